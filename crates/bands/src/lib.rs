@@ -1,0 +1,1 @@
+//! Band edges, gap character and densities of states.

@@ -1,0 +1,1 @@
+//! The JSONL log of tool calls, with secrets removed.

@@ -1,0 +1,1 @@
+//! Crystal structures, DFT engines and the verified band-structure workflow.

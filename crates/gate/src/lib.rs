@@ -1,0 +1,1 @@
+//! Modes, operator switches, confirmation and spending caps.

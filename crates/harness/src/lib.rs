@@ -1,0 +1,1 @@
+//! The MCP glue and command line that the SimGate servers share.

@@ -1,0 +1,1 @@
+//! Workspace paths that cannot leave their root, and atomic writes.

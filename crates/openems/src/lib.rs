@@ -1,0 +1,1 @@
+//! Antenna models, meshes, openEMS runs and their checks.

@@ -1,0 +1,1 @@
+//! Port signals, S-parameters and Touchstone files.

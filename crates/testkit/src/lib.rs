@@ -1,0 +1,1 @@
+//! The stdio MCP client that tests, the demo and the benchmarks use.

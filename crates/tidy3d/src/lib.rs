@@ -1,0 +1,1 @@
+//! Tidy3D simulations, cloud tasks, results and their checks.

@@ -1,0 +1,1 @@
+//! Findings, verdicts, convergence ladders and run records.

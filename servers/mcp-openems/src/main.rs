@@ -1,0 +1,3 @@
+//! An MCP server that designs and checks antennas with openEMS.
+
+fn main() {}
