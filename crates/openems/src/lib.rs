@@ -1,1 +1,3 @@
 //! Antenna models, meshes, openEMS runs and their checks.
+
+mod scene;
