@@ -1,1 +1,112 @@
 //! Modes, operator switches, confirmation and spending caps.
+//!
+//! Each tool declares one [`Policy`]. The [`Gate`] holds what the operator allowed, and turns a
+//! call that meets the policy into an [`Admission`]. Only an admission yields a [`Permit`] to spend.
+
+mod permit;
+mod policy;
+
+use anyhow::{Result, bail, ensure};
+use serde_json::{Map, Value};
+
+pub use permit::{Admission, Permit};
+pub use policy::{Effect, Policy};
+
+/// The mode of a server that has no others.
+const ONLY_MODE: &str = "full";
+
+/// The modes of a server and the variable that picks one.
+#[derive(Clone, Copy, Debug)]
+pub struct Modes {
+    pub variable: &'static str,
+    /// The first is the default.
+    pub names: &'static [&'static str],
+}
+
+/// What the operator allowed when the server started.
+#[derive(Clone, Debug)]
+pub struct Gate {
+    mode: &'static str,
+    switches_on: Vec<&'static str>,
+}
+
+impl Gate {
+    /// Reads the mode, and every switch that `policies` name, through `variable`.
+    ///
+    /// A value that is not understood is an error: guessing could grant what was meant to be denied.
+    pub fn read<'a>(
+        modes: Option<Modes>,
+        policies: impl IntoIterator<Item = &'a Policy>,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self> {
+        let setting = |name: &str| variable(name).unwrap_or_default().trim().to_lowercase();
+        let mode = match modes {
+            Some(modes) => pick_mode(modes, &setting(modes.variable))?,
+            None => ONLY_MODE,
+        };
+        let mut switches_on = Vec::new();
+        for switch in policies.into_iter().filter_map(|policy| policy.switch) {
+            if parse_switch(switch, &setting(switch))? {
+                switches_on.push(switch);
+            }
+        }
+        Ok(Self { mode, switches_on })
+    }
+
+    pub fn mode(&self) -> &'static str {
+        self.mode
+    }
+
+    /// Whether a tool with this policy exists in the present mode.
+    pub fn offers(&self, policy: &Policy) -> bool {
+        policy.modes.is_none_or(|modes| modes.contains(&self.mode))
+    }
+
+    /// Lets a call through, or says which guard stopped it and who can lift it.
+    pub fn admit(&self, policy: &Policy, arguments: &Map<String, Value>) -> Result<Admission> {
+        ensure!(
+            self.offers(policy),
+            "this tool does not exist in `{}` mode",
+            self.mode
+        );
+        if let Some(switch) = policy.switch {
+            ensure!(
+                self.switches_on.contains(&switch),
+                "the operator has not allowed this; they can set `{switch}=1` in the server's environment and restart it"
+            );
+        }
+        ensure!(
+            !policy.confirmation || arguments.get("confirm") == Some(&Value::Bool(true)),
+            "this needs confirmation; ask the user, then call again with `confirm: true`"
+        );
+        let cap = policy.cap.map(|name| match arguments.get(name).and_then(Value::as_f64) {
+            Some(cap) if cap.is_finite() && cap > 0.0 => Ok(cap),
+            _ => bail!("`{name}` must be a positive, finite number; ask the user for the most that this may cost"),
+        });
+        Ok(Admission::new(cap.transpose()?))
+    }
+}
+
+/// Reads an on/off variable. Unset or empty is off.
+pub fn parse_switch(name: &str, value: &str) -> Result<bool> {
+    match value.trim().to_lowercase().as_str() {
+        "1" | "true" => Ok(true),
+        "" | "0" | "false" => Ok(false),
+        _ => bail!("`{name}` must be `1` (on) or `0` (off), but it is: {value:?}"),
+    }
+}
+
+fn pick_mode(modes: Modes, value: &str) -> Result<&'static str> {
+    match modes
+        .names
+        .iter()
+        .find(|name| value.is_empty() || **name == value)
+    {
+        Some(name) => Ok(name),
+        None => bail!(
+            "`{}` must be `{}`, but it is: {value:?}",
+            modes.variable,
+            modes.names.join("` or `")
+        ),
+    }
+}

@@ -1,0 +1,91 @@
+//! Recognising secrets by their value and by the name that they are filed under.
+
+use std::fmt;
+
+use serde_json::Value;
+
+const PLACEHOLDER: &str = "[secret]";
+/// A shorter value is a flag such as `1`, and replacing it would garble everything else.
+const MIN_SECRET_BYTES: usize = 6;
+const SECRET_WORDS: [&str; 8] = [
+    "key",
+    "token",
+    "secret",
+    "password",
+    "passwd",
+    "credential",
+    "credentials",
+    "authorization",
+];
+
+/// Values that must appear in no log, result or error.
+#[derive(Clone, Default)]
+pub struct Secrets {
+    values: Vec<String>,
+}
+
+impl Secrets {
+    /// `known`, and the value of every variable of this process whose name marks it as secret.
+    pub fn with_environment(known: impl IntoIterator<Item = String>) -> Self {
+        let variables = std::env::vars_os()
+            .filter(|(name, _)| is_secret_name(&name.to_string_lossy()))
+            .filter_map(|(_, value)| value.into_string().ok());
+        let mut values: Vec<_> = known
+            .into_iter()
+            .chain(variables)
+            .map(|value| value.trim().to_owned())
+            .filter(|value| value.len() >= MIN_SECRET_BYTES)
+            .collect();
+        // A secret that holds another must go first, or its remainder would show.
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        Self { values }
+    }
+
+    pub fn remove_from_text(&self, text: &str) -> String {
+        self.values.iter().fold(text.to_owned(), |text, secret| {
+            text.replace(secret, PLACEHOLDER)
+        })
+    }
+
+    /// Removes the known values from every string and member name.
+    pub fn remove_from_json(&self, value: &Value) -> Value {
+        self.remove(value, |_| false)
+    }
+
+    /// Also hides what a caller filed under a name such as `api_key`.
+    pub(crate) fn remove_from_arguments(&self, value: &Value) -> Value {
+        self.remove(value, is_secret_name)
+    }
+
+    fn remove(&self, value: &Value, hides: fn(&str) -> bool) -> Value {
+        match value {
+            Value::String(text) => self.remove_from_text(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.remove(item, hides)).collect(),
+            Value::Object(members) => members
+                .iter()
+                .map(|(name, member)| {
+                    let member = if hides(name) {
+                        PLACEHOLDER.into()
+                    } else {
+                        self.remove(member, hides)
+                    };
+                    (self.remove_from_text(name), member)
+                })
+                .collect(),
+            other => other.clone(),
+        }
+    }
+}
+
+impl fmt::Debug for Secrets {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} secrets", self.values.len())
+    }
+}
+
+/// Whether a variable or argument is named like `MP_API_KEY`, `SIMCLOUD_APIKEY` or `sessionToken`.
+pub fn is_secret_name(name: &str) -> bool {
+    name.to_lowercase()
+        .split(|character: char| !character.is_alphanumeric())
+        .any(|word| SECRET_WORDS.iter().any(|secret| word.ends_with(secret)))
+}
