@@ -1,0 +1,84 @@
+//! The named values that a run's record holds.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// One result of a run, with the place in the evidence that it comes from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Quantity {
+    pub name: String,
+    pub value: QuantityValue,
+    /// Empty for a label or a pure number.
+    pub unit: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uncertainty: Option<f64>,
+    pub standing: Standing,
+    /// The file in the run's folder that holds the value.
+    pub file: String,
+    /// Where in that file: a JSON pointer, or a column and row.
+    pub field: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum QuantityValue {
+    Number(f64),
+    Label(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Final,
+    Provisional,
+}
+
+impl Quantity {
+    /// A number. JSON has no NaN or infinity, so these are kept as labels.
+    pub fn number(name: impl Into<String>, value: f64, unit: &str) -> Self {
+        let value = if value.is_finite() {
+            QuantityValue::Number(value)
+        } else {
+            QuantityValue::Label(value.to_string())
+        };
+        Self::new(name.into(), value, unit)
+    }
+
+    /// A word, such as `indirect`.
+    pub fn label(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self::new(name.into(), QuantityValue::Label(value.into()), "")
+    }
+
+    /// Says where the value stands in the run's folder.
+    #[must_use]
+    pub fn found_in(self, file: &str, field: impl Into<String>) -> Self {
+        Self {
+            file: file.to_owned(),
+            field: field.into(),
+            ..self
+        }
+    }
+
+    /// Adds an uncertainty in the value's unit.
+    #[must_use]
+    pub fn with_uncertainty(self, uncertainty: f64) -> Self {
+        Self {
+            uncertainty: Some(uncertainty),
+            ..self
+        }
+    }
+
+    /// Provisional until [`crate::Run::seal`] decides.
+    fn new(name: String, value: QuantityValue, unit: &str) -> Self {
+        Self {
+            name,
+            value,
+            unit: unit.to_owned(),
+            uncertainty: None,
+            standing: Standing::Provisional,
+            file: String::new(),
+            field: String::new(),
+        }
+    }
+}
