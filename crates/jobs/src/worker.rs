@@ -1,0 +1,102 @@
+//! The process that does a job's work.
+
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use simgate_jail::JailedPath;
+
+use crate::store::{self, Outcome, Progress, Request, Store};
+use crate::tree;
+
+/// Progress is saved at most this often, however often it is reported.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
+
+/// What the work knows about its job.
+#[derive(Debug)]
+pub struct Worker {
+    store: Store,
+    request: Request,
+    progress: Sender<Progress>,
+}
+
+impl Worker {
+    pub fn id(&self) -> &str {
+        self.store.folder.name()
+    }
+
+    /// The task that was submitted.
+    pub fn task<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(&self.request.task).context("cannot read the job's task")
+    }
+
+    /// The root of the jail that holds the jobs' folder.
+    pub fn workspace(&self) -> Result<JailedPath> {
+        JailedPath::root(self.store.folder.root_folder())
+    }
+
+    /// The cores that the queue has set aside for this job.
+    pub fn cores(&self) -> usize {
+        self.request.cores
+    }
+
+    /// Reports how far the work is, from 0 to 1. It is cheap, and never waits for the disk.
+    pub fn progress(&self, fraction: f64, message: &str) {
+        let fraction = if fraction.is_nan() {
+            0.0
+        } else {
+            fraction.clamp(0.0, 1.0)
+        };
+        let _ = self.progress.send(Progress {
+            fraction,
+            message: message.to_owned(),
+        });
+    }
+}
+
+/// Does the job in `folder` under `root` with `perform`, and saves what that returns.
+pub fn work(
+    root: &Path,
+    folder: &str,
+    perform: impl FnOnce(&Worker) -> Result<Value>,
+) -> Result<()> {
+    let store = Store::from_arguments(root, folder)?;
+    let watched = store.clone();
+    std::thread::spawn(move || stop_with_supervisor(&watched));
+
+    let (progress, reports) = mpsc::channel();
+    let worker = Worker {
+        request: store.request()?,
+        store: store.clone(),
+        progress,
+    };
+    let reported = store.clone();
+    std::thread::spawn(move || save_progress(&reported, &reports));
+
+    let outcome = match perform(&worker) {
+        Ok(value) => Outcome::Result(value),
+        Err(error) => Outcome::Error(format!("{error:#}")),
+    };
+    store.write(store::OUTCOME, &outcome)
+}
+
+/// Standard input is a pipe that only the supervisor's death closes.
+fn stop_with_supervisor(store: &Store) {
+    let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+    tree::kill(store);
+    std::process::exit(1);
+}
+
+fn save_progress(store: &Store, reports: &Receiver<Progress>) {
+    while let Ok(report) = reports.recv() {
+        // Lost progress is no reason to stop the work.
+        let _ = store.write(
+            store::PROGRESS,
+            &reports.try_iter().last().unwrap_or(report),
+        );
+        std::thread::sleep(PROGRESS_INTERVAL);
+    }
+}
