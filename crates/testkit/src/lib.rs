@@ -1,1 +1,16 @@
-//! The stdio MCP client that tests, the demo and the benchmarks use.
+//! The stdio MCP client that tests, the demo and the benchmarks use, and where their oracles are.
+//!
+//! The client writes JSON-RPC by hand, so that it shares no code with the servers that it tests.
+
+mod client;
+mod definitions;
+mod launch;
+mod official;
+mod places;
+mod usage;
+
+pub use client::{Client, Era};
+pub use definitions::check_tool_definitions;
+pub use launch::Launch;
+pub use places::{MCP_ORACLE, ORACLES, corpus, oracle, repository, target_folder};
+pub use usage::{Usage, is_running, measure, memory_kib};

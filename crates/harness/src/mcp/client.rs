@@ -1,0 +1,167 @@
+//! The MCP client as a blocking tool sees it, and the relay that speaks for the tool.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use rmcp::RoleServer;
+use rmcp::model::{ClientResult, ProgressNotificationParam, ProtocolVersion, ServerRequest};
+use rmcp::service::RequestContext;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::call::{Answer, Caller};
+use crate::{Server, Session, consent};
+
+const MIN_PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
+/// Unchanged progress is repeated this often, since some clients give up on a silent call.
+const HEARTBEAT: Duration = Duration::from_secs(5);
+/// Progress is sent in percent and must rise, so a repeat rises by this much.
+const SMALLEST_RISE: f64 = 1e-4;
+
+/// Lives on the tool's thread.
+pub(super) struct Client {
+    context: RequestContext<RoleServer>,
+    input_closed: Arc<AtomicBool>,
+    events: mpsc::UnboundedSender<Event>,
+    last_progress: RefCell<Option<(Instant, f64, String)>>,
+    /// What a stateless client sent along with its repeated call.
+    answer: Cell<Option<(String, Answer)>>,
+    open_question: Cell<Option<String>>,
+}
+
+/// Lives in the request's task, the only place from which rmcp lets a server ask the client.
+pub(super) struct Relay(mpsc::UnboundedReceiver<Event>);
+
+enum Event {
+    Progress(f64, String),
+    Question(String, oneshot::Sender<Answer>),
+}
+
+impl Client {
+    pub(super) fn new(
+        context: &RequestContext<RoleServer>,
+        answer: Option<(String, Answer)>,
+        input_closed: Arc<AtomicBool>,
+    ) -> (Self, Relay) {
+        let (events, received) = mpsc::unbounded_channel();
+        let client = Self {
+            context: context.clone(),
+            input_closed,
+            events,
+            last_progress: RefCell::default(),
+            answer: Cell::new(answer),
+            open_question: Cell::default(),
+        };
+        (client, Relay(received))
+    }
+
+    /// The question that a stateless client must put to the human before it calls again.
+    pub(super) fn into_open_question(self) -> Option<String> {
+        self.open_question.into_inner()
+    }
+}
+
+impl Caller for Client {
+    fn progress(&self, fraction: f64, message: &str) {
+        let mut last = self.last_progress.borrow_mut();
+        let due = last
+            .as_ref()
+            .is_none_or(|(sent, last_fraction, last_message)| {
+                let changed = *last_fraction != fraction || last_message != message;
+                sent.elapsed()
+                    >= if changed {
+                        MIN_PROGRESS_INTERVAL
+                    } else {
+                        HEARTBEAT
+                    }
+            });
+        if due {
+            *last = Some((Instant::now(), fraction, message.to_owned()));
+            let _ = self
+                .events
+                .send(Event::Progress(fraction, message.to_owned()));
+        }
+    }
+
+    fn has_left(&self) -> bool {
+        self.context.ct.is_cancelled() || self.input_closed.load(Ordering::Relaxed)
+    }
+
+    fn is_patient(&self) -> bool {
+        false
+    }
+
+    fn ask(&self, question: &str) -> Answer {
+        // A capability that names no mode means forms.
+        let elicitation = self
+            .context
+            .client_capabilities()
+            .and_then(|capabilities| capabilities.elicitation);
+        if !elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()) {
+            return Answer::CannotAsk;
+        }
+        // Revisions are ISO dates, so they compare as text.
+        let stateless = ProtocolVersion::V_2026_07_28;
+        if self
+            .context
+            .protocol_version()
+            .is_none_or(|version| version.as_str() < stateless.as_str())
+        {
+            let (reply, answer) = oneshot::channel();
+            let _ = self
+                .events
+                .send(Event::Question(question.to_owned(), reply));
+            return answer.blocking_recv().unwrap_or(Answer::No);
+        }
+        match self.answer.take() {
+            Some((asked, answer)) if asked == question => answer,
+            _ => {
+                self.open_question.set(Some(question.to_owned()));
+                Answer::Later
+            }
+        }
+    }
+}
+
+impl Relay {
+    /// Passes on what the tool says until its [`Client`] is dropped.
+    pub(super) async fn run<S: Server>(
+        mut self,
+        context: &RequestContext<RoleServer>,
+        session: &Session<S>,
+    ) {
+        let mut percent = -SMALLEST_RISE;
+        while let Some(event) = self.0.recv().await {
+            match event {
+                _ if context.ct.is_cancelled() => {}
+                Event::Progress(fraction, message) => {
+                    let Some(token) = context.meta.get_progress_token() else {
+                        continue;
+                    };
+                    percent = (percent + SMALLEST_RISE).max(100.0 * fraction);
+                    let progress = ProgressNotificationParam::new(token, percent)
+                        .with_total(percent.max(100.0))
+                        .with_message(session.secrets().remove_from_text(&message));
+                    let _ = context.peer.notify_progress(progress).await;
+                }
+                Event::Question(question, reply) => {
+                    let answer = context
+                        .ct
+                        .run_until_cancelled(elicit(context, &question))
+                        .await;
+                    let _ = reply.send(answer.flatten().unwrap_or(Answer::No));
+                }
+            }
+        }
+    }
+}
+
+async fn elicit(context: &RequestContext<RoleServer>, question: &str) -> Option<Answer> {
+    let request = ServerRequest::ElicitRequest(consent::form(question).ok()?);
+    let ClientResult::ElicitResult(response) = context.peer.send_request(request).await.ok()?
+    else {
+        return None;
+    };
+    Some(consent::read_answer(&serde_json::to_value(response).ok()?))
+}

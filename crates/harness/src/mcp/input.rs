@@ -1,0 +1,44 @@
+//! Standard input that notes its own end, so that waiting calls can stop and be logged at once.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, ready};
+
+use tokio::io::{AsyncRead, ReadBuf, Stdin};
+
+pub(super) struct WatchedInput {
+    stdin: Stdin,
+    closed: Arc<AtomicBool>,
+}
+
+impl Default for WatchedInput {
+    fn default() -> Self {
+        Self {
+            stdin: tokio::io::stdin(),
+            closed: Arc::default(),
+        }
+    }
+}
+
+impl WatchedInput {
+    pub(super) fn closed(&self) -> Arc<AtomicBool> {
+        self.closed.clone()
+    }
+}
+
+impl AsyncRead for WatchedInput {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        let room = buffer.remaining();
+        let outcome = ready!(Pin::new(&mut self.stdin).poll_read(context, buffer));
+        if room > 0 && buffer.remaining() == room {
+            self.closed.store(true, Ordering::Relaxed);
+        }
+        Poll::Ready(outcome)
+    }
+}

@@ -1,0 +1,177 @@
+//! Serving a session over stdio. rmcp follows the protocol era in which the client opens.
+
+mod client;
+mod input;
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Context, Result};
+use base64::Engine;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
+    GetPromptResponse, GetPromptResult, Implementation, ListPromptsResult, ListToolsResult,
+    PaginatedRequestParams, Prompt, PromptMessage, Role, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+
+use crate::consent::OpenQuestions;
+use crate::session::Failure;
+use crate::tool::Reply;
+use crate::{Server, Session, Tool, bound};
+use client::Client;
+use input::WatchedInput;
+
+struct Handler<S> {
+    session: Arc<Session<S>>,
+    questions: OpenQuestions,
+    input_closed: Arc<AtomicBool>,
+}
+
+/// Serves until the client closes standard input.
+pub(crate) fn serve<S: Server>(session: Session<S>) -> Result<()> {
+    let input = WatchedInput::default();
+    let handler = Handler {
+        session: Arc::new(session),
+        questions: OpenQuestions::default(),
+        input_closed: input.closed(),
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?;
+    let outcome = runtime.block_on(async {
+        match handler.serve((input, tokio::io::stdout())).await {
+            Ok(service) => service
+                .waiting()
+                .await
+                .map(drop)
+                .context("the server stopped"),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(error)
+                .context("the client did not open an MCP session; see `--help` for use by hand"),
+        }
+    });
+    // A blocked read of standard input would otherwise keep the process alive.
+    runtime.shutdown_background();
+    outcome
+}
+
+impl<S: Server> ServerHandler for Handler<S> {
+    fn get_info(&self) -> ServerConfig {
+        let server = self.session.server();
+        let capabilities = if server.prompts().is_empty() {
+            ServerCapabilities::builder().enable_tools().build()
+        } else {
+            ServerCapabilities::builder()
+                .enable_tools()
+                .enable_prompts()
+                .build()
+        };
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new(S::NAME, S::VERSION))
+            .with_instructions(server.instructions())
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(
+            self.session.tools().iter().map(Tool::definition).collect(),
+        ))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let internal =
+            |error: &dyn std::error::Error| ErrorData::internal_error(error.to_string(), None);
+        let (client, relay) = Client::new(
+            &context,
+            self.questions.take_answer(&request),
+            self.input_closed.clone(),
+        );
+        let session = self.session.clone();
+        let (name, arguments) = (
+            request.name.clone(),
+            request.arguments.clone().unwrap_or_default(),
+        );
+        let work = tokio::task::spawn_blocking(move || {
+            let outcome = session
+                .dispatch(&name, arguments, &client)
+                .and_then(|reply| result(reply, &session));
+            (outcome, client.into_open_question())
+        });
+        relay.run(&context, &self.session).await;
+        match work.await.map_err(|error| internal(&error))? {
+            (Ok(result), _) => Ok(result.into()),
+            (Err(_), Some(question)) => self
+                .questions
+                .ask(&request, question)
+                .map(Into::into)
+                .map_err(|error| internal(&error)),
+            (Err(Failure::Tool(message)), None) => {
+                Ok(CallToolResult::error(vec![ContentBlock::text(message)]).into())
+            }
+            (Err(Failure::UnknownTool(message)), None) => {
+                Err(ErrorData::invalid_params(message, None))
+            }
+        }
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        let prompts = self.session.server().prompts().into_iter();
+        Ok(ListPromptsResult::with_all_items(
+            prompts
+                .map(|prompt| Prompt::new(prompt.name, Some(prompt.description), None))
+                .collect(),
+        ))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        match self
+            .session
+            .server()
+            .prompts()
+            .into_iter()
+            .find(|prompt| prompt.name == request.name)
+        {
+            Some(prompt) => Ok(GetPromptResult::new(vec![PromptMessage::new_text(
+                Role::User,
+                prompt.text,
+            )])
+            .into()),
+            None => Err(ErrorData::invalid_params(
+                "unknown prompt; list the prompts for their names",
+                None,
+            )),
+        }
+    }
+}
+
+/// Clients differ in whether the model sees the structured value or the text, so both hold everything.
+fn result<S>(reply: Reply, session: &Session<S>) -> Result<CallToolResult, Failure> {
+    let value = bound::result(reply.value, &session.log_folder).map_err(Failure::Tool)?;
+    Ok(match reply.png {
+        None => CallToolResult::structured(value),
+        Some(png) => CallToolResult::success(vec![
+            ContentBlock::image(
+                base64::engine::general_purpose::STANDARD.encode(png),
+                "image/png",
+            ),
+            ContentBlock::text(value.to_string()),
+        ]),
+    })
+}

@@ -1,0 +1,147 @@
+//! JSON schemas reduced to the forms that every client and model accepts.
+//!
+//! Clients have failed on `$ref`, type arrays in inputs, integer formats, tuples, boolean schemas
+//! and `oneOf`, all of which schemars writes by default.
+
+use schemars::generate::SchemaSettings;
+use schemars::transform::{Transform, transform_subschemas};
+use schemars::{JsonSchema, Schema};
+use serde_json::{Map, Value, json};
+
+type Object = Map<String, Value>;
+
+pub(crate) fn input<T: JsonSchema>() -> Value {
+    let mut schema = generate::<T>(SchemaSettings::draft2020_12().for_deserialize(), drop_null);
+    schema["properties"] = schema
+        .get("properties")
+        .cloned()
+        .unwrap_or_else(|| json!({}));
+    schema
+}
+
+pub(crate) fn output<T: JsonSchema>() -> Value {
+    generate::<T>(
+        SchemaSettings::draft2020_12().for_serialize(),
+        allow_null_number,
+    )
+}
+
+fn generate<T: JsonSchema>(mut settings: SchemaSettings, finish: fn(&mut Object)) -> Value {
+    settings.inline_subschemas = true;
+    settings.meta_schema = None;
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    Simplify(finish).transform(&mut schema);
+    // The root's doc comment is for programmers; the tool has its own description.
+    schema.remove("description");
+    schema.insert("type".to_owned(), "object".into());
+    schema.to_value()
+}
+
+struct Simplify(fn(&mut Object));
+
+impl Transform for Simplify {
+    fn transform(&mut self, schema: &mut Schema) {
+        // The harness refuses unknown arguments itself, and `true` says nothing.
+        if schema
+            .get("additionalProperties")
+            .is_some_and(Value::is_boolean)
+        {
+            schema.remove("additionalProperties");
+        }
+        transform_subschemas(self, schema);
+        let schema = schema.ensure_object();
+        schema.shift_remove("format");
+        schema.shift_remove("title");
+        if let Some(Value::String(description)) = schema.get_mut("description") {
+            *description = description.replace('\n', " ");
+        }
+        if let Some(constant) = schema.shift_remove("const") {
+            schema.insert("enum".to_owned(), json!([constant]));
+        }
+        if let Some(items) = schema.shift_remove("prefixItems") {
+            schema.insert("items".to_owned(), json!({ "anyOf": items }));
+        }
+        if let Some(Value::Array(choices)) = schema.shift_remove("oneOf") {
+            merge_choices(schema, choices);
+        }
+        (self.0)(schema);
+    }
+}
+
+/// Turns a documented enum into a plain one, with the documentation of its values in the description.
+fn merge_choices(schema: &mut Object, choices: Vec<Value>) {
+    if !choices
+        .iter()
+        .all(|choice| choice["type"] == "string" && choice["enum"].is_array())
+    {
+        schema.insert("anyOf".to_owned(), choices.into());
+        return;
+    }
+    let values: Vec<_> = choices
+        .iter()
+        .filter_map(|choice| choice["enum"].as_array())
+        .flatten()
+        .cloned()
+        .collect();
+    let notes = choices.iter().filter_map(|choice| {
+        Some(format!(
+            "{}: {}",
+            choice["enum"][0].as_str()?,
+            choice["description"].as_str()?
+        ))
+    });
+    let own = schema
+        .get("description")
+        .and_then(Value::as_str)
+        .map(str::to_owned);
+    let description = own.into_iter().chain(notes).collect::<Vec<_>>().join(" ");
+    schema.insert("type".to_owned(), "string".into());
+    schema.insert("enum".to_owned(), values.into());
+    if !description.is_empty() {
+        schema.insert("description".to_owned(), description.into());
+    }
+}
+
+/// An optional argument is one that may be left out; null is still accepted for it.
+fn drop_null(schema: &mut Object) {
+    if schema.get("default").is_some_and(Value::is_null) {
+        schema.shift_remove("default");
+    }
+    if let Some(Value::Array(values)) = schema.get_mut("enum") {
+        values.retain(|value| !value.is_null());
+    }
+    let choices = match (schema.get("type"), schema.get("anyOf")) {
+        (Some(Value::Array(types)), _) => {
+            let choices = types.iter().map(|name| json!({ "type": name })).collect();
+            schema.shift_remove("type");
+            choices
+        }
+        (_, Some(Value::Array(choices))) => choices.clone(),
+        _ => return,
+    };
+    schema.shift_remove("anyOf");
+    let choices: Vec<Value> = choices
+        .into_iter()
+        .filter(|choice| choice["type"] != "null")
+        .collect();
+    if let [Value::Object(only)] = choices.as_slice() {
+        for (keyword, value) in only {
+            match (schema.get_mut(keyword), value) {
+                (Some(Value::String(outer)), Value::String(inner)) if keyword == "description" => {
+                    *outer += &format!(" {inner}")
+                }
+                (Some(_), _) => {}
+                (None, _) => drop(schema.insert(keyword.clone(), value.clone())),
+            }
+        }
+    } else {
+        schema.insert("anyOf".to_owned(), choices.into());
+    }
+}
+
+/// NaN and infinity are written as null, which a client would otherwise reject.
+fn allow_null_number(schema: &mut Object) {
+    if schema.get("type").is_some_and(|name| name == "number") {
+        schema.insert("type".to_owned(), json!(["number", "null"]));
+    }
+}

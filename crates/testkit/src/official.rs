@@ -1,0 +1,50 @@
+//! The official Python client as an independent check of the protocol and the output schemas.
+
+use std::process::Stdio;
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use crate::places::installed;
+use crate::{Era, Launch, MCP_ORACLE};
+
+impl Launch {
+    /// Has the official client list the tools and make `calls`, in this launch's era.
+    ///
+    /// Each call gives its structured result, or `{"error": text}` for a tool error. The client
+    /// checks every result against the tool's output schema.
+    pub fn call_with_official_client(&self, calls: &[(&str, Value)]) -> Result<Vec<Value>> {
+        let (mode, version) = match self.era {
+            Era::Handshake => ("legacy", "2025-11-25"),
+            Era::Stateless => ("auto", "2026-07-28"),
+        };
+        let output = self
+            .command_for(installed(MCP_ORACLE, "python")?)
+            .args(["-c", include_str!("official_client.py")])
+            .arg(json!({ "program": self.program, "mode": mode, "calls": calls }).to_string())
+            .stderr(Stdio::inherit())
+            .output()?;
+        ensure!(
+            output.status.success(),
+            "the official client failed; its traceback is above"
+        );
+        let mut report: Value = serde_json::from_slice(&output.stdout)?;
+        ensure!(
+            report["version"] == version,
+            "the client and server agreed on {}, not {version}",
+            report["version"]
+        );
+        let listed: Vec<_> = self
+            .start()?
+            .tools()?
+            .into_iter()
+            .map(|mut tool| tool["name"].take())
+            .collect();
+        ensure!(
+            report["tools"] == json!(listed),
+            "the official client sees other tools: {}",
+            report["tools"]
+        );
+        Ok(serde_json::from_value(report["results"].take())?)
+    }
+}

@@ -1,0 +1,45 @@
+//! Folders and programs outside the package under test.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+
+/// The checkout's top folder.
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .map(Path::to_owned)
+        .unwrap_or_default()
+}
+
+pub fn target_folder() -> PathBuf {
+    repository().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into()))
+}
+
+/// The Python environment, in the target folder, that holds the independent programs.
+pub const ORACLES: &str = "oracles";
+/// The official MCP client has one of its own, because tidy3d requires an older `mcp`.
+pub const MCP_ORACLE: &str = "oracles-mcp";
+
+/// A program of the oracles' environment, such as `python`.
+pub fn oracle(program: &str) -> Result<PathBuf> {
+    installed(ORACLES, program)
+}
+
+pub(crate) fn installed(environment: &str, program: &str) -> Result<PathBuf> {
+    let path = target_folder().join(environment).join("bin").join(program);
+    ensure!(
+        path.is_file(),
+        "`{}` is missing; `cargo xtask test` installs it",
+        path.display()
+    );
+    Ok(path)
+}
+
+/// The folder of other projects' test files, where `SIMGATE_CORPUS` names one.
+pub fn corpus() -> Option<PathBuf> {
+    std::env::var_os("SIMGATE_CORPUS")
+        .filter(|folder| !folder.is_empty())
+        .map(PathBuf::from)
+}
