@@ -1,3 +1,88 @@
-//! Set-up, demo, tests and benchmarks.
+//! Set-up, demo, tests and benchmarks: `cargo xtask --help`.
 
-fn main() {}
+#![expect(
+    clippy::print_stdout,
+    reason = "this program speaks to a terminal, not to a client"
+)]
+
+mod bench;
+mod demo;
+mod lint;
+mod progress;
+mod reproduce;
+mod servers;
+mod setup;
+mod shell;
+mod test;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use servers::Servers;
+
+#[derive(Parser)]
+#[command(
+    bin_name = "cargo xtask",
+    about = "Set up, try, test and measure SimGate"
+)]
+struct Arguments {
+    /// Use the servers in this folder instead of building them
+    #[arg(long, value_name = "FOLDER")]
+    prebuilt: Option<PathBuf>,
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Install what is missing, build, and run one real job through each server
+    Demo,
+    /// Install the engines and the oracles, and run every test
+    Test {
+        /// Passed on to `cargo test`
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Check formatting, lints and types, for Windows too
+    Lint,
+    /// Measure speed and memory; run it on an otherwise idle machine
+    Bench {
+        /// One benchmark; all of them if left out
+        name: Option<bench::Name>,
+        /// Passed on to that benchmark
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+    /// Reproduce published results from `simulaciones/`
+    #[command(subcommand)]
+    Reproduce(reproduce::Subject),
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: Arguments) -> Result<()> {
+    let servers = || {
+        arguments
+            .prebuilt
+            .as_deref()
+            .map_or_else(Servers::build, Servers::prebuilt)
+    };
+    match &arguments.task {
+        Task::Demo => demo::run(servers),
+        Task::Test { arguments } => test::run(arguments),
+        Task::Lint => lint::run(),
+        Task::Bench { name, arguments } => bench::run(&servers()?, *name, arguments),
+        Task::Reproduce(subject) => reproduce::run(&servers()?, subject),
+    }
+}

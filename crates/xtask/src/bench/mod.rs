@@ -1,0 +1,26 @@
+//! Benchmarks. Each prints its figures with their method; none is a test.
+
+mod startup;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::Servers;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Name {
+    Startup,
+}
+
+pub(crate) fn run(servers: &Servers, only: Option<Name>, arguments: &[String]) -> Result<()> {
+    for name in only
+        .as_ref()
+        .map_or(Name::value_variants(), std::slice::from_ref)
+    {
+        match name {
+            Name::Startup => startup::run(servers, arguments)?,
+        }
+        println!();
+    }
+    Ok(())
+}

@@ -1,0 +1,147 @@
+//! Installing the engines and the test oracles.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use simgate_testkit::{MCP_ORACLE, ORACLES, repository, target_folder};
+
+use crate::shell;
+
+/// A Debian package, and how to tell that its content is already here.
+pub(crate) struct Package {
+    name: &'static str,
+    purpose: &'static str,
+    is_present: fn() -> bool,
+    /// What to do on a system that has no `apt-get`.
+    otherwise: &'static str,
+}
+
+pub(crate) const OPENEMS: Package = Package {
+    name: "openems",
+    purpose: "the FDTD solver",
+    is_present: || {
+        let folder = std::env::var_os("CSXCAD_INSTALL_PATH").map(PathBuf::from);
+        let folders = folder
+            .iter()
+            .flat_map(|folder| [folder.clone(), folder.join("bin")]);
+        which::which("openEMS").is_ok()
+            || which::which_in("openEMS", std::env::join_paths(folders).ok(), ".").is_ok()
+    },
+    otherwise: "get openEMS from https://www.openems.de and set `CSXCAD_INSTALL_PATH` to its folder",
+};
+
+pub(crate) const PYTHON: Package = Package {
+    name: "python3-venv",
+    purpose: "Python, for the test oracles",
+    is_present: || succeeds(Command::new("python3").args(["-c", "import ensurepip"])),
+    otherwise: "install Python 3.10 to 3.14 as `python3`",
+};
+
+pub(crate) const NEC2C: Package = Package {
+    name: "nec2c",
+    purpose: "an independent antenna solver, for the tests",
+    is_present: || which::which("nec2c").is_ok(),
+    otherwise: "install `nec2c` with your system's package manager",
+};
+
+/// What `matmcp setup` does; it says so itself in detail before it starts.
+pub(crate) const DFT_PLAN: &str = "GPAW, ASE, Quantum ESPRESSO and SSSP (1.4 GB in your data folder), if `matmcp setup` finds no GPAW";
+
+/// Says what will be installed: the missing ones of `packages`, then `others`.
+pub(crate) fn announce(packages: &[Package], others: &[&str]) {
+    println!("This will install:");
+    for package in missing(packages) {
+        println!(
+            "  - the system package `{}`: {}",
+            package.name, package.purpose
+        );
+    }
+    for other in others {
+        println!("  - {other}");
+    }
+    println!();
+}
+
+/// Installs the missing ones of `packages`, or says how the user can.
+pub(crate) fn system_packages(packages: &[Package]) -> Result<()> {
+    let missing = missing(packages);
+    if missing.is_empty() {
+        return Ok(());
+    }
+    if which::which("apt-get").is_err() {
+        bail!(
+            "there is no `apt-get` here; {}",
+            missing
+                .iter()
+                .map(|package| package.otherwise)
+                .collect::<Vec<_>>()
+                .join("; ")
+        );
+    }
+    let names: Vec<_> = missing.iter().map(|package| package.name).collect();
+    // One unreachable source fails the update, though the others may well have the packages.
+    let _ = shell::run(apt_get().args(["update", "-qq"]));
+    shell::run(
+        apt_get()
+            .args(["install", "-qq", "--yes", "--no-install-recommends"])
+            .args(&names),
+    )
+    .with_context(|| {
+        format!(
+            "run `apt-get install {}` as root, then try again",
+            names.join(" ")
+        )
+    })
+}
+
+pub(crate) fn dft_engines(matmcp: &Path) -> Result<()> {
+    shell::run(shell::command(matmcp).arg("setup"))
+}
+
+/// Brings the oracles' Python environments up to their requirement files.
+pub(crate) fn oracles() -> Result<()> {
+    for name in [ORACLES, MCP_ORACLE] {
+        let environment = target_folder().join(name);
+        let requirements = repository().join(".ci").join(format!("{name}.txt"));
+        let installed = environment.join("requirements.txt");
+        if std::fs::read(&installed).ok() != Some(std::fs::read(&requirements)?) {
+            shell::run(
+                shell::command("python3")
+                    .args(["-m", "venv", "--clear"])
+                    .arg(&environment),
+            )?;
+            shell::run(
+                shell::command(environment.join("bin/pip"))
+                    .args(["install", "--quiet", "-r"])
+                    .arg(&requirements),
+            )?;
+            std::fs::copy(&requirements, &installed)?;
+        }
+    }
+    Ok(())
+}
+
+fn missing(packages: &[Package]) -> Vec<&Package> {
+    packages
+        .iter()
+        .filter(|package| !(package.is_present)())
+        .collect()
+}
+
+fn apt_get() -> Command {
+    let is_root = Command::new("id")
+        .arg("-u")
+        .output()
+        .is_ok_and(|output| output.stdout.trim_ascii() == b"0");
+    let mut command = shell::command(if is_root { "env" } else { "sudo" });
+    command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get"]);
+    command
+}
+
+fn succeeds(command: &mut Command) -> bool {
+    command
+        .stderr(Stdio::null())
+        .status()
+        .is_ok_and(|status| status.success())
+}
