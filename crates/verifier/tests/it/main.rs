@@ -1,0 +1,7 @@
+//! The verifier's rules.
+
+#![cfg(test)]
+
+mod judgement;
+mod ladder;
+mod run;
