@@ -1,1 +1,19 @@
 //! Plots and the static record page.
+//!
+//! A figure is built from values and knows no engine and no file. Its font is embedded.
+//!
+//! ```
+//! use simgate_report::{Chart, Series};
+//!
+//! let png = Chart::new("Patch", "Frequency (GHz)", "|S₁₁| (dB)")
+//!     .series(Series::line("Simulated", [(2.3, -3.0), (2.45, -24.0), (2.6, -4.0)]))
+//!     .horizontal_line("−10 dB", -10.0)
+//!     .marker("2.45 GHz", 2.45, -24.0)
+//!     .png()?;
+//! assert!(png.starts_with(b"\x89PNG"));
+//! # anyhow::Ok(())
+//! ```
+
+mod plot;
+
+pub use plot::{Chart, Color, Drawing, Figure, HeatMap, Panels, Polar, Series, Shape, Smith};

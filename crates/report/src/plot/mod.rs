@@ -1,0 +1,25 @@
+//! Figures as PNG bytes. No data, however odd, makes one panic.
+
+mod axis;
+mod canvas;
+mod chart;
+mod drawing;
+mod frame;
+mod geometry;
+mod heat_map;
+mod legend;
+mod markers;
+mod panels;
+mod polar;
+mod series;
+mod smith;
+mod style;
+
+pub use chart::Chart;
+pub use drawing::{Drawing, Shape};
+pub use heat_map::HeatMap;
+pub use panels::{Figure, Panels};
+pub use polar::Polar;
+pub use series::Series;
+pub use smith::Smith;
+pub use style::Color;
