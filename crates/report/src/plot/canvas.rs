@@ -1,4 +1,4 @@
-//! Antialiased lines, fills and text on pixels, and their encoding as PNG.
+//! Antialiased lines, fills and text on pixels.
 
 use ab_glyph::{Font, FontRef, Glyph, ScaleFont, point};
 use anyhow::{Context, Result};
@@ -6,8 +6,9 @@ use tiny_skia::{
     FillRule, LineJoin, Paint, Path, PathBuilder, Pixmap, Stroke, StrokeDash, Transform,
 };
 
+use super::encoding::encode;
 use super::geometry::{Area, Point, distance, thinned};
-use super::style::{INK, Pen, Rgba, WHITE};
+use super::style::{INK, Pen, Rgba};
 
 const FONT: &[u8] = include_bytes!("../../fonts/DejaVuSans-subset.ttf");
 
@@ -43,15 +44,11 @@ impl Canvas {
     }
 
     pub(super) fn png(&self) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        let mut encoder = png::Encoder::new(&mut bytes, self.pixmap.width(), self.pixmap.height());
-        encoder.set_color(png::ColorType::Rgba);
-        encoder.set_deflate_compression(png::DeflateCompression::Level(2));
-        encoder.set_filter(png::Filter::NoFilter);
-        let mut writer = encoder.write_header()?;
-        writer.write_image_data(self.pixmap.data())?;
-        writer.finish()?;
-        Ok(bytes)
+        encode(
+            self.pixmap.data(),
+            self.pixmap.width(),
+            self.pixmap.height(),
+        )
     }
 
     pub(super) fn line(&mut self, points: &[Point], pen: Pen, clip: Area) {
@@ -71,7 +68,7 @@ impl Canvas {
                         &path,
                         &paint(pen.color),
                         &stroke,
-                        Transform::identity(),
+                        pixel_centers(),
                         None,
                     );
                 }
@@ -115,7 +112,7 @@ impl Canvas {
                 &path,
                 &paint(color),
                 FillRule::EvenOdd,
-                Transform::identity(),
+                pixel_centers(),
                 None,
             );
         }
@@ -197,7 +194,7 @@ impl Canvas {
     /// Writes text on a pale patch that hides the grid behind it.
     pub(super) fn write_backed(&mut self, text: &Text, center: Point) {
         let area = Area::around(center, text.width + 4.0, text.height);
-        self.polygon(&area.outline(), [WHITE[0], WHITE[1], WHITE[2], 215], area);
+        self.polygon(&area.outline(), [255, 255, 255, 200], area);
         self.write(text, center);
     }
 
@@ -212,7 +209,9 @@ impl Canvas {
                     corner.x as i64 + i64::from(along),
                     corner.y as i64 + i64::from(down),
                 );
-                self.blend(x, y, [INK[0], INK[1], INK[2], (coverage * 255.0) as u8]);
+                // Sixteen levels look smooth and leave room in a palette.
+                let opacity = (coverage.min(1.0) * 15.0).round() as u8 * 17;
+                self.blend(x, y, [INK[0], INK[1], INK[2], opacity]);
             });
         }
     }
@@ -226,6 +225,11 @@ fn path(points: &[Point]) -> Option<Path> {
         builder.line_to(x as f32, y as f32);
     }
     builder.finish()
+}
+
+/// Puts whole coordinates at the centres of pixels, where rules and ticks have them.
+fn pixel_centers() -> Transform {
+    Transform::from_translate(0.5, 0.5)
 }
 
 fn paint([red, green, blue, opacity]: Rgba) -> Paint<'static> {

@@ -130,6 +130,10 @@ impl Chart {
             .filter(|point| !hidden(point.0, self.x_limits))
             .map(|point| point.1)
             .collect();
+        if ys.is_empty() {
+            // The view may lie between two samples.
+            ys.extend(points.clone().map(|point| point.1));
+        }
         let has = |kind| self.series.iter().any(|series| series.kind == kind);
         if has(Kind::FilledSideways) {
             xs.push(0.0);
@@ -194,7 +198,7 @@ impl Chart {
     }
 
     fn draw_guides(&self, canvas: &mut Canvas, frame: &Frame, space: &mut Space) {
-        // Zero has no place on a logarithmic axis, but a span or fill that ends there reaches the bottom.
+        // Zero has no place on a logarithmic axis, but a span that ends there reaches the bottom.
         let level = |y: f64| {
             frame.horizontal(if self.log_y && y <= 0.0 {
                 f64::MIN_POSITIVE

@@ -150,7 +150,7 @@ impl Frame {
         let (x, y) = self.area.center();
         let x_label = canvas.fitted_text(&labels.x, NORMAL, 2.0 * (room.right - x) - 8.0);
         canvas.write(&x_label, (x, bottom + 46.0));
-        let y_label = canvas.fitted_text(&labels.y, NORMAL, 2.0 * (y - room.top) + 20.0);
+        let y_label = canvas.fitted_text(&labels.y, NORMAL, 2.0 * (y - room.top) + 8.0);
         canvas.write_upwards(&y_label, (left - widest(&self.y_ticks) - 29.0, y));
     }
 }

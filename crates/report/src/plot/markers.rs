@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::canvas::{Canvas, SMALL, Text};
-use super::geometry::{Area, Point, between, distance};
+use super::geometry::{Area, Point, between, distance, thinned};
 use super::style::{Color, INK, Pen, WHITE};
 
 /// The side of the squares in which taken space is recorded, in pixels.
@@ -44,7 +44,7 @@ impl Space {
 
     pub(super) fn take_line(&mut self, points: &[Point]) {
         for piece in self.area.clip_line(points) {
-            for pair in super::geometry::thinned(&piece).windows(2) {
+            for pair in thinned(&piece).windows(2) {
                 self.lines.extend(cells_along(pair[0], pair[1]));
             }
         }

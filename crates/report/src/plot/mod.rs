@@ -4,6 +4,7 @@ mod axis;
 mod canvas;
 mod chart;
 mod drawing;
+mod encoding;
 mod frame;
 mod geometry;
 mod heat_map;

@@ -1,9 +1,11 @@
 //! A labelled run of points, and how it is drawn on any kind of axes.
 
+use std::collections::HashMap;
+
 use super::canvas::Canvas;
 use super::geometry::{Point, is_finite};
 use super::markers::Space;
-use super::style::{Color, DASHED, Entry, Look, Pen, assign_colors};
+use super::style::{Color, DASHED, Entry, Look, PALETTE_SIZE, Pen, assign_colors};
 
 /// Points with a legend label.
 ///
@@ -68,11 +70,13 @@ impl Series {
         }
     }
 
-    fn look(&self, color: Color) -> Look {
+    /// `round` counts how often the palette has run out; each round has its own dashes.
+    fn look(&self, color: Color, round: usize) -> Look {
+        const ROUNDS: [&[f32]; 3] = [&[], &[2.5, 3.0], &[14.0, 4.0, 2.5, 4.0]];
         let dashes = if self.kind == Kind::Dashed {
             DASHED
         } else {
-            &[]
+            ROUNDS[round % ROUNDS.len()]
         };
         let filled = matches!(self.kind, Kind::Filled | Kind::FilledSideways);
         Look {
@@ -91,15 +95,18 @@ impl Series {
     }
 }
 
-pub(super) fn entries(all: &[Series]) -> Vec<Entry<'_>> {
+pub(super) fn entries<'a>(all: &'a [Series]) -> Vec<Entry<'a>> {
     let wishes: Vec<_> = all
         .iter()
         .map(|series| (&*series.label, series.color))
         .collect();
-    all.iter()
-        .zip(assign_colors(&wishes))
-        .map(|(series, color)| (&*series.label, series.look(color)))
-        .collect()
+    let mut order = HashMap::new();
+    let entry = |(series, color): (&'a Series, Color)| {
+        let next = order.len();
+        let round = *order.entry(&series.label).or_insert(next) / PALETTE_SIZE;
+        (&*series.label, series.look(color, round))
+    };
+    all.iter().zip(assign_colors(&wishes)).map(entry).collect()
 }
 
 /// Draws every series. `origin` is the pixel of (0, 0), to which fills reach.

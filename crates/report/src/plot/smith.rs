@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::canvas::{Canvas, SMALL};
-use super::geometry::{Area, Point, circle};
+use super::geometry::{Area, Point, circle, is_finite};
 use super::markers::{Marker, Space};
 use super::panels::{Draw, Figure, Panels};
 use super::series::{self, Series};
@@ -77,7 +77,7 @@ impl Draw for Smith {
             )
         };
         let pixel = |point: Point| {
-            if super::geometry::is_finite(point) {
+            if is_finite(point) {
                 scaled(point, radius)
             } else {
                 point

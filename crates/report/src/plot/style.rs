@@ -8,6 +8,8 @@ pub(super) const INK: Rgba = [34, 34, 34, 255];
 pub(super) const GRID: Rgba = [226, 226, 226, 255];
 pub(super) const RULE: Rgba = [160, 160, 160, 255];
 
+pub(super) const PALETTE_SIZE: usize = 9;
+
 /// The palette of Okabe and Ito, which colour-blind readers can tell apart, and grey.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Color {
@@ -27,7 +29,7 @@ impl Color {
     pub fn nth(index: usize) -> Self {
         use Color::*;
         let order = [Blue, Orange, Green, Red, Purple, Sky, Black, Grey, Yellow];
-        order[index % order.len()]
+        order[index % PALETTE_SIZE]
     }
 
     pub(super) fn with_opacity(self, opacity: u8) -> Rgba {
@@ -52,7 +54,7 @@ impl Color {
 
 /// Gives each item its colour: the one asked for, else that of its label, else the next unused.
 pub(super) fn assign_colors(items: &[(&str, Option<Color>)]) -> Vec<Color> {
-    let mut unused: Vec<Color> = (0..9).map(Color::nth).collect();
+    let mut unused: Vec<Color> = (0..PALETTE_SIZE).map(Color::nth).collect();
     unused.retain(|&color| items.iter().all(|item| item.1 != Some(color)));
     let mut sequence = unused.into_iter().chain((0..).map(Color::nth));
     let mut by_label = std::collections::HashMap::new();
