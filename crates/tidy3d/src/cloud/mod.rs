@@ -1,0 +1,1 @@
+//! Tasks on the Tidy3D service.

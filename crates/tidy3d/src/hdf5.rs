@@ -1,0 +1,356 @@
+//! Tidy3D's HDF5 container: one JSON text, and a group for each array that the JSON names.
+//!
+//! This is the only module that knows the HDF5 library. It reads from an open handle, so the
+//! jail holds, and reads arrays piece by piece, so memory does not grow with the file.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, bail, ensure};
+use flate2::Compression;
+use flate2::bufread::MultiGzDecoder;
+use flate2::write::GzEncoder;
+use hdf5_pure::{
+    Dataset, Datatype, DatatypeByteOrder, FileBuilder, FormatError, Layout, Source,
+    VlenStringReadOptions,
+};
+use num_complex::Complex64;
+
+/// The service refuses a simulation whose monitors would store more than 50 GB.
+pub(crate) const MAX_FILE_BYTES: u64 = 64 << 30;
+const MAX_JSON_BYTES: usize = 64 << 20;
+/// The service allows no more time steps than this, and time is the longest axis.
+const MAX_COORDINATES: u64 = 10_000_000;
+
+const JSON_DATASET: &str = "JSON_STRING";
+const VALUES_DATASET: &str = "__xarray_dataarray_variable__";
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
+const DAMAGED: &str = "the HDF5 file is cut short or damaged; save or download it again";
+
+/// An open `.hdf5` or `.hdf5.gz` file that Tidy3D wrote.
+pub(crate) struct Container {
+    file: hdf5_pure::File,
+    handle: Handle,
+}
+
+impl Container {
+    /// Whether a file that starts with these bytes is HDF5, or gzip that may hold it.
+    pub(crate) fn recognizes(start: &[u8]) -> bool {
+        start.starts_with(HDF5_MAGIC) || start.starts_with(GZIP_MAGIC)
+    }
+
+    /// Opens a file by its content, whatever its name. Gzip is unpacked into a nameless file.
+    pub(crate) fn open(mut file: File) -> Result<Self> {
+        if first_bytes(&mut file)?.starts_with(GZIP_MAGIC) {
+            let mut unpacked = tempfile::tempfile().context("cannot make a temporary file")?;
+            unpack(file, &mut unpacked)?;
+            file = unpacked;
+        }
+        ensure!(
+            first_bytes(&mut file)?.starts_with(HDF5_MAGIC),
+            "this is not an HDF5 file; give a `.hdf5` or `.hdf5.gz` file that Tidy3D wrote"
+        );
+        let bytes = file.metadata()?.len();
+        ensure!(bytes <= MAX_FILE_BYTES, too_large());
+        let handle = Handle {
+            file: Arc::new(Mutex::new(file)),
+            bytes,
+        };
+        let file = hdf5_pure::File::from_source(handle.clone()).context(DAMAGED)?;
+        ensure!(file.superblock().eof_address <= bytes, DAMAGED);
+        Ok(Self { file, handle })
+    }
+
+    /// The root model as JSON text, in which each array is replaced by the name of its class.
+    pub(crate) fn json(&self) -> Result<String> {
+        let names = self.file.root().datasets().context(DAMAGED)?;
+        ensure!(
+            names.iter().any(|name| name == JSON_DATASET),
+            "this HDF5 file has no `{JSON_DATASET}`, so Tidy3D did not write it; give a file saved by `to_file`"
+        );
+        let dataset = self.file.dataset(JSON_DATASET).context(DAMAGED)?;
+        let limits = VlenStringReadOptions::new()
+            .with_max_elements(1)
+            .with_max_payload_bytes(MAX_JSON_BYTES);
+        let mut texts = dataset.read_vlen_strings(limits).with_context(|| {
+            format!(
+                "cannot read `{JSON_DATASET}` as one text of at most {} MiB",
+                MAX_JSON_BYTES >> 20
+            )
+        })?;
+        texts.pop().context(DAMAGED)
+    }
+
+    /// Whether the values of the array at a JSON pointer, such as `/data/3/flux`, are stored.
+    pub(crate) fn has_array(&self, pointer: &str) -> bool {
+        self.dataset(pointer, VALUES_DATASET).is_ok()
+    }
+
+    /// The values of the array at a JSON pointer.
+    pub(crate) fn array(&self, pointer: &str) -> Result<Array> {
+        let dataset = self.dataset(pointer, VALUES_DATASET)?;
+        let element = Element::of(&dataset.datatype()?)
+            .with_context(|| format!("`{pointer}` holds neither real nor complex numbers"))?;
+        let shape = dataset.shape()?;
+        let bytes = shape
+            .iter()
+            .try_fold(element.bytes() as u64, |all, &side| all.checked_mul(side))
+            .context(DAMAGED)?;
+        let address = match dataset.layout()? {
+            _ if bytes == 0 => 0,
+            Layout::Contiguous {
+                address: Some(address),
+                size,
+            } if size == bytes => address,
+            _ => bail!(
+                "`{pointer}` is not stored as Tidy3D stores arrays; load the file with the official client and save it again"
+            ),
+        };
+        ensure!(address.saturating_add(bytes) <= self.bytes(), DAMAGED);
+        Ok(Array {
+            shape: shape
+                .into_iter()
+                .map(usize::try_from)
+                .collect::<Result<_, _>>()?,
+            element,
+            address,
+            handle: self.handle.clone(),
+        })
+    }
+
+    /// One coordinate of an array. The directions `+` and `-` read as 1 and -1.
+    pub(crate) fn coordinate(&self, pointer: &str, name: &str) -> Result<Vec<f64>> {
+        let dataset = self.dataset(pointer, name)?;
+        ensure!(
+            matches!(dataset.shape()?[..], [length] if length <= MAX_COORDINATES),
+            "`{pointer}/{name}` is not a list of at most {MAX_COORDINATES} coordinates"
+        );
+        if name != "direction" {
+            return dataset.read_f64().context(DAMAGED);
+        }
+        let limits = VlenStringReadOptions::new().with_max_payload_bytes(2);
+        let sign = |text: String| match text.as_str() {
+            "+" => Ok(1.0),
+            "-" => Ok(-1.0),
+            _ => bail!("`{pointer}/{name}` holds neither `+` nor `-`"),
+        };
+        let texts = dataset.read_vlen_strings(limits).context(DAMAGED)?;
+        texts.into_iter().map(sign).collect()
+    }
+
+    /// The size of the unpacked file.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.handle.bytes
+    }
+
+    /// The unpacked file from its start, independent of other reads.
+    pub(crate) fn reader(&self) -> impl Read + Send + use<> {
+        HandleReader {
+            handle: self.handle.clone(),
+            position: 0,
+        }
+    }
+
+    fn dataset(&self, pointer: &str, name: &str) -> Result<Dataset> {
+        let path = format!("{}/{name}", pointer.trim_start_matches('/'));
+        self.file
+            .dataset(&path)
+            .with_context(|| format!("the file lacks `/{path}`; save or download it again"))
+    }
+}
+
+/// A container that holds only `json`, as the official client writes a simulation without arrays.
+pub(crate) fn container_of(json: &str) -> Result<Vec<u8>> {
+    let mut builder = FileBuilder::new();
+    builder
+        .create_dataset(JSON_DATASET)
+        .with_vlen_strings(&[json])
+        .with_shape(&[]);
+    Ok(builder.finish()?)
+}
+
+/// Compresses a whole container, as the service expects it.
+pub(crate) fn pack(mut container: impl Read) -> Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
+    io::copy(&mut container, &mut encoder)?;
+    Ok(encoder.finish()?)
+}
+
+/// Copies a container, unpacking it on the way if it is gzip.
+pub(crate) fn unpack(input: impl Read, output: &mut impl Write) -> Result<()> {
+    let mut input = BufReader::with_capacity(1 << 16, input);
+    let mut start = Vec::new();
+    input.by_ref().take(2).read_to_end(&mut start)?;
+    let whole = start.as_slice().chain(input);
+    let content: Box<dyn Read> = if start == GZIP_MAGIC {
+        Box::new(MultiGzDecoder::new(whole))
+    } else {
+        Box::new(whole)
+    };
+    let mut output = io::BufWriter::with_capacity(1 << 20, output);
+    let copied = io::copy(&mut content.take(MAX_FILE_BYTES + 1), &mut output)
+        .context("cannot copy the whole file: it is cut short or damaged, or the disk is full")?;
+    ensure!(copied <= MAX_FILE_BYTES, too_large());
+    Ok(output.flush()?)
+}
+
+fn too_large() -> String {
+    format!(
+        "the file is larger than {} GiB, the most that is read; record less data",
+        MAX_FILE_BYTES >> 30
+    )
+}
+
+fn first_bytes(file: &mut File) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    file.rewind()?;
+    Read::take(&*file, 8).read_to_end(&mut start)?;
+    file.rewind()?;
+    Ok(start)
+}
+
+/// The stored values of one array, in row-major order.
+#[derive(Clone)]
+pub(crate) struct Array {
+    pub(crate) shape: Vec<usize>,
+    element: Element,
+    address: u64,
+    handle: Handle,
+}
+
+impl Array {
+    pub(crate) fn is_complex(&self) -> bool {
+        matches!(self.element, Element::Complex32 | Element::Complex64)
+    }
+
+    /// Fills `values` from element `start` on.
+    pub(crate) fn read(&self, start: usize, values: &mut [Complex64]) -> Result<()> {
+        let width = self.element.bytes();
+        let mut bytes = vec![0; values.len() * width];
+        self.handle
+            .fill(self.address + start as u64 * width as u64, &mut bytes)
+            .context(DAMAGED)?;
+        let single = |bytes: &[u8; 4]| f64::from(f32::from_le_bytes(*bytes));
+        let double = |bytes: &[u8; 8]| f64::from_le_bytes(*bytes);
+        match self.element {
+            Element::Real32 => decode_real(&bytes, values, single),
+            Element::Real64 => decode_real(&bytes, values, double),
+            Element::Complex32 => decode_complex(&bytes, values, single),
+            Element::Complex64 => decode_complex(&bytes, values, double),
+        }
+        Ok(())
+    }
+}
+
+fn decode_real<const N: usize>(
+    bytes: &[u8],
+    values: &mut [Complex64],
+    number: impl Fn(&[u8; N]) -> f64,
+) {
+    for (value, real) in values.iter_mut().zip(bytes.as_chunks().0) {
+        *value = Complex64::new(number(real), 0.0);
+    }
+}
+
+fn decode_complex<const N: usize>(
+    bytes: &[u8],
+    values: &mut [Complex64],
+    number: impl Fn(&[u8; N]) -> f64,
+) {
+    for (value, [real, imaginary]) in values.iter_mut().zip(bytes.as_chunks().0.as_chunks().0) {
+        *value = Complex64::new(number(real), number(imaginary));
+    }
+}
+
+/// A little-endian number, named by the bits of each of its parts.
+#[derive(Clone, Copy)]
+enum Element {
+    Real32,
+    Real64,
+    Complex32,
+    Complex64,
+}
+
+impl Element {
+    fn of(datatype: &Datatype) -> Option<Self> {
+        match datatype {
+            Datatype::FloatingPoint {
+                size,
+                byte_order: DatatypeByteOrder::LittleEndian,
+                ..
+            } => match size {
+                4 => Some(Self::Real32),
+                8 => Some(Self::Real64),
+                _ => None,
+            },
+            Datatype::Compound { size, members } => {
+                let [real, imaginary] = members.as_slice() else {
+                    return None;
+                };
+                let places = [real, imaginary].map(|part| (part.name.as_str(), part.byte_offset));
+                let parts = (Self::of(&real.datatype)?, Self::of(&imaginary.datatype)?);
+                match (parts, places, size) {
+                    ((Self::Real32, Self::Real32), [("r", 0), ("i", 4)], 8) => {
+                        Some(Self::Complex32)
+                    }
+                    ((Self::Real64, Self::Real64), [("r", 0), ("i", 8)], 16) => {
+                        Some(Self::Complex64)
+                    }
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
+    }
+
+    fn bytes(self) -> usize {
+        match self {
+            Self::Real32 => 4,
+            Self::Real64 | Self::Complex32 => 8,
+            Self::Complex64 => 16,
+        }
+    }
+}
+
+/// One open file that several readers share, each at its own position.
+#[derive(Clone)]
+struct Handle {
+    file: Arc<Mutex<File>>,
+    bytes: u64,
+}
+
+impl Handle {
+    fn fill(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(offset))?;
+        file.read_exact(buffer)
+    }
+}
+
+impl Source for Handle {
+    fn len(&self) -> u64 {
+        self.bytes
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<(), FormatError> {
+        self.fill(offset, buffer)
+            .map_err(|error| FormatError::Source(error.to_string()))
+    }
+}
+
+struct HandleReader {
+    handle: Handle,
+    position: u64,
+}
+
+impl Read for HandleReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let left = usize::try_from(self.handle.bytes - self.position).unwrap_or(usize::MAX);
+        let count = buffer.len().min(left);
+        self.handle.fill(self.position, &mut buffer[..count])?;
+        self.position += count as u64;
+        Ok(count)
+    }
+}

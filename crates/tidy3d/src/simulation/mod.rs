@@ -1,0 +1,1 @@
+//! A simulation: its model, its grid and its checks.

@@ -1,0 +1,16 @@
+//! The tools, by subject.
+
+pub(crate) mod cloud;
+mod validation;
+
+use simgate_harness::Tool;
+
+use crate::Tidy3d;
+
+/// In the order of the work.
+pub(crate) fn all() -> Vec<Tool<Tidy3d>> {
+    [validation::tools(), cloud::tools()]
+        .into_iter()
+        .flatten()
+        .collect()
+}

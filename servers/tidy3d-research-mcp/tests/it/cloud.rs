@@ -1,0 +1,1 @@
+//! The cloud tools, against a fake service on loopback.

@@ -1,0 +1,1 @@
+//! Validation, through the server.
