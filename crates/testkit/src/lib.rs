@@ -5,6 +5,7 @@
 mod client;
 mod definitions;
 mod launch;
+mod loopback;
 mod official;
 mod places;
 mod usage;
@@ -12,5 +13,6 @@ mod usage;
 pub use client::{Client, Era};
 pub use definitions::check_tool_definitions;
 pub use launch::Launch;
+pub use loopback::{Loopback, Request, Response};
 pub use places::{MCP_ORACLE, ORACLES, corpus, oracle, repository, target_folder};
 pub use usage::{Usage, is_running, measure, memory_kib};
