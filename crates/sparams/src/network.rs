@@ -1,0 +1,183 @@
+//! The S-matrix of a network over frequency.
+
+use anyhow::{Context, Result, ensure};
+use nalgebra::DMatrix;
+use num_complex::Complex64;
+
+use crate::PortState;
+
+/// S-parameters at rising frequencies. Ports are counted from zero.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Network {
+    pub(crate) frequencies_hz: Vec<f64>,
+    /// One matrix for each frequency.
+    pub(crate) s: Vec<DMatrix<Complex64>>,
+    /// For each frequency, the reference impedance of each port.
+    pub(crate) reference_ohm: Vec<Vec<Complex64>>,
+}
+
+impl Network {
+    /// A network with one port for each reference resistance.
+    ///
+    /// `s(point, to, from)` is the wave that leaves port `to` for a unit wave into port `from`.
+    pub fn from_fn(
+        frequencies_hz: Vec<f64>,
+        reference_ohm: &[f64],
+        s: impl Fn(usize, usize, usize) -> Complex64,
+    ) -> Self {
+        let ports = reference_ohm.len();
+        let points = frequencies_hz.len();
+        Self {
+            frequencies_hz,
+            s: (0..points)
+                .map(|point| DMatrix::from_fn(ports, ports, |to, from| s(point, to, from)))
+                .collect(),
+            reference_ohm: vec![reference_ohm.iter().map(Complex64::from).collect(); points],
+        }
+    }
+
+    /// S = B·A⁻¹ from one experiment for each port, given as `states[experiment][port][point]`.
+    ///
+    /// The idle ports need not be matched. `None` if the experiments do not determine S.
+    pub fn from_states(frequencies_hz: Vec<f64>, states: &[Vec<Vec<PortState>>]) -> Option<Self> {
+        let (ports, points) = (states.len(), frequencies_hz.len());
+        let is_whole =
+            |it: &Vec<Vec<PortState>>| it.len() == ports && it.iter().all(|it| it.len() == points);
+        if ports == 0 || !states.iter().all(is_whole) {
+            return None;
+        }
+        let (mut s, mut reference_ohm) = (Vec::new(), Vec::new());
+        for (point, _) in frequencies_hz.iter().enumerate() {
+            let waves = |wave: fn(&PortState) -> Complex64| {
+                DMatrix::from_fn(ports, ports, |port, experiment| {
+                    wave(&states[experiment][port][point])
+                })
+            };
+            // The spectrum of a short pulse is so small that a determinant of it would underflow.
+            let scale = Complex64::from(waves(PortState::incident).norm());
+            let inverse = (waves(PortState::incident) / scale).try_inverse()?;
+            s.push(waves(PortState::outgoing) / scale * inverse);
+            reference_ohm.push(
+                states[0]
+                    .iter()
+                    .map(|port| port[point].reference_ohm.into())
+                    .collect(),
+            );
+        }
+        Some(Self {
+            frequencies_hz,
+            s,
+            reference_ohm,
+        })
+    }
+
+    pub fn ports(&self) -> usize {
+        self.reference_ohm.first().map_or(0, Vec::len)
+    }
+
+    pub fn frequencies_hz(&self) -> &[f64] {
+        &self.frequencies_hz
+    }
+
+    /// One parameter at every frequency: `trace(1, 0)` is S21. Both ports must exist.
+    pub fn trace(&self, to: usize, from: usize) -> Vec<Complex64> {
+        self.s.iter().map(|matrix| matrix[(to, from)]).collect()
+    }
+
+    /// The reference impedance of a port at every frequency.
+    pub fn reference_ohm(&self, port: usize) -> Vec<Complex64> {
+        self.reference_ohm.iter().map(|row| row[port]).collect()
+    }
+
+    /// The same network as seen from other reference resistances.
+    ///
+    /// With Γ = (R′ − R)/(R′ + R) and K = 1/√(1 − Γ²) on the diagonal, the waves become
+    /// a′ = K(a − Γb) and b′ = K(b − Γa), so S′ = K(S − Γ)(1 − ΓS)⁻¹K⁻¹.
+    pub fn renormalized(&self, reference_ohm: &[f64]) -> Result<Self> {
+        let ports = self.ports();
+        ensure!(
+            reference_ohm.len() == ports,
+            "the network has {ports} ports"
+        );
+        let mut matrices = Vec::with_capacity(self.s.len());
+        for (s, present) in self.s.iter().zip(&self.reference_ohm) {
+            // Power waves and pseudo-waves differ there, and a file does not say which it holds.
+            ensure!(
+                present.iter().all(|z| z.im == 0.0 && z.re > 0.0),
+                "the reference impedance is not a positive resistance; export the data again, \
+                 renormalized to 50 ohm"
+            );
+            let gamma: Vec<f64> = present
+                .iter()
+                .zip(reference_ohm)
+                .map(|(old, new)| (new - old.re) / (new + old.re))
+                .collect();
+            let diagonal = |value: fn(f64) -> f64| {
+                DMatrix::from_fn(ports, ports, |row, column| {
+                    Complex64::from(if row == column {
+                        value(gamma[row])
+                    } else {
+                        0.0
+                    })
+                })
+            };
+            let reflection = diagonal(|gamma| gamma);
+            let inverse = (DMatrix::identity(ports, ports) - &reflection * s)
+                .try_inverse()
+                .context("the network has no S-matrix for these reference resistances")?;
+            matrices.push(
+                diagonal(|gamma| (1.0 - gamma * gamma).sqrt().recip())
+                    * (s - reflection)
+                    * inverse
+                    * diagonal(|gamma| (1.0 - gamma * gamma).sqrt()),
+            );
+        }
+        Ok(Self::from_fn(
+            self.frequencies_hz.clone(),
+            reference_ohm,
+            |point, to, from| matrices[point][(to, from)],
+        ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Pozar, Microwave Engineering, section 4.3: a resistor `z` in series between two lines.
+    fn series_resistor(z: f64, r: [f64; 2]) -> Network {
+        let total = z + r[0] + r[1];
+        Network::from_fn(vec![1e9], &r, |_, to, from| {
+            Complex64::from(if to == from {
+                (total - 2.0 * r[to]) / total
+            } else {
+                2.0 * (r[0] * r[1]).sqrt() / total
+            })
+        })
+    }
+
+    #[test]
+    fn experiments_with_mismatched_loads_give_the_closed_form() {
+        // One ampere flows through 30 Ω in series and then through the load.
+        let state = |volts: f64, amperes: f64| {
+            vec![PortState {
+                voltage: volts.into(),
+                current: amperes.into(),
+                reference_ohm: 50.0,
+            }]
+        };
+        let forward = vec![state(30.0 + 70.0, 1.0), state(70.0, -1.0)];
+        let backward = vec![state(10.0, -1.0), state(30.0 + 10.0, 1.0)];
+        let found = Network::from_states(vec![1e9], &[forward, backward]).unwrap();
+        assert!((&found.s[0] - &series_resistor(30.0, [50.0; 2]).s[0]).norm() < 1e-12);
+    }
+
+    #[test]
+    fn renormalizing_gives_the_closed_form_for_the_new_lines() {
+        let found = series_resistor(30.0, [50.0, 50.0])
+            .renormalized(&[75.0, 20.0])
+            .unwrap();
+        let expected = series_resistor(30.0, [75.0, 20.0]);
+        assert!((&found.s[0] - &expected.s[0]).norm() < 1e-12);
+    }
+}

@@ -1,0 +1,295 @@
+//! Reads Touchstone text as instruments and field solvers write it.
+
+use anyhow::{Context, Result, bail, ensure};
+use nalgebra::DMatrix;
+use num_complex::Complex64;
+
+use super::header::{Header, Matrix, Parameter};
+use crate::Network;
+
+/// A line of noise data: frequency, minimum noise figure, optimum reflection, resistance.
+const NOISE_COLUMNS: usize = 5;
+
+impl Network {
+    /// Reads a Touchstone file. Version 1 gives its number of ports only by `file_name`.
+    ///
+    /// Z- and Y-parameters are converted to S-parameters, and noise data are left out.
+    pub fn from_touchstone(file_name: &str, bytes: &[u8]) -> Result<Self> {
+        let text = String::from_utf8_lossy(bytes)
+            .to_lowercase()
+            .replace("\r\n", "\n");
+        ensure!(
+            !text.contains('\0'),
+            "the file is not plain text; save it as ASCII or UTF-8"
+        );
+        let mut reader = Reader {
+            header: Header::for_file(file_name),
+            section: Section::Data,
+            entries: Vec::new(),
+            points: Vec::new(),
+            pending: Vec::new(),
+        };
+        for (index, line) in text
+            .trim_start_matches('\u{feff}')
+            .split(['\n', '\r'])
+            .enumerate()
+        {
+            reader
+                .read_line(line)
+                .with_context(|| format!("line {}", index + 1))?;
+        }
+        reader.finish()
+    }
+}
+
+#[derive(PartialEq)]
+enum Section {
+    Data,
+    Reference,
+    Information,
+    Ended,
+}
+
+struct Point {
+    frequency_hz: f64,
+    matrix: DMatrix<Complex64>,
+    /// From `! Port Impedance` comments, which HFSS writes when it does not renormalize.
+    port_impedance: Vec<f64>,
+}
+
+struct Reader {
+    header: Header,
+    section: Section,
+    /// Empty until the data begin.
+    entries: Vec<(usize, usize)>,
+    points: Vec<Point>,
+    /// The numbers of a point that continues on the next line.
+    pending: Vec<f64>,
+}
+
+impl Reader {
+    fn read_line(&mut self, line: &str) -> Result<()> {
+        let (content, comment) = line.split_once('!').unwrap_or((line, ""));
+        // DOS programs end a file with Ctrl-Z.
+        let content = content.trim().trim_end_matches('\u{1a}');
+        match self.section {
+            Section::Ended => {}
+            Section::Information if content == "[end information]" => self.section = Section::Data,
+            Section::Information => {}
+            _ if content.is_empty() => self.read_comment(comment.trim()),
+            _ if content.starts_with('#') => {
+                ensure!(
+                    self.entries.is_empty() || self.header.has_options,
+                    "the option line must come before the data"
+                );
+                self.header.read_options(&content[1..])?;
+            }
+            _ if content.starts_with('[') => self.read_keyword(&content[1..])?,
+            Section::Reference => self.read_reference(content)?,
+            Section::Data => self.read_data(numbers(content)?)?,
+        }
+        Ok(())
+    }
+
+    fn read_comment(&mut self, comment: &str) {
+        let (Some(point), Ok(ports)) = (self.points.last_mut(), self.header.ports()) else {
+            return;
+        };
+        let is_unfinished = (1..2 * ports).contains(&point.port_impedance.len());
+        let values = comment
+            .strip_prefix("port impedance")
+            .or(is_unfinished.then_some(comment));
+        if let Some(Ok(values)) = values.map(numbers) {
+            point.port_impedance.extend(values);
+        }
+    }
+
+    fn read_keyword(&mut self, text: &str) -> Result<()> {
+        let (keyword, value) = text.split_once(']').context("a keyword lacks its `]`")?;
+        match keyword {
+            "end" | "noise data" => self.section = Section::Ended,
+            "network data" => self.section = Section::Data,
+            _ if !self.entries.is_empty() => bail!("`[{keyword:.40}]` must come before the data"),
+            "begin information" => self.section = Section::Information,
+            "reference" => {
+                self.header.reference_ohm.clear();
+                self.read_reference(value)?;
+            }
+            _ => self.header.read_keyword(keyword, value.trim())?,
+        }
+        Ok(())
+    }
+
+    fn read_reference(&mut self, text: &str) -> Result<()> {
+        self.header
+            .reference_ohm
+            .extend(numbers(text)?.into_iter().map(Complex64::from));
+        let is_complete = self.header.reference_ohm.len() >= self.header.ports()?;
+        self.section = if is_complete {
+            Section::Data
+        } else {
+            Section::Reference
+        };
+        Ok(())
+    }
+
+    fn read_data(&mut self, numbers: Vec<f64>) -> Result<()> {
+        let ports = self.header.ports()?;
+        if self.entries.is_empty() {
+            self.entries = self.header.entries()?;
+        }
+        if self.pending.is_empty() {
+            let frequency_hz = numbers.first().unwrap_or(&0.0) * self.header.unit_hz;
+            ensure!(
+                frequency_hz >= 0.0 && frequency_hz.is_finite(),
+                "the frequency is negative or too large"
+            );
+            if let Some(last) = self.points.last() {
+                if frequency_hz <= last.frequency_hz && ports == 2 && numbers.len() == NOISE_COLUMNS
+                {
+                    self.section = Section::Ended;
+                    return Ok(());
+                }
+                // Segmented sweeps repeat the frequency at which two segments meet.
+                ensure!(
+                    frequency_hz >= last.frequency_hz,
+                    "the frequencies must rise, but {frequency_hz} Hz follows {} Hz",
+                    last.frequency_hz
+                );
+            }
+        }
+        let expected = 1 + 2 * self.entries.len();
+        let continues = !self.pending.is_empty();
+        self.pending.extend(numbers);
+        // A line holds whole pairs, so an even count means that a new point began too soon.
+        let is_broken = continues && !self.header.is_version_2 && self.pending.len() % 2 == 0;
+        ensure!(
+            self.pending.len() <= expected && !is_broken,
+            "a {ports}-port file has {expected} numbers for each frequency, and this point does \
+             not; check that the file's extension gives the right number of ports"
+        );
+        if self.pending.len() == expected {
+            let mut matrix = DMatrix::zeros(ports, ports);
+            for (&(row, column), pair) in self.entries.iter().zip(self.pending[1..].chunks(2)) {
+                matrix[(row, column)] = self.header.complex(pair[0], pair[1]);
+                if self.header.matrix != Matrix::Full {
+                    matrix[(column, row)] = matrix[(row, column)];
+                }
+            }
+            ensure!(
+                matrix.iter().all(|value| value.is_finite()),
+                "a value is too large"
+            );
+            let frequency_hz = self.pending[0] * self.header.unit_hz;
+            self.points.push(Point {
+                frequency_hz,
+                matrix,
+                port_impedance: Vec::new(),
+            });
+            self.pending.clear();
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Network> {
+        let Self {
+            header,
+            points,
+            pending,
+            ..
+        } = self;
+        ensure!(
+            pending.is_empty(),
+            "the file ends in the middle of a point, so it was cut short"
+        );
+        ensure!(
+            !points.is_empty(),
+            "the file has no data, only comments and options"
+        );
+        // The defaults would read real and imaginary parts as magnitude and angle.
+        ensure!(
+            header.has_options,
+            "the file does not give its units and format; add a line such as `# GHz S RI R 50`"
+        );
+        if let Some(declared) = header.declared_points {
+            let found = points.len();
+            ensure!(
+                found == declared,
+                "the file declares {declared} frequencies but has {found}"
+            );
+        }
+        let ports = header.ports()?;
+        let stated = match header.reference_ohm.as_slice() {
+            [all] => vec![*all; ports],
+            each if each.len() == ports => each.to_vec(),
+            each => bail!(
+                "the file has {ports} ports but {} reference impedances",
+                each.len()
+            ),
+        };
+        let mut network = Network {
+            frequencies_hz: Vec::new(),
+            s: Vec::new(),
+            reference_ohm: Vec::new(),
+        };
+        for Point {
+            frequency_hz,
+            matrix,
+            port_impedance,
+        } in points
+        {
+            let pairs = port_impedance
+                .chunks_exact(2)
+                .map(|pair| Complex64::new(pair[0], pair[1]));
+            network.frequencies_hz.push(frequency_hz);
+            network.s.push(scattering(&header, &stated, matrix)?);
+            network.reference_ohm.push(match pairs.len() {
+                0 => stated.clone(),
+                count if count == ports => pairs.collect(),
+                // Terminal data come with a whole matrix, whose diagonal is the reference.
+                count if count == ports * ports => pairs.step_by(ports + 1).collect(),
+                _ => bail!("the port impedances at {frequency_hz} Hz do not fit {ports} ports"),
+            });
+        }
+        Ok(network)
+    }
+}
+
+/// S = (z − 1)(z + 1)⁻¹ = (1 − y)(1 + y)⁻¹, where z and y are normalized, as in version 1.
+fn scattering(
+    header: &Header,
+    reference_ohm: &[Complex64],
+    mut matrix: DMatrix<Complex64>,
+) -> Result<DMatrix<Complex64>> {
+    let sign = match header.parameter {
+        Parameter::Scattering => return Ok(matrix),
+        Parameter::Impedance => 1.0,
+        Parameter::Admittance => -1.0,
+    };
+    ensure!(
+        reference_ohm.iter().all(|z| z.im == 0.0 && z.re > 0.0),
+        "Z- and Y-parameters need positive reference resistances"
+    );
+    if header.is_version_2 {
+        matrix = matrix.map_with_location(|row, column, value| {
+            value * (reference_ohm[row].re * reference_ohm[column].re).powf(-sign / 2.0)
+        });
+    }
+    let identity = DMatrix::identity(matrix.nrows(), matrix.ncols());
+    let inverse = (&matrix + &identity)
+        .try_inverse()
+        .context("the data have no S-matrix")?;
+    Ok((matrix - identity) * inverse * Complex64::from(sign))
+}
+
+fn numbers(text: &str) -> Result<Vec<f64>> {
+    text.split_whitespace()
+        .map(|word| match word.parse::<f64>() {
+            Ok(number) if number.is_finite() => Ok(number),
+            _ if word.contains([',', ';']) => bail!(
+                "Touchstone numbers have a decimal point and are separated by spaces: `{word:.40}`"
+            ),
+            _ => bail!("expected a finite number, or `!` to begin a comment: `{word:.40}`"),
+        })
+        .collect()
+}
