@@ -14,6 +14,8 @@
 //! # anyhow::Ok(())
 //! ```
 
+mod page;
 mod plot;
 
+pub use page::{Cell, Page, Picture};
 pub use plot::{Chart, Color, Drawing, Figure, HeatMap, Panels, Polar, Series, Shape, Smith};

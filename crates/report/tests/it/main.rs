@@ -1,4 +1,5 @@
 //! Tests of the public interface.
 
 mod odd_data;
+mod page;
 mod pixels;

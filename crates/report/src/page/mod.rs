@@ -1,0 +1,241 @@
+//! A static HTML page of facts, tables and figures.
+//!
+//! It has no script and loads nothing from the network. Every text is escaped, and a link can only
+//! lead to a file near the page.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use askama::Template;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+/// A page, built from top to bottom. A part with nothing in it is left out.
+///
+/// ```
+/// use simgate_report::{Cell, Page};
+///
+/// let html = Page::new("Runs")
+///     .table("Latest", &["Run", "Verdict"], [vec![Cell::link("Si", "si.html"), Cell::status("pass")]])
+///     .html()?;
+/// assert!(html.contains(r#"<a href="./si.html">Si</a>"#));
+/// # anyhow::Ok(())
+/// ```
+#[derive(Clone, Debug, Template)]
+#[template(path = "page.html")]
+#[must_use]
+pub struct Page {
+    title: String,
+    byline: Vec<Cell>,
+    sections: Vec<Section>,
+}
+
+/// A short piece of text in a table, a list of facts or a byline.
+#[derive(Clone, Debug, Template)]
+#[template(path = "cell.html")]
+pub struct Cell {
+    text: String,
+    role: Role,
+}
+
+/// A PNG with its caption.
+#[derive(Clone, Debug)]
+pub struct Picture {
+    caption: String,
+    address: String,
+}
+
+#[derive(Clone, Debug)]
+enum Role {
+    Text,
+    Number,
+    Link(String),
+    /// With the style class of its colour.
+    Status(&'static str),
+}
+
+#[derive(Clone, Debug)]
+struct Section {
+    heading: String,
+    body: Body,
+}
+
+#[derive(Clone, Debug)]
+enum Body {
+    Notice(String),
+    Facts(Vec<(String, Cell)>),
+    Pictures(Vec<Picture>),
+    Table(Table),
+}
+
+#[derive(Clone, Debug)]
+struct Table {
+    columns: Vec<String>,
+    rows: Vec<Vec<Cell>>,
+    is_folded: bool,
+}
+
+impl Page {
+    pub fn new(title: impl Into<String>) -> Self {
+        Self {
+            title: title.into(),
+            byline: Vec::new(),
+            sections: Vec::new(),
+        }
+    }
+
+    /// Adds to the line under the title.
+    pub fn byline(mut self, cell: impl Into<Cell>) -> Self {
+        self.byline.push(cell.into());
+        self
+    }
+
+    /// A paragraph that the reader must not miss.
+    pub fn notice(self, heading: &str, text: &str) -> Self {
+        self.section(heading, text.is_empty(), Body::Notice(text.to_owned()))
+    }
+
+    /// Named values.
+    pub fn facts(
+        self,
+        heading: &str,
+        facts: impl IntoIterator<Item = (impl Into<String>, Cell)>,
+    ) -> Self {
+        let facts: Vec<_> = facts
+            .into_iter()
+            .map(|(name, value)| (name.into(), value))
+            .collect();
+        self.section(heading, facts.is_empty(), Body::Facts(facts))
+    }
+
+    pub fn pictures(self, heading: &str, pictures: impl IntoIterator<Item = Picture>) -> Self {
+        let pictures = Vec::from_iter(pictures);
+        self.section(heading, pictures.is_empty(), Body::Pictures(pictures))
+    }
+
+    pub fn table(
+        self,
+        heading: &str,
+        columns: &[&str],
+        rows: impl IntoIterator<Item = Vec<Cell>>,
+    ) -> Self {
+        self.any_table(heading, columns, Vec::from_iter(rows), false)
+    }
+
+    /// A table that opens on a click.
+    pub fn folded_table(
+        self,
+        heading: &str,
+        columns: &[&str],
+        rows: impl IntoIterator<Item = Vec<Cell>>,
+    ) -> Self {
+        self.any_table(heading, columns, Vec::from_iter(rows), true)
+    }
+
+    pub fn html(&self) -> Result<String> {
+        Ok(self.render()?)
+    }
+
+    fn any_table(
+        self,
+        heading: &str,
+        columns: &[&str],
+        rows: Vec<Vec<Cell>>,
+        is_folded: bool,
+    ) -> Self {
+        let columns = columns.iter().map(|&column| column.to_owned()).collect();
+        self.section(
+            heading,
+            rows.is_empty(),
+            Body::Table(Table {
+                columns,
+                rows,
+                is_folded,
+            }),
+        )
+    }
+
+    fn section(mut self, heading: &str, is_empty: bool, body: Body) -> Self {
+        if !is_empty {
+            self.sections.push(Section {
+                heading: heading.to_owned(),
+                body,
+            });
+        }
+        self
+    }
+}
+
+impl Cell {
+    /// A figure with its unit, which is kept on one line.
+    pub fn number(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            role: Role::Number,
+        }
+    }
+
+    /// `path` leads from the page's folder, with `/` between its parts.
+    pub fn link(text: impl Into<String>, path: &str) -> Self {
+        Self {
+            text: text.into(),
+            role: Role::Link(address(path)),
+        }
+    }
+
+    /// A verdict or status such as `pass_with_warnings`, coloured by its meaning.
+    pub fn status(word: impl Into<String>) -> Self {
+        let text = word.into();
+        let class = match text.as_str() {
+            "pass" => "good",
+            "warn" | "pass_with_warnings" => "doubtful",
+            "fail" | "failed" | "error" => "bad",
+            other if other.starts_with("rejected") => "bad",
+            _ => "neutral",
+        };
+        Self {
+            text,
+            role: Role::Status(class),
+        }
+    }
+}
+
+impl<T: Into<String>> From<T> for Cell {
+    fn from(text: T) -> Self {
+        Self {
+            text: text.into(),
+            role: Role::Text,
+        }
+    }
+}
+
+impl Picture {
+    /// A file, by its path from the page's folder.
+    pub fn file(caption: impl Into<String>, path: &str) -> Self {
+        Self {
+            caption: caption.into(),
+            address: address(path),
+        }
+    }
+
+    /// A picture that is stored in the page itself.
+    pub fn embedded(caption: impl Into<String>, png: &[u8]) -> Self {
+        Self {
+            caption: caption.into(),
+            address: format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)),
+        }
+    }
+}
+
+/// A relative address in which no part of `path` can act as a scheme, host, query or fragment.
+fn address(path: &str) -> String {
+    let mut address = "./".to_owned();
+    for byte in path.bytes() {
+        if byte.is_ascii_alphanumeric() || b"/._-".contains(&byte) {
+            address.push(byte.into());
+        } else {
+            let _ = write!(address, "%{byte:02X}");
+        }
+    }
+    address
+}
