@@ -8,6 +8,7 @@ mod launch;
 mod loopback;
 mod official;
 mod places;
+mod structure_databases;
 mod usage;
 
 pub use client::{Client, Era};
@@ -15,4 +16,5 @@ pub use definitions::check_tool_definitions;
 pub use launch::Launch;
 pub use loopback::{Loopback, Request, Response};
 pub use places::{MCP_ORACLE, ORACLES, corpus, oracle, repository, target_folder};
+pub use structure_databases::{DatabaseEntry, StructureDatabases};
 pub use usage::{Usage, is_running, measure, memory_kib};
