@@ -1,3 +1,7 @@
 //! Antenna models, meshes, openEMS runs and their checks.
 
+mod engine;
+mod farfield;
+mod mesh;
 mod scene;
+mod solve;

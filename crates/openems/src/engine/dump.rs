@@ -1,0 +1,110 @@
+//! The engine's HDF5 records of a field on one face, in time.
+//!
+//! Format 0.2 stores each instant as (3, nz, ny, nx). Format 0.3, from openEMS 0.37, stores
+//! (3, nx, ny, nz) and says so in the attribute `d_order`.
+
+use anyhow::{Context, Result, ensure};
+use hdf5_pure::{Dataset, File, ReadSeekSource};
+use num_complex::Complex64;
+use simgate_jail::JailedPath;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Field {
+    Electric,
+    Magnetic,
+}
+
+impl Field {
+    pub(super) fn dump_name(self) -> &'static str {
+        ["nf2ff_E", "nf2ff_H"][self as usize]
+    }
+}
+
+/// An open record, which is read one instant at a time.
+pub(crate) struct Dump {
+    /// In metres.
+    pub(crate) lines: [Vec<f64>; 3],
+    instants: Vec<Dataset>,
+    z_is_fastest: bool,
+}
+
+impl Dump {
+    /// `position` counts the recorded faces, in the order xmin, xmax, ymin and so on.
+    pub(crate) fn open(folder: &JailedPath, position: usize, field: Field) -> Result<Self> {
+        let path = folder.child(&format!("{}_{position}.h5", field.dump_name()))?;
+        Self::read(path.open()?)
+            .with_context(|| format!("`{path}` is damaged; run the simulation again"))
+    }
+
+    fn read(handle: std::fs::File) -> Result<Self> {
+        let file = File::from_source(ReadSeekSource::new(handle)?)?;
+        let line = |axis: &str| file.dataset(&format!("Mesh/{axis}"))?.read_f64();
+        let lines = [line("x")?, line("y")?, line("z")?];
+        let mut instants = Vec::new();
+        for (step, dataset) in file.group("FieldData/TD")?.iter_datasets()? {
+            instants.push((step.parse::<u64>()?, dataset));
+        }
+        instants.sort_by_key(|(step, _)| *step);
+        let (_, first) = instants.first().context("it holds no fields")?;
+
+        let [nx, ny, nz] = lines.each_ref().map(|it| it.len() as u64);
+        let shape = first.shape()?;
+        let z_is_fastest = if nx == nz {
+            first.attrs()?.get("d_order").and_then(|it| it.as_str()) == Some("NXYZ")
+        } else {
+            shape == [3, nx, ny, nz]
+        };
+        ensure!(
+            z_is_fastest && shape == [3, nx, ny, nz] || shape == [3, nz, ny, nx],
+            "its fields do not fit its mesh"
+        );
+        let instants = instants.into_iter().map(|(_, dataset)| dataset).collect();
+        Ok(Self {
+            lines,
+            instants,
+            z_is_fastest,
+        })
+    }
+
+    /// When a sample was taken, in seconds.
+    pub(crate) fn time_s(&self, sample: usize) -> Result<f64> {
+        let attributes = self.instant(sample)?.attrs()?;
+        let times = attributes.get("time").and_then(|it| it.to_f64s());
+        times
+            .and_then(|it| it.first().copied())
+            .context("a recorded field has no time")
+    }
+
+    /// Σ weight·field over the first samples, to be indexed by [`Self::index`].
+    pub(crate) fn weighted_sum(&self, weights: &[Complex64]) -> Result<Vec<Complex64>> {
+        let mut sums =
+            vec![Complex64::ZERO; 3 * self.lines.iter().map(Vec::len).product::<usize>()];
+        for (sample, weight) in weights.iter().enumerate() {
+            let values = self.instant(sample)?.read_f32()?;
+            ensure!(
+                values.len() == sums.len(),
+                "a recorded field does not fit its mesh"
+            );
+            for (sum, &value) in sums.iter_mut().zip(&values) {
+                sum.re += weight.re * f64::from(value);
+                sum.im += weight.im * f64::from(value);
+            }
+        }
+        Ok(sums)
+    }
+
+    pub(crate) fn index(&self, component: usize, [x, y, z]: [usize; 3]) -> usize {
+        let [nx, ny, nz] = self.lines.each_ref().map(Vec::len);
+        if self.z_is_fastest {
+            ((component * nx + x) * ny + y) * nz + z
+        } else {
+            ((component * nz + z) * ny + y) * nx + x
+        }
+    }
+
+    fn instant(&self, sample: usize) -> Result<&Dataset> {
+        (self.instants.get(sample)).context(
+            "the recorded fields end before the port signals; check the disk space and run again",
+        )
+    }
+}

@@ -1,0 +1,70 @@
+//! One run of the engine, which can be watched and ended early.
+
+use std::process::Child;
+
+use anyhow::{Context, Result, ensure};
+use simgate_jail::JailedPath;
+
+use super::{Engine, log};
+
+const INPUT_FILE: &str = "model.xml";
+const OUTPUT_FILE: &str = "output.log";
+const MAX_LOG_BYTES: u64 = 64 << 20;
+
+/// Dropping it kills an engine that still runs.
+pub(crate) struct Process {
+    child: Child,
+    folder: JailedPath,
+}
+
+impl Process {
+    /// Starts the engine in `folder`, where it leaves all its output.
+    pub(crate) fn start(
+        engine: &Engine,
+        folder: &JailedPath,
+        xml: &str,
+        threads: usize,
+    ) -> Result<Self> {
+        folder.child(INPUT_FILE)?.write(xml)?;
+        let output = folder.child(OUTPUT_FILE)?.append()?;
+        let child = simgate_jobs::command(&engine.program)
+            .args([INPUT_FILE, &format!("--numThreads={}", threads.max(1))])
+            .current_dir(folder.absolute())
+            .stderr(output.try_clone()?)
+            .stdout(output)
+            .spawn()
+            .with_context(|| format!("cannot start `{}`", engine.program.display()))?;
+        Ok(Self {
+            child,
+            folder: folder.clone(),
+        })
+    }
+
+    /// What it has printed so far.
+    pub(crate) fn log(&self) -> Result<String> {
+        self.folder.child(OUTPUT_FILE)?.read_text(MAX_LOG_BYTES)
+    }
+
+    pub(crate) fn has_ended(&mut self) -> Result<bool> {
+        Ok(self.child.try_wait()?.is_some())
+    }
+
+    /// Asks the engine to close its files after the present step, and waits for it.
+    pub(crate) fn finish(&mut self) -> Result<()> {
+        self.folder.child("ABORT")?.append()?;
+        let status = self.child.wait()?;
+        ensure!(
+            status.success(),
+            "openEMS ended with {status}, and {}; if it was killed, use a smaller mesh",
+            log::last_lines(&self.log()?)
+        );
+        Ok(())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,131 @@
+//! From a scene to its S-parameters and far field, by one run of the engine for each driven port.
+
+mod checks;
+mod conclusion;
+mod response;
+mod run;
+mod solution;
+mod stop;
+#[cfg(test)]
+mod tests;
+
+use anyhow::{Context, Result, ensure};
+use simgate_jail::JailedPath;
+use simgate_verifier::Status;
+
+use crate::engine::{self, Engine, PortSignals};
+use crate::mesh::Mesh;
+use crate::scene::Scene;
+use conclusion::conclude;
+use run::{Bench, Run};
+pub use solution::{Bandwidth, Resonance};
+pub(crate) use solution::{Response, Solution};
+
+/// What the engine printed, in the simulation's folder.
+pub(crate) const LOG_FILE: &str = "engine.log";
+const NO_SOURCE: &str = "no port is excited; add a lumped port with `excite` true";
+const FREQUENCY_STEPS: u32 = 1000;
+/// The share of the progress that the engine's runs take.
+const ENGINE_SHARE: f64 = 0.95;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Options {
+    pub(crate) threads: usize,
+    /// Drives every port, excited or not, for the full S-matrix.
+    pub(crate) all_ports: bool,
+}
+
+/// Solves a scene in `sim_folder`, which is emptied first.
+///
+/// An error means that it could not run. A wrong model or result is a failed check.
+pub(crate) fn solve(
+    engine: &Engine,
+    scene: &Scene,
+    sim_folder: &JailedPath,
+    options: Options,
+    progress: &dyn Fn(f64, &str),
+) -> Result<Solution> {
+    let ports = 0..scene.ports.len();
+    let driven: Vec<usize> = ports
+        .filter(|&it| options.all_ports || scene.ports[it].excite)
+        .collect();
+    ensure!(!driven.is_empty(), NO_SOURCE);
+    let mesh = Mesh::of(scene)?;
+    sim_folder.remove()?;
+    sim_folder.child(LOG_FILE)?.append()?;
+
+    let mut solution = unsolved(scene, &mesh, engine.version.clone());
+    solution.main = (driven.iter().position(|&it| scene.ports[it].excite)).unwrap_or_default();
+    solution.checks = mesh.checks(scene);
+    solution
+        .checks
+        .retain(|finding| finding.status == Status::Fail);
+    if !solution.checks.is_empty() {
+        return Ok(solution);
+    }
+
+    let bench = Bench {
+        engine,
+        scene,
+        mesh: &mesh,
+        sim_folder,
+        frequencies_ghz: &solution.frequencies_ghz,
+        threads: options.threads,
+    };
+    let surface = (mesh.recording_box(scene).ok()).filter(|_| scene.far_field.enabled);
+    let mut runs: Vec<Run> = Vec::new();
+    for (turn, &port) in driven.iter().enumerate() {
+        if runs.iter().all(|run| run.result.is_some()) {
+            let recorded = surface.filter(|_| turn == solution.main);
+            runs.push(bench.run(port, recorded, &|fraction, message| {
+                progress(
+                    ENGINE_SHARE * (turn as f64 + fraction) / driven.len() as f64,
+                    message,
+                );
+            })?);
+        }
+    }
+    progress(ENGINE_SHARE, "computing the results");
+    conclude(scene, &mesh, sim_folder, &runs, solution)
+}
+
+/// Judges one run that a script made in `sim_folder`, with all excited ports driven together.
+///
+/// `log` is what the engine printed.
+pub(crate) fn analyse(
+    scene: &Scene,
+    mesh: &Mesh,
+    sim_folder: &JailedPath,
+    log: &str,
+) -> Result<Solution> {
+    let driven: Vec<usize> = (0..scene.ports.len())
+        .filter(|&it| scene.ports[it].excite)
+        .collect();
+    let signals = PortSignals::read(sim_folder, &run::terminals(scene))?;
+    let run = Run::judge(
+        scene,
+        *driven.first().context(NO_SOURCE)?,
+        log,
+        &signals,
+        None,
+    )?;
+    let solution = unsolved(scene, mesh, engine::version(log).unwrap_or_default());
+    conclude(scene, mesh, sim_folder, &[Run { driven, ..run }], solution)
+}
+
+fn unsolved(scene: &Scene, mesh: &Mesh, engine_version: String) -> Solution {
+    let (low, high) = (scene.band.fmin_ghz, scene.band.fmax_ghz);
+    let at =
+        |step: u32| (low + (high - low) * f64::from(step) / f64::from(FREQUENCY_STEPS)).min(high);
+    Solution {
+        frequencies_ghz: (0..=FREQUENCY_STEPS).map(at).collect(),
+        responses: Vec::new(),
+        main: 0,
+        far_fields: Vec::new(),
+        checks: Vec::new(),
+        mesh: mesh.info(),
+        engine_version,
+        timesteps: 0,
+        engine_s: 0.0,
+    }
+}

@@ -1,0 +1,188 @@
+//! Drives one port: starts the engine, watches its signals and ends it.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use simgate_jail::JailedPath;
+use simgate_verifier::{Finding, Status};
+
+use super::stop::{Ending, StopRule};
+use super::{LOG_FILE, checks};
+use crate::engine::{self, Cut, Engine, PortSignals, Process, Pulse, Spectra, Terminal};
+use crate::mesh::Mesh;
+use crate::scene::{Bounds, Method, Scene};
+
+/// The signals are read again after this share of the time so far, within these limits.
+const POLL_SHARE: f64 = 0.01;
+const POLL_LIMITS: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(500)];
+/// With fewer cells for each thread, threads spend their time waiting for one another.
+const CELLS_PER_THREAD: u64 = 10_000;
+
+/// What all runs of a solve share.
+pub(super) struct Bench<'a> {
+    pub(super) engine: &'a Engine,
+    pub(super) scene: &'a Scene,
+    pub(super) mesh: &'a Mesh,
+    pub(super) sim_folder: &'a JailedPath,
+    pub(super) frequencies_ghz: &'a [f64],
+    pub(super) threads: usize,
+}
+
+/// The judged signals of one run of the engine.
+pub(super) struct Run {
+    /// The indices of the ports that it drove, of which the first gives its response.
+    pub(super) driven: Vec<usize>,
+    /// Its folder within the simulation's.
+    pub(super) folder: Option<String>,
+    pub(super) checks: Vec<Finding>,
+    /// `None` after a fault that leaves the signals without meaning.
+    pub(super) result: Option<(Cut, Spectra)>,
+    pub(super) timesteps: u64,
+    pub(super) engine_s: f64,
+}
+
+impl Run {
+    /// Without a `stop`, the engine ended by itself and all its signals count.
+    pub(super) fn judge(
+        scene: &Scene,
+        driven: usize,
+        log: &str,
+        signals: &PortSignals,
+        stop: Option<(Cut, Ending)>,
+    ) -> Result<Self> {
+        let checks = engine::faults(log, scene);
+        let mut run = Self {
+            driven: vec![driven],
+            folder: None,
+            checks,
+            result: None,
+            timesteps: 0,
+            engine_s: 0.0,
+        };
+        if has_failure(&run.checks) {
+            return Ok(run);
+        }
+        let ending = if engine::reached_step_limit(log) {
+            Ending::StepLimit
+        } else {
+            Ending::Energy
+        };
+        let (cut, ending) = stop.unwrap_or((
+            Cut {
+                samples: signals.len(),
+                fit_from: None,
+            },
+            ending,
+        ));
+        let spectra = signals.spectra(cut);
+        if let Some(fault) = checks::signal_fault(scene, &spectra.signals, driven) {
+            run.checks.push(fault);
+            return Ok(run);
+        }
+        let timestep_s = engine::timestep_s(log).context("openEMS did not report its time step")?;
+        run.timesteps = (signals.step_s() / timestep_s).round() as u64 * (cut.samples as u64 - 1);
+        run.checks.push(checks::decay(
+            scene,
+            &spectra.signals,
+            driven,
+            ending,
+            timestep_s,
+        ));
+        run.result = Some((cut, spectra));
+        Ok(run)
+    }
+}
+
+pub(super) fn terminals(scene: &Scene) -> Vec<Terminal> {
+    let ports = scene.ports.iter();
+    ports
+        .map(|port| Terminal {
+            number: port.number,
+            resistance: port.resistance,
+        })
+        .collect()
+}
+
+impl Bench<'_> {
+    pub(super) fn run(
+        &self,
+        driven: usize,
+        surface: Option<Bounds>,
+        progress: &dyn Fn(f64, &str),
+    ) -> Result<Run> {
+        let name = format!("port_{}", self.scene.ports[driven].number);
+        let folder = self.sim_folder.child(&name)?;
+        let xml = engine::run_xml(self.scene, self.mesh, driven, surface);
+        let threads = self
+            .threads
+            .min((self.mesh.cells() / CELLS_PER_THREAD) as usize);
+        progress(0.0, &format!("setting up {} cells", self.mesh.cells()));
+        let started = Instant::now();
+        let mut process = Process::start(self.engine, &folder, &xml, threads)?;
+        let (signals, stop) = self.watch(&mut process, &folder, driven, progress)?;
+        let finished = process.finish();
+        let engine_s = started.elapsed().as_secs_f64();
+        let log = process.log()?;
+        self.sim_folder
+            .child(LOG_FILE)?
+            .append()?
+            .write_all(log.as_bytes())?;
+        finished?;
+        Ok(Run {
+            folder: Some(name),
+            engine_s,
+            ..Run::judge(self.scene, driven, &log, &signals, stop)?
+        })
+    }
+
+    /// Returns once the engine has ended or there is no point in its going on.
+    fn watch(
+        &self,
+        process: &mut Process,
+        folder: &JailedPath,
+        driven: usize,
+        progress: &dyn Fn(f64, &str),
+    ) -> Result<(PortSignals, Option<(Cut, Ending)>)> {
+        let (started, terminals) = (Instant::now(), terminals(self.scene));
+        let pulse_s = Pulse::of(self.scene).duration_s();
+        let mut rule = (self.scene.method == Method::Fast)
+            .then(|| StopRule::new(self.scene, driven, self.frequencies_ghz));
+        let mut seen = 0;
+        loop {
+            let has_ended = process.has_ended()?;
+            let signals = PortSignals::read(folder, &terminals)?;
+            let stop = rule.as_mut().and_then(|rule| rule.look(&signals));
+            let time_s = signals.len() as f64 * signals.step_s();
+            // The engine has printed its warnings by the time of the first sample.
+            let is_wrong_model = seen == 0
+                && signals.len() > 0
+                && has_failure(&engine::faults(&process.log()?, self.scene));
+            let is_dead = (time_s > pulse_s || !signals.is_finite())
+                && checks::signal_fault(self.scene, &signals, driven).is_some();
+            if has_ended || stop.is_some() || is_wrong_model || is_dead {
+                return Ok((signals, stop));
+            }
+            if signals.len() > seen {
+                seen = signals.len();
+                // The end is not known beforehand; most runs last two to three pulses.
+                let message = format!(
+                    "port {}: {:.2} ns simulated",
+                    terminals[driven].number,
+                    time_s * 1e9
+                );
+                progress(1.0 - (-time_s / pulse_s / 1.5).exp(), &message);
+            }
+            std::thread::sleep(
+                started
+                    .elapsed()
+                    .mul_f64(POLL_SHARE)
+                    .clamp(POLL_LIMITS[0], POLL_LIMITS[1]),
+            );
+        }
+    }
+}
+
+fn has_failure(checks: &[Finding]) -> bool {
+    checks.iter().any(|finding| finding.status == Status::Fail)
+}

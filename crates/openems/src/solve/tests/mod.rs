@@ -1,0 +1,1 @@
+//! Solves on the real engine, against publications, closed forms and nec2c.
