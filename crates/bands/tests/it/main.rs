@@ -1,0 +1,226 @@
+//! Model bands whose edges and densities of states have closed forms.
+#![cfg(test)]
+
+use std::f64::consts::{PI, TAU};
+
+use simgate_bands::{Gap, GapKind, Path, Point, Sample, Zone, find_gap};
+
+const CUBE: [[f64; 3]; 3] = [[4.0, 0.0, 0.0], [0.0, 4.0, 0.0], [0.0, 0.0, 4.0]];
+
+fn cubic() -> Zone {
+    Zone::new(CUBE, [true; 3], &[])
+}
+
+fn cosines(point: Point) -> f64 {
+    point.iter().map(|fraction| (TAU * fraction).cos()).sum()
+}
+
+fn search(
+    zone: &Zone,
+    electrons: usize,
+    bands: impl Fn(Point) -> Vec<Vec<f64>>,
+) -> Result<Option<Gap>, ()> {
+    let evaluate = |points: &[Point]| {
+        Ok(points
+            .iter()
+            .map(|&point| Sample {
+                point,
+                energies_ev: bands(point),
+            })
+            .collect::<Vec<_>>())
+    };
+    let grid = zone.grid_with_spacing(0.2);
+    find_gap(
+        zone,
+        &grid,
+        &evaluate(grid.points())?,
+        electrons,
+        evaluate,
+        || (),
+    )
+}
+
+#[test]
+fn a_valley_anywhere_in_any_lattice_is_found() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for _ in 0..25 {
+        let cell = CUBE.map(|row| row.map(|entry| entry + 2.0 * random.f64() - 1.0));
+        let zone = Zone::new(cell, [true; 3], &[]);
+        let valley = [(); 3].map(|()| 0.15 + 0.3 * random.f64());
+        let curvature = 2.0 + 15.0 * random.f64();
+        let bands = |point| {
+            vec![vec![
+                cosines(point) - 3.0,
+                1.0 + curvature * zone.distance(point, valley).powi(2),
+            ]]
+        };
+        let gap = search(&zone, 2, bands).unwrap().unwrap();
+        assert_eq!(gap.kind, GapKind::Indirect);
+        assert!(
+            (gap.gap_ev - 1.0).abs() <= gap.search_uncertainty_ev.min(0.002),
+            "{gap:?}"
+        );
+        assert!(zone.distance(gap.conduction.point, valley) < 0.02);
+    }
+}
+
+#[test]
+fn a_narrow_valley_between_grid_points_beats_a_wide_one_on_them() {
+    let zone = cubic();
+    let parabola = |point, centre, curvature: f64| curvature * zone.distance(point, centre).powi(2);
+    let conduction = |point| {
+        (1.1 + parabola(point, [0.0; 3], 2.0)).min(1.0 + parabola(point, [0.44, 0.31, 0.0], 20.0))
+    };
+    let gap = search(&zone, 2, |point| {
+        vec![vec![cosines(point) - 3.0, conduction(point)]]
+    })
+    .unwrap()
+    .unwrap();
+    assert_eq!(gap.kind, GapKind::Indirect);
+    assert!(
+        (gap.gap_ev - 1.0).abs() < 0.002 && (gap.direct_gap_ev - 1.1).abs() < 1e-9,
+        "{gap:?}"
+    );
+}
+
+#[test]
+fn a_direct_gap_also_gives_the_best_indirect_one() {
+    let zone = cubic();
+    let conduction = |point| {
+        (1.0 + 4.0 * zone.distance(point, [0.0; 3]).powi(2))
+            .min(1.8 + 4.0 * zone.distance(point, [0.5; 3]).powi(2))
+    };
+    let gap = search(&zone, 2, |point| {
+        vec![vec![cosines(point) - 3.0, conduction(point)]]
+    })
+    .unwrap()
+    .unwrap();
+    assert_eq!(
+        (gap.kind, gap.gap_ev, gap.indirect_gap_ev),
+        (GapKind::Direct, 1.0, Some(1.8))
+    );
+}
+
+#[test]
+fn graphene_has_a_zero_gap_although_the_grid_misses_its_cones() {
+    let cell = [
+        [2.46, 0.0, 0.0],
+        [-1.23, 2.46 * 0.75_f64.sqrt(), 0.0],
+        [0.0, 0.0, 20.0],
+    ];
+    let zone = Zone::new(cell, [true, true, false], &[]);
+    assert_eq!(zone.grid_with_spacing(0.2).size(), [14, 14, 1]);
+    // Wallace, Phys. Rev. 71, 622 (1947).
+    let band = |[x, y, _]: Point| 2.7 * (3.0 + 2.0 * cosines([x, y, x + y])).max(0.0).sqrt();
+    let gap = search(&zone, 2, |point| vec![vec![-band(point), band(point)]])
+        .unwrap()
+        .unwrap();
+    assert_eq!((gap.kind, gap.gap_ev), (GapKind::Zero, 0.0));
+    assert!(zone.distance(gap.valence.point, [1.0 / 3.0, 1.0 / 3.0, 0.0]) < 1e-3);
+}
+
+#[test]
+fn metals_are_found_by_counting() {
+    let zone = cubic();
+    let apart = |point| vec![vec![cosines(point), cosines(point) + 9.0]];
+    assert_eq!(search(&zone, 1, apart), Ok(None));
+    assert!(search(&zone, 2, apart).unwrap().is_some());
+    // The bands are 5.9 eV apart at every k-point, yet overlap by 0.1 eV.
+    assert_eq!(
+        search(&zone, 2, |point| vec![vec![
+            cosines(point),
+            cosines(point) + 5.9
+        ]]),
+        Ok(None)
+    );
+    // The overlap shows only between the scanned points.
+    let pocket = |point| -0.03 + 20.0 * zone.distance(point, [0.44, 0.31, 0.06]).powi(2);
+    assert_eq!(
+        search(&zone, 2, |point| vec![vec![
+            cosines(point) - 3.0,
+            pocket(point)
+        ]]),
+        Ok(None)
+    );
+}
+
+#[test]
+fn spins_share_their_electrons() {
+    let split = |point| {
+        [0.0, 8.0]
+            .map(|shift| vec![cosines(point) + shift, 30.0])
+            .to_vec()
+    };
+    let gap = search(&cubic(), 1, split).unwrap().unwrap();
+    assert_eq!(
+        (gap.valence.spin, gap.conduction.spin, gap.gap_ev),
+        (0, 1, 2.0)
+    );
+}
+
+#[test]
+fn too_few_bands_are_an_error_and_no_metal() {
+    assert_eq!(
+        search(&cubic(), 2, |point| vec![vec![cosines(point)]]),
+        Err(())
+    );
+    assert_eq!(search(&cubic(), 1, |_| vec![vec![0.0], vec![5.0]]), Err(()));
+}
+
+#[test]
+fn free_electrons_have_the_square_root_density() {
+    let zone = cubic();
+    let grid = zone.grid([24; 3]);
+    let energies: Vec<_> = grid
+        .points()
+        .iter()
+        .map(|&point| vec![10.0 * zone.distance(point, [0.0; 3]).powi(2)])
+        .collect();
+    let axis = [2.0, 3.0, 5.0];
+    for (energy, found) in axis
+        .iter()
+        .zip(grid.density_of_states(&energies, None, &axis, 0.15))
+    {
+        let exact = 64.0 / (4.0 * PI * PI) * energy.sqrt() / 10.0_f64.powf(1.5);
+        assert!((found / exact - 1.0).abs() < 0.01, "{found} for {exact}");
+    }
+}
+
+#[test]
+fn each_band_holds_its_weight_even_when_flat() {
+    let grid = cubic().grid([4, 4, 1]);
+    let energies: Vec<_> = grid
+        .points()
+        .iter()
+        .map(|&point| vec![cosines(point), 5.0])
+        .collect();
+    let weights = vec![vec![0.25, 0.5]; energies.len()];
+    let axis: Vec<_> = (-300..700).map(|step| f64::from(step) / 100.0).collect();
+    let total = |weights| {
+        grid.density_of_states(&energies, weights, &axis, 0.1)
+            .iter()
+            .sum::<f64>()
+            / 100.0
+    };
+    assert!((total(None) - 2.0).abs() < 1e-5 && (total(Some(&weights)) - 0.75).abs() < 1e-5);
+}
+
+#[test]
+fn points_are_named_through_their_equivalents() {
+    let zone = Zone::new(CUBE, [true; 3], &[[[0, 1, 0], [1, 0, 0], [0, 0, 1]]]);
+    let path = Path::new(
+        &zone,
+        &[vec![
+            ("Γ".to_owned(), [0.0; 3]),
+            ("X".to_owned(), [0.5, 0.0, 0.0]),
+        ]],
+    );
+    let label = |point| path.locate(&zone, point).map(|landmark| landmark.label);
+    assert_eq!(label([1.0, -0.5, 0.0]).unwrap(), "X");
+    assert_eq!(label([0.0, 0.58, 0.0]).unwrap(), "0.84 of Γ-X");
+    assert_eq!(label([0.2, 0.2, 0.0]), None);
+    assert_eq!(
+        path.sampled(10)[0].last(),
+        Some(&(PI / 4.0, [0.5, 0.0, 0.0]))
+    );
+}
