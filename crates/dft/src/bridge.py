@@ -1,0 +1,217 @@
+"""Does what only ASE and GPAW can, for matmcp. It decides nothing.
+
+Each line of standard input names a function of this file and its arguments; each
+gets one line of JSON back. Under MPI every rank runs every call and rank 0 speaks.
+Units are eV and angstrom. It works with GPAW 22.8 to 26.x, whose modules are
+imported late so that calls which need only ASE do not wait for them.
+"""
+
+import json
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+REPLY_PREFIX = "matmcp-reply "
+GROUND_STATE_FILE = "gs.gpw"
+LANTHANIDES = range(58, 72)
+
+# The latest ground state by its folder. It still has its wave functions.
+latest: dict[str, Any] = {}
+
+
+class SolverFailure(Exception):
+    """A failure that more cautious solver settings may cure."""
+
+
+def to_atoms(structure: Json) -> Any:
+    sites = structure["sites"]
+    return import_module("ase").Atoms(
+        [site["element"] for site in sites],
+        scaled_positions=[site["position"] for site in sites],
+        magmoms=[site["moment"] for site in sites],
+        cell=structure["cell"],
+        pbc=True,
+    )
+
+
+def band_path(cell: list[list[float]], periodic: list[bool]) -> Json:
+    """ASE's standard path: its unbroken runs of labels, and where each label lies."""
+    lattice = import_module("ase.cell").Cell(cell)
+    path = lattice.bandpath(npoints=0, pbc=periodic)
+    return {
+        "runs": import_module("ase.dft.kpoints").parse_path_string(path.path),
+        "points": {name: k.tolist() for name, k in path.special_points.items()},
+    }
+
+
+def gpaw_version() -> str:
+    return str(import_module("gpaw").__version__)
+
+
+def solver_settings(caution: int, atom_count: int) -> Json:
+    settings: Json = {
+        # A negative count is the number of empty bands.
+        "nbands": -(3 + atom_count // 2) * (1 + caution),
+        "maxiter": 100 * (1 + 2 * caution),
+        "convergence": {"eigenstates": 1e-6},
+    }
+    if caution:
+        settings["mixer"] = {"beta": 0.04 / caution, "nmaxold": 8, "weight": 100.0}
+    return settings
+
+
+def hubbard_setups(hubbard_u_ev: dict[str, float]) -> dict[str, str]:
+    numbers = import_module("ase.data").atomic_numbers
+    return {
+        element: f":{'f' if numbers[element] in LANTHANIDES else 'd'},{u}"
+        for element, u in hubbard_u_ev.items()
+    }
+
+
+def start_from(earlier: Any, calculator: Any, atoms: Any) -> None:
+    """Gives `calculator` the density of `earlier`, and its orbitals if they fit.
+
+    Only the calculator that became GPAW's default in version 26 can take them.
+    """
+    if not hasattr(earlier, "dft") or getattr(earlier, "old", True):
+        return
+    reuse_error = import_module("gpaw.new.calculation").ReuseWaveFunctionsError
+    try:
+        calculator._dft = earlier.dft.new(atoms, calculator.params, calculator.log)
+        calculator._atoms = atoms.copy()
+    except reuse_error:
+        pass
+
+
+def ground_state(
+    calculation: Json, smearing_ev: float, folder: str, warm: str | None
+) -> Json:
+    gpaw = import_module("gpaw")
+    atoms = to_atoms(calculation["structure"])
+    calculator = gpaw.GPAW(
+        mode=gpaw.PW(calculation["ecut_ev"]),
+        xc="PBE",
+        kpts={"size": calculation["kpts"], "gamma": True},
+        occupations={"name": "fermi-dirac", "width": smearing_ev},
+        setups={"default": "paw", **hubbard_setups(calculation["hubbard_u_ev"])},
+        # With two atoms, time reversal already gives what glides and screws would.
+        symmetry={"symmorphic": len(atoms) <= 2},
+        txt=str(Path(folder, "gpaw.txt")),
+        **solver_settings(calculation["caution"], len(atoms)),
+    )
+    if warm in latest:
+        start_from(latest[warm], calculator, atoms)
+    latest.clear()
+    atoms.calc = calculator
+    result = {
+        "energy_ev": atoms.get_potential_energy(),
+        "fermi_ev": calculator.get_fermi_level(),
+        "electrons": calculator.get_number_of_electrons(),
+        "forces_ev_per_a": atoms.get_forces().tolist(),
+        "stress_ev_per_a3": atoms.get_stress(voigt=False).tolist(),
+        "magnetic_moment": atoms.get_magnetic_moment(),
+    }
+    top_band_ev = calculator.dos().eig_skn[:, :, -1].min()
+    if top_band_ev < 7 * smearing_ev:
+        raise SolverFailure("GPAW had too few bands: the highest one is occupied")
+    calculator.write(str(Path(folder, GROUND_STATE_FILE)))
+    latest[folder] = calculator
+    return result
+
+
+def projections(calculator: Any, bands: int) -> Json:
+    """Weights on the bound-state projectors, by spin, point and band."""
+    projector_numbers = import_module("gpaw.dos").get_projector_numbers
+    dos = calculator.dos()
+    weights: Json = {}
+    for atom, setup in enumerate(dos.setups):
+        for momentum, letter in enumerate("spdf"):
+            if numbers := projector_numbers(setup, momentum):
+                name = f"{setup.symbol}-{letter}"
+                weight = dos.wfs.pdos_weights(atom, numbers).transpose(2, 0, 1)
+                weights[name] = weights.get(name, 0.0) + weight[:, :, :bands]
+    return {name: weight.tolist() for name, weight in weights.items()}
+
+
+def states(
+    ground: str,
+    points: list[list[float]],
+    bands: int,
+    with_projections: bool,
+    caution: int,
+    folder: str,
+) -> Json:
+    density = latest.get(ground) or import_module("gpaw").GPAW(
+        str(Path(ground, GROUND_STATE_FILE)), txt=None
+    )
+    calculator = density.fixed_density(
+        kpts=points,
+        symmetry="off",
+        # Bands beyond the atomic orbitals start at random. Without some, a state of
+        # a symmetry that those orbitals lack, such as Ca 3d, would never be found.
+        nbands=max(bands + 3 * (1 + caution), density.setups.nao + 2),
+        # Energies are of second order in the residual: this gives them to 0.1 meV. The
+        # least count of iterations lets the random bands come down.
+        convergence={"bands": bands, "eigenstates": 4e-4, "minimum iterations": 4},
+        txt=str(Path(folder, "gpaw.txt")),
+    )
+    energies = calculator.dos(shift_fermi_level=False).eig_skn
+    return {
+        "energies_ev": energies[:, :, :bands].tolist(),
+        "projections": projections(calculator, bands) if with_projections else {},
+    }
+
+
+OPERATIONS: list[Callable[..., object]] = [
+    band_path,
+    gpaw_version,
+    ground_state,
+    states,
+]
+
+
+def answer(request: Json) -> str:
+    operations = {function.__name__: function for function in OPERATIONS}
+    try:
+        value = operations[request["operation"]](**request["arguments"])
+        return json.dumps({"value": value}, allow_nan=False, default=float)
+    except SolverFailure as failure:
+        return json.dumps({"solver_failure": str(failure)})
+    except ModuleNotFoundError as error:
+        advice = "run `matmcp setup`, or set `MATMCP_PYTHON` to a Python that has it"
+        return json.dumps({"error": f"{sys.executable} lacks {error.name}; {advice}"})
+    except Exception as error:
+        kinds = {kind.__name__ for kind in type(error).__mro__}
+        if kinds & {"ConvergenceError", "KohnShamConvergenceError"}:
+            cause = "GPAW's self-consistent loop did not converge"
+            return json.dumps({"solver_failure": cause})
+        return json.dumps({"error": f"{type(error).__name__}: {error}"})
+
+
+def serve() -> None:
+    # Whatever a library prints must not mix with the replies.
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    mpi = import_module("gpaw.mpi") if "GPAW_MPI_BACKEND" in os.environ else None
+    speaks = mpi is None or mpi.world.rank == 0
+    while True:
+        line = sys.stdin.readline() if speaks else None
+        if mpi is not None:
+            line = mpi.broadcast(line, 0, mpi.world)
+        if not line:
+            return
+        reply = answer(json.loads(line))
+        failed = not reply.startswith('{"value"')
+        if speaks or failed:
+            print(REPLY_PREFIX + reply, file=replies, flush=True)
+        if failed and mpi is not None:
+            # The other ranks may be waiting for this one, and would wait for ever.
+            mpi.world.abort(1)
+
+
+serve()

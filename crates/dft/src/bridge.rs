@@ -1,0 +1,143 @@
+//! The Python process that gives access to ASE and GPAW. It starts on first use and stays alive,
+//! since importing them takes longer than a small calculation.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::thread::JoinHandle;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::engine::SolverFailure;
+use crate::installation::{self, Python};
+use crate::settings::Settings;
+
+const SCRIPT: &str = include_str!("bridge.py");
+/// Marks a reply, since MPI launchers write to the same stream.
+const REPLY_PREFIX: &str = "matmcp-reply ";
+const KEPT_ERROR_LINES: usize = 6;
+
+pub(crate) struct Bridge {
+    settings: Settings,
+    ranks: usize,
+    process: RefCell<Option<Process>>,
+}
+
+struct Process {
+    child: Child,
+    replies: BufReader<ChildStdout>,
+    last_errors: Option<JoinHandle<Vec<String>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Reply {
+    Value(Value),
+    SolverFailure(String),
+    Error(String),
+}
+
+impl Bridge {
+    /// With several `ranks`, GPAW runs under MPI if it was built for it.
+    pub(crate) fn new(settings: &Settings, ranks: usize) -> Self {
+        Self {
+            settings: settings.clone(),
+            ranks,
+            process: RefCell::new(None),
+        }
+    }
+
+    /// Calls the function `operation` of `bridge.py` with keyword `arguments`.
+    pub(crate) fn call<T: DeserializeOwned>(&self, operation: &str, arguments: Value) -> Result<T> {
+        let mut process = match self.process.take() {
+            Some(process) => process,
+            None => Process::start(&installation::python(&self.settings)?, self.ranks)?,
+        };
+        // After an error the ranks may be out of step, so only a sound process is kept.
+        match process.exchange(&json!({ "operation": operation, "arguments": arguments }))? {
+            Reply::Value(value) => {
+                self.process.replace(Some(process));
+                serde_json::from_value(value)
+                    .with_context(|| format!("Python gave an unusable answer to `{operation}`"))
+            }
+            Reply::SolverFailure(cause) => Err(SolverFailure(cause).into()),
+            Reply::Error(cause) => bail!(cause),
+        }
+    }
+}
+
+impl Process {
+    fn start(python: &Python, ranks: usize) -> Result<Self> {
+        let mut child = Self::command(python, ranks)
+            // `-I` keeps files in the current folder from standing in for modules.
+            .args(["-I", "-c", SCRIPT])
+            .envs(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"].map(|name| (name, "1")))
+            .stdin(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .with_context(|| format!("cannot start `{}`", python.program.display()))?;
+        let (Some(output), Some(errors)) = (child.stdout.take(), child.stderr.take()) else {
+            bail!("cannot connect to Python");
+        };
+        let last_errors = std::thread::spawn(move || {
+            let mut lines = VecDeque::new();
+            for line in BufReader::new(errors).split(b'\n').map_while(Result::ok) {
+                lines.push_back(String::from_utf8_lossy(&line).into_owned());
+                if lines.len() > KEPT_ERROR_LINES {
+                    lines.pop_front();
+                }
+            }
+            lines.into()
+        });
+        Ok(Self {
+            child,
+            replies: BufReader::new(output),
+            last_errors: Some(last_errors),
+        })
+    }
+
+    fn command(python: &Python, ranks: usize) -> Command {
+        match python.mpi_launcher.as_ref().filter(|_| ranks > 1) {
+            Some(launcher) => {
+                let mut command = installation::mpi_command(launcher, ranks);
+                command
+                    .arg(&python.program)
+                    .env("GPAW_MPI_BACKEND", "cgpaw");
+                command
+            }
+            None => simgate_jobs::command(&python.program),
+        }
+    }
+
+    fn exchange(&mut self, request: &Value) -> Result<Reply> {
+        // If Python has died, its last words below say more than a broken pipe.
+        if let Some(input) = &mut self.child.stdin {
+            let _ = input.write_all(format!("{request}\n").as_bytes());
+        }
+        for line in (&mut self.replies).lines() {
+            if let Some(reply) = line?.strip_prefix(REPLY_PREFIX) {
+                return serde_json::from_str(reply).context("cannot read Python's answer");
+            }
+        }
+        let status = self.child.wait()?;
+        let last_errors = self
+            .last_errors
+            .take()
+            .and_then(|reader| reader.join().ok());
+        Err(anyhow!(
+            "Python ended unexpectedly ({status}); `matmcp doctor` checks the installation: {}",
+            last_errors.unwrap_or_default().join("\n")
+        ))
+    }
+}
+
+impl Drop for Process {
+    /// Waiting closes Python's input, which ends it.
+    fn drop(&mut self) {
+        let _ = self.child.wait();
+    }
+}

@@ -1,0 +1,89 @@
+//! GPAW, driven through the Python bridge.
+
+use anyhow::Result;
+use serde_json::json;
+use simgate_jail::JailedPath;
+
+use super::{Calculation, Engine, GroundState, SMEARING_EV, States, StatesRequest};
+use crate::bridge::Bridge;
+use crate::structure::Structure;
+
+/// Where the cutoff ladder starts, by the hardness of each element's PAW data. Other elements
+/// start at [`USUAL_CUTOFF_EV`]. A poor entry costs time only, since the gate decides.
+const STARTING_CUTOFFS_EV: [(f64, &str); 3] = [
+    (300.0, "Li Be Al Si P S Cl Ar Ga Ge As Se Br Kr Sb Te I Xe"),
+    (500.0, "N O F Ne Cr Mn Fe Co Ni Cu"),
+    (600.0, "Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu"),
+];
+const USUAL_CUTOFF_EV: f64 = 400.0;
+
+pub(super) struct Gpaw<'a> {
+    bridge: &'a Bridge,
+}
+
+impl<'a> Gpaw<'a> {
+    pub(super) fn new(bridge: &'a Bridge) -> Self {
+        Self { bridge }
+    }
+}
+
+impl Engine for Gpaw<'_> {
+    fn version(&mut self) -> Result<String> {
+        self.bridge.call("gpaw_version", json!({}))
+    }
+
+    fn starting_cutoff_ev(&self, structure: &Structure) -> Result<f64> {
+        let cutoff = |element: &str| {
+            STARTING_CUTOFFS_EV
+                .iter()
+                .find(|(_, elements)| elements.split(' ').any(|listed| listed == element))
+                .map_or(USUAL_CUTOFF_EV, |&(cutoff, _)| cutoff)
+        };
+        Ok(structure
+            .elements()
+            .into_iter()
+            .map(cutoff)
+            .fold(0.0, f64::max))
+    }
+
+    fn projections_are_free(&self) -> bool {
+        true
+    }
+
+    fn ground_state(
+        &mut self,
+        calculation: &Calculation,
+        folder: &JailedPath,
+        warm: Option<&JailedPath>,
+    ) -> Result<GroundState> {
+        self.bridge.call(
+            "ground_state",
+            json!({
+                "calculation": calculation,
+                "smearing_ev": SMEARING_EV,
+                "folder": folder.absolute(),
+                "warm": warm.map(JailedPath::absolute),
+            }),
+        )
+    }
+
+    fn states(
+        &mut self,
+        calculation: &Calculation,
+        ground: &JailedPath,
+        request: &StatesRequest,
+        folder: &JailedPath,
+    ) -> Result<States> {
+        self.bridge.call(
+            "states",
+            json!({
+                "ground": ground.absolute(),
+                "points": request.points,
+                "bands": request.bands,
+                "with_projections": request.with_projections,
+                "caution": calculation.caution,
+                "folder": folder.absolute(),
+            }),
+        )
+    }
+}

@@ -1,0 +1,154 @@
+//! What the workflow asks of a DFT program. An engine computes and reports; it decides nothing.
+//!
+//! The physics is fixed: PBE, plane waves, Fermi-Dirac smearing, Γ-centred grids, no spin-orbit
+//! coupling. Units are eV and Å throughout.
+
+mod gpaw;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use simgate_bands::Point;
+use simgate_jail::JailedPath;
+
+use crate::bridge::Bridge;
+use crate::settings::Settings;
+use crate::structure::Structure;
+
+/// The width of the Fermi-Dirac distribution.
+pub(crate) const SMEARING_EV: f64 = 0.05;
+
+/// A DFT program that a caller can choose.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum EngineKind {
+    #[default]
+    #[serde(alias = "gpaw-pw", alias = "GPAW")]
+    Gpaw,
+    #[serde(alias = "qe-pw", alias = "QE")]
+    Qe,
+}
+
+/// Each call gets an empty `folder` for its inputs, logs and outputs, and changes no other.
+/// Folders are copied between runs, so nothing in them may depend on their path.
+///
+/// A failure that other solver settings may cure is returned as a [`SolverFailure`].
+pub(crate) trait Engine {
+    /// Names the program's release and its atomic data. Equal calculations are reused only while
+    /// this stays the same.
+    fn version(&mut self) -> Result<String>;
+
+    /// The wave-function cutoff at which these elements are usually converged.
+    fn starting_cutoff_ev(&self, structure: &Structure) -> Result<f64>;
+
+    /// Whether [`States::projections`] cost next to nothing and cannot fail.
+    fn projections_are_free(&self) -> bool {
+        false
+    }
+
+    /// Solves for the density, and leaves in `folder` what [`Self::states`] needs.
+    ///
+    /// `warm` is the folder of an earlier ground state of the same sites and Hubbard terms, perhaps
+    /// at other positions, cell, cutoff or grid. It is a hint that must not change the result.
+    fn ground_state(
+        &mut self,
+        calculation: &Calculation,
+        folder: &JailedPath,
+        warm: Option<&JailedPath>,
+    ) -> Result<GroundState>;
+
+    /// The Kohn-Sham states in the fixed density that [`Self::ground_state`] left in `ground`.
+    fn states(
+        &mut self,
+        calculation: &Calculation,
+        ground: &JailedPath,
+        request: &StatesRequest,
+        folder: &JailedPath,
+    ) -> Result<States>;
+}
+
+/// One self-consistent calculation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Calculation {
+    pub(crate) structure: Structure,
+    pub(crate) ecut_ev: f64,
+    pub(crate) kpts: [usize; 3],
+    /// Dudarev's U − J by element: on the f shell of a lanthanide, else on the d shell.
+    pub(crate) hubbard_u_ev: BTreeMap<String, f64>,
+    /// 0 for the fastest solver settings; 1 and 2 for ever gentler mixing, more iterations, more
+    /// bands and a sturdier eigensolver. It must not change a converged result.
+    pub(crate) caution: u8,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct GroundState {
+    /// Of the whole cell, extrapolated to no smearing.
+    pub(crate) energy_ev: f64,
+    /// On the scale of [`States::energies_ev`].
+    pub(crate) fermi_ev: f64,
+    /// The valence electrons of the cell.
+    pub(crate) electrons: f64,
+    /// Cartesian, one for each site.
+    pub(crate) forces_ev_per_a: Vec<[f64; 3]>,
+    /// dE/dε over the volume: negative when the cell is compressed and would expand.
+    pub(crate) stress_ev_per_a3: [[f64; 3]; 3],
+    /// Of the whole cell, in Bohr magnetons; 0 without spin.
+    pub(crate) magnetic_moment: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct StatesRequest {
+    /// In fractions of the reciprocal lattice vectors.
+    pub(crate) points: Vec<Point>,
+    /// How many of the lowest bands of each spin, all converged to 1 meV.
+    pub(crate) bands: usize,
+    pub(crate) with_projections: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct States {
+    /// By spin (one or two), requested point and band.
+    pub(crate) energies_ev: Vec<Vec<Vec<f64>>>,
+    /// Each state's weight on the atomic orbitals of a kind such as `Mo-d`, summed over atoms and
+    /// m, and indexed like the energies. Empty unless requested.
+    pub(crate) projections: BTreeMap<String, Vec<Vec<Vec<f64>>>>,
+}
+
+/// The cause of a failure that a retry with more [`Calculation::caution`] may cure.
+#[derive(Debug)]
+pub(crate) struct SolverFailure(pub(crate) String);
+
+impl fmt::Display for SolverFailure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for SolverFailure {}
+
+impl EngineKind {
+    /// The name in results.
+    pub(crate) fn label(self) -> &'static str {
+        match self {
+            Self::Gpaw => "gpaw-pw",
+            Self::Qe => "qe-pw",
+        }
+    }
+
+    /// Finds the program, or says how to get it. Nothing is started yet.
+    pub(crate) fn open<'a>(
+        self,
+        _settings: &Settings,
+        bridge: &'a Bridge,
+        _cores: usize,
+    ) -> Result<Box<dyn Engine + 'a>> {
+        match self {
+            Self::Gpaw => Ok(Box::new(gpaw::Gpaw::new(bridge))),
+            Self::Qe => anyhow::bail!("this release cannot drive Quantum ESPRESSO; use `gpaw`"),
+        }
+    }
+}

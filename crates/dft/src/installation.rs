@@ -1,0 +1,166 @@
+//! Finds the engines, and installs them when the operator asks for it.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
+
+use crate::bridge::Bridge;
+use crate::settings::Settings;
+
+/// The conda-forge releases that the tests run on.
+const PACKAGES: [&str; 5] = [
+    "python=3.13",
+    "gpaw=26.7.0",
+    "ase=3.29.0",
+    "qe=7.5",
+    "sssp=1.1.2",
+];
+/// Where a system package such as Debian's `gpaw` puts its command and its interpreter.
+const SYSTEM_GPAW: [&str; 2] = ["/usr/bin/gpaw", "/usr/bin/python3"];
+
+/// An interpreter that should have GPAW and ASE.
+pub(crate) struct Python {
+    pub(crate) program: PathBuf,
+    /// The `mpirun` that its GPAW was built for.
+    pub(crate) mpi_launcher: Option<PathBuf>,
+}
+
+/// The environment that `matmcp setup` makes. It need not exist.
+pub(crate) fn environment_folder() -> Result<PathBuf> {
+    let data = dirs::data_local_dir().context("there is no user data folder; set `HOME`")?;
+    Ok(data.join("matmcp").join("env"))
+}
+
+/// `MATMCP_PYTHON`, else the environment of `matmcp setup`, else the system's GPAW.
+pub(crate) fn python(settings: &Settings) -> Result<Python> {
+    let own = environment_folder().map(|folder| folder.join("bin").join("python"));
+    let program = if let Some(name) = settings.variable("MATMCP_PYTHON") {
+        which::which(&name).ok().with_context(|| {
+            format!("GPAW is missing: `MATMCP_PYTHON` names no program; correct it, or unset it and run `matmcp setup`: {name}")
+        })?
+    } else if let Some(own) = own.ok().filter(|own| own.is_file()) {
+        own
+    } else if Path::new(SYSTEM_GPAW[0]).is_file() {
+        SYSTEM_GPAW[1].into()
+    } else {
+        bail!(
+            "GPAW is missing; run `matmcp setup`, or set `MATMCP_PYTHON` to a Python that has GPAW and ASE"
+        );
+    };
+    Ok(Python {
+        mpi_launcher: matching_launcher(&program),
+        program,
+    })
+}
+
+/// A launcher of another MPI would start independent copies that overwrite each other's files, so
+/// only a conda environment whose records show an Open MPI build of GPAW counts.
+fn matching_launcher(python: &Path) -> Option<PathBuf> {
+    let programs = python.parent()?;
+    let records = std::fs::read_dir(programs.parent()?.join("conda-meta")).ok()?;
+    let has_mpi = records.flatten().any(|record| {
+        let name = record.file_name().to_string_lossy().into_owned();
+        name.starts_with("gpaw-") && name.contains("openmpi")
+    });
+    Some(programs.join("mpirun")).filter(|launcher| has_mpi && launcher.is_file())
+}
+
+/// Open MPI's `launcher`, ready for the program and its arguments.
+pub(crate) fn mpi_command(launcher: &Path, ranks: usize) -> Command {
+    let mut command = simgate_jobs::command(launcher);
+    // The job queue shares out the cores, so ranks are not pinned, and a waiting one gives way.
+    command
+        .args([
+            "--allow-run-as-root",
+            "--oversubscribe",
+            "--bind-to",
+            "none",
+        ])
+        .args(["--mca", "mpi_yield_when_idle", "1", "--mca", "pml", "ob1"])
+        .args(["-np", &ranks.to_string()]);
+    command
+}
+
+/// Starts GPAW, and gives its release and interpreter.
+pub fn describe_gpaw(settings: &Settings) -> Result<String> {
+    let python = python(settings)?;
+    let version: String = Bridge::new(settings, 1).call("gpaw_version", json!({}))?;
+    let parallel = if python.mpi_launcher.is_some() {
+        "with MPI"
+    } else {
+        "on one core"
+    };
+    Ok(format!(
+        "GPAW {version} {parallel}, in {}",
+        python.program.display()
+    ))
+}
+
+/// Installs the engines unless GPAW already works, and tells `say` what it does.
+pub fn set_up(settings: &Settings, say: &dyn Fn(&str)) -> Result<()> {
+    match describe_gpaw(settings) {
+        Ok(found) => {
+            say(&format!("Nothing to install: {found}"));
+            return Ok(());
+        }
+        Err(error) if settings.variable("MATMCP_PYTHON").is_some() => return Err(error),
+        Err(_) => {}
+    }
+    for mut command in installation_commands(&environment_folder()?)? {
+        say(&format!("Running {command:?}"));
+        let status = command.stdin(Stdio::null()).status()?;
+        ensure!(
+            status.success(),
+            "the installation failed ({status}); mend the cause above and run `matmcp setup` again"
+        );
+    }
+    say(&format!("Installed {}", describe_gpaw(settings)?));
+    Ok(())
+}
+
+/// Installers are the operator's own tools, and keep the proxy settings of their environment.
+fn installation_commands(folder: &Path) -> Result<Vec<Command>> {
+    let found = |name: &str| which::which(name).ok();
+    if let Some(installer) = ["micromamba", "mamba", "conda"].into_iter().find_map(found) {
+        let mut create = Command::new(installer);
+        create.args(["create", "-y", "-p"]).arg(folder);
+        create
+            .args(["--override-channels", "-c", "conda-forge"])
+            .args(PACKAGES);
+        return Ok(vec![create]);
+    }
+    if let Some(pixi) = found("pixi") {
+        // Pixi cannot fill a folder of our choice, but it can fetch a tool that does.
+        let mut create = Command::new(pixi);
+        create
+            .args([
+                "exec",
+                "-c",
+                "conda-forge",
+                "micromamba",
+                "create",
+                "-y",
+                "-p",
+            ])
+            .arg(folder);
+        create
+            .args(["--override-channels", "-c", "conda-forge"])
+            .args(PACKAGES);
+        return Ok(vec![create]);
+    }
+    let apt = found("apt-get").context(
+        "GPAW cannot be installed: put micromamba, mamba, conda or pixi on PATH and run `matmcp setup` again (on Windows, inside WSL)",
+    )?;
+    let steps: [&[&str]; 2] = [
+        &["update"],
+        &["install", "-y", "--no-install-recommends", "gpaw"],
+    ];
+    let as_root = |arguments| {
+        let mut command = Command::new(found("sudo").unwrap_or_else(|| "env".into()));
+        command.arg(&apt).args(arguments);
+        command
+    };
+    Ok(steps.map(as_root).into())
+}

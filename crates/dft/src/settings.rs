@@ -1,0 +1,94 @@
+//! The operator's settings: the workspace, and the variables that name programs and keys.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use simgate_jail::JailedPath;
+
+/// Under the home folder. It holds `KEY=VALUE` lines, and the real environment wins over it.
+const KEY_FILE: &str = ".config/matmcp/env";
+
+/// Where matmcp reads and writes.
+#[derive(Clone)]
+pub struct Settings {
+    repository: JailedPath,
+    runs: JailedPath,
+    key_file: BTreeMap<String, String>,
+}
+
+impl Settings {
+    /// Reads the environment and the key file. It starts no program and creates no folder.
+    pub fn from_environment() -> Result<Self> {
+        let key_file = match dirs::home_dir().map(|home| home.join(KEY_FILE)) {
+            Some(file) if file.is_file() => read_key_file(&file)?,
+            _ => BTreeMap::new(),
+        };
+        let base = match look_up("MATMCP_REPO", &key_file) {
+            Some(folder) => folder.into(),
+            None => {
+                std::env::current_dir().context("there is no current folder; set `MATMCP_REPO`")?
+            }
+        };
+        let runs = base.join(
+            look_up("MATMCP_RUNS", &key_file)
+                .as_deref()
+                .unwrap_or("runs"),
+        );
+        Ok(Self {
+            repository: JailedPath::root(base)?,
+            runs: JailedPath::root(runs)?,
+            key_file,
+        })
+    }
+
+    /// An operator's variable; an empty one counts as unset.
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
+        look_up(name, &self.key_file)
+    }
+
+    /// What the key file holds that must reach no result or log.
+    pub fn secrets(&self) -> Vec<String> {
+        Vec::from_iter(self.key_file.get("MP_API_KEY").cloned())
+    }
+
+    /// The folder under which a caller may name structure files.
+    pub fn repository(&self) -> &JailedPath {
+        &self.repository
+    }
+
+    /// The folder that holds every run.
+    pub fn runs(&self) -> &JailedPath {
+        &self.runs
+    }
+
+    /// A path as results give it: from the repository if it lies there, else in full.
+    pub(crate) fn shown(&self, path: &JailedPath) -> String {
+        let path = path.absolute();
+        path.strip_prefix(self.repository().root_folder())
+            .unwrap_or(&path)
+            .display()
+            .to_string()
+    }
+}
+
+fn look_up(name: &str, key_file: &BTreeMap<String, String>) -> Option<String> {
+    let values = [std::env::var(name).ok(), key_file.get(name).cloned()];
+    values.into_iter().flatten().find(|value| !value.is_empty())
+}
+
+/// Also reads the file as a shell user writes it, with `export` and quotes.
+fn read_key_file(file: &Path) -> Result<BTreeMap<String, String>> {
+    let bytes = std::fs::read(file).with_context(|| format!("cannot read `{}`", file.display()))?;
+    let entry = |line: &str| {
+        let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
+        let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
+        Some((name.trim().to_owned(), value.to_owned())).filter(|_| !name.starts_with('#'))
+    };
+    Ok(encoding_rs::UTF_8
+        .decode(&bytes)
+        .0
+        .lines()
+        .filter_map(entry)
+        .collect())
+}
