@@ -27,6 +27,10 @@ const JSON_DATASET: &str = "JSON_STRING";
 const VALUES_DATASET: &str = "__xarray_dataarray_variable__";
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 const HDF5_MAGIC: &[u8] = b"\x89HDF\r\n\x1a\n";
+const FOREIGN: &str =
+    "this is not an HDF5 file; give a `.hdf5` or `.hdf5.gz` file that Tidy3D wrote";
+const CUT_SHORT: &str =
+    "cannot copy the whole file: it is cut short or damaged, or the disk is full";
 const DAMAGED: &str = "the HDF5 file is cut short or damaged; save or download it again";
 
 /// An open `.hdf5` or `.hdf5.gz` file that Tidy3D wrote.
@@ -48,10 +52,7 @@ impl Container {
             unpack(file, &mut unpacked)?;
             file = unpacked;
         }
-        ensure!(
-            first_bytes(&mut file)?.starts_with(HDF5_MAGIC),
-            "this is not an HDF5 file; give a `.hdf5` or `.hdf5.gz` file that Tidy3D wrote"
-        );
+        ensure!(first_bytes(&mut file)?.starts_with(HDF5_MAGIC), FOREIGN);
         let bytes = file.metadata()?.len();
         ensure!(bytes <= MAX_FILE_BYTES, too_large());
         let handle = Handle {
@@ -182,16 +183,31 @@ pub(crate) fn pack(mut container: impl Read) -> Result<Vec<u8>> {
 pub(crate) fn unpack(input: impl Read, output: &mut impl Write) -> Result<()> {
     let mut input = BufReader::with_capacity(1 << 16, input);
     let mut start = Vec::new();
-    input.by_ref().take(2).read_to_end(&mut start)?;
+    input
+        .by_ref()
+        .take(2)
+        .read_to_end(&mut start)
+        .context(CUT_SHORT)?;
     let whole = start.as_slice().chain(input);
-    let content: Box<dyn Read> = if start == GZIP_MAGIC {
+    let mut content: Box<dyn Read> = if start == GZIP_MAGIC {
         Box::new(MultiGzDecoder::new(whole))
     } else {
         Box::new(whole)
     };
+    // Another kind of archive is refused before it fills the disk.
+    let mut magic = Vec::new();
+    content
+        .by_ref()
+        .take(HDF5_MAGIC.len() as u64)
+        .read_to_end(&mut magic)
+        .context(CUT_SHORT)?;
+    ensure!(magic == HDF5_MAGIC, FOREIGN);
     let mut output = io::BufWriter::with_capacity(1 << 20, output);
-    let copied = io::copy(&mut content.take(MAX_FILE_BYTES + 1), &mut output)
-        .context("cannot copy the whole file: it is cut short or damaged, or the disk is full")?;
+    let copied = io::copy(
+        &mut HDF5_MAGIC.chain(content).take(MAX_FILE_BYTES + 1),
+        &mut output,
+    )
+    .context(CUT_SHORT)?;
     ensure!(copied <= MAX_FILE_BYTES, too_large());
     Ok(output.flush()?)
 }

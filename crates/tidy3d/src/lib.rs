@@ -4,4 +4,5 @@
 
 pub mod cloud;
 mod hdf5;
+pub mod results;
 pub mod simulation;

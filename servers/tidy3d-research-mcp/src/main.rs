@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use serde_json::Value;
+use serde_json::{Value, json};
 use simgate_harness::{NoCommands, Server, Session, Tool};
 use simgate_jail::JailedPath;
+use simgate_tidy3d::results;
 use simgate_verifier::Finding;
 
 const WORKSPACE_VARIABLE: &str = "TIDY3D_MCP_WORKSPACE_DIR";
@@ -83,7 +84,30 @@ impl Server for Tidy3d {
     }
 
     fn demo(session: &Session<Self>) -> Result<Value> {
-        session.call("validate_simulation", Value::Null)
+        let relative_path = "demo/strip_modes.hdf5.gz";
+        session
+            .server()
+            .workspace
+            .join(relative_path)?
+            .write(results::EXAMPLE)?;
+        let result = session.call(
+            "normalize_local_result",
+            json!({ "relative_path": relative_path }),
+        )?;
+        let id = &result["artifact_id"];
+        let page = session.call(
+            "read_normalized_artifact",
+            json!({ "artifact_id": id, "quantity": "n_eff" }),
+        )?;
+        let picture = session.call(
+            "show",
+            json!({ "artifact_id": id, "quantity": "E_squared" }),
+        )?;
+        Ok(json!({
+            "result": result,
+            "n_eff_csv": page["observables_csv"],
+            "picture": picture["file"],
+        }))
     }
 
     fn command(command: NoCommands) -> Result<()> {

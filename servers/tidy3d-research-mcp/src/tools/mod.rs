@@ -1,6 +1,7 @@
 //! The tools, by subject.
 
 pub(crate) mod cloud;
+mod results;
 mod validation;
 
 use simgate_harness::Tool;
@@ -9,7 +10,7 @@ use crate::Tidy3d;
 
 /// In the order of the work.
 pub(crate) fn all() -> Vec<Tool<Tidy3d>> {
-    [validation::tools(), cloud::tools()]
+    [validation::tools(), cloud::tools(), results::tools()]
         .into_iter()
         .flatten()
         .collect()
