@@ -202,7 +202,7 @@ def serve() -> None:
     while True:
         line = sys.stdin.readline() if speaks else None
         if mpi is not None:
-            line = mpi.broadcast(line, 0, mpi.world)
+            line = mpi.broadcast(line, 0, comm=mpi.world)
         if not line:
             return
         reply = answer(json.loads(line))

@@ -5,8 +5,10 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
+use simgate_verifier::Finding;
 
 use crate::bridge::Bridge;
+use crate::engine::EngineKind;
 use crate::settings::Settings;
 
 /// The conda-forge releases that the tests run on.
@@ -79,12 +81,13 @@ pub(crate) fn mpi_command(launcher: &Path, ranks: usize) -> Command {
             "none",
         ])
         .args(["--mca", "mpi_yield_when_idle", "1", "--mca", "pml", "ob1"])
-        .args(["-np", &ranks.to_string()]);
+        // All ranks are on this machine, and shared memory needs no network.
+        .args(["--mca", "btl", "^tcp", "-np", &ranks.to_string()]);
     command
 }
 
 /// Starts GPAW, and gives its release and interpreter.
-pub fn describe_gpaw(settings: &Settings) -> Result<String> {
+fn describe_gpaw(settings: &Settings) -> Result<String> {
     let python = python(settings)?;
     let version: String = Bridge::new(settings, 1).call("gpaw_version", json!({}))?;
     let parallel = if python.mpi_launcher.is_some() {
@@ -96,6 +99,32 @@ pub fn describe_gpaw(settings: &Settings) -> Result<String> {
         "GPAW {version} {parallel}, in {}",
         python.program.display()
     ))
+}
+
+/// What is found and what is missing.
+pub fn doctor(settings: &Settings) -> Vec<Finding> {
+    let gpaw = match describe_gpaw(settings) {
+        Ok(found) => Finding::pass("gpaw", found),
+        Err(error) => Finding::fail("gpaw", format!("{error:#}")),
+    };
+    let bridge = Bridge::new(settings, 1);
+    let qe = match EngineKind::Qe
+        .open(settings, &bridge, 1)
+        .and_then(|mut engine| engine.version())
+    {
+        Ok(version) => Finding::pass("qe", version),
+        Err(error) => Finding::warn("qe", format!("{error:#}")),
+    };
+    let key = match settings.variable("MP_API_KEY") {
+        Some(_) => "`MP_API_KEY` is set",
+        None => "`MP_API_KEY` is not set; built-in crystals, files and OPTIMADE need none",
+    };
+    vec![
+        gpaw,
+        qe,
+        Finding::info("materials_project", key),
+        Finding::info("runs", settings.runs().to_string()),
+    ]
 }
 
 /// Installs the engines unless GPAW already works, and tells `say` what it does.

@@ -1,12 +1,27 @@
 //! Crystal structures, DFT engines and the verified band-structure workflow.
 
 mod bridge;
+mod compute;
 mod engine;
 mod installation;
+mod requests;
+mod results;
+mod runs;
 mod settings;
 mod sources;
+mod state;
 mod structure;
+mod workflow;
 
 pub use engine::EngineKind;
-pub use installation::{describe_gpaw, set_up};
+pub use installation::{doctor, set_up};
+pub use requests::{
+    BandsRequest, ConvergenceRequest, FetchRequest, ProjectionRequest, RelaxRequest, Task,
+    WorkflowRequest,
+};
+pub use results::{
+    Bands, Converged, Dossier, Fetched, Projections, Relaxed, Reply, RunSummary, Verified, Workflow,
+};
+pub use runs::Runs;
 pub use settings::Settings;
+pub use workflow::work;

@@ -1,3 +1,114 @@
 //! An MCP server for band structures that are released only after machine checks.
 
-fn main() {}
+mod tools;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use serde_json::{Map, Value, json};
+use simgate_dft::{Runs, Settings};
+use simgate_harness::{Server, Session, Tool, print};
+use simgate_jail::JailedPath;
+use simgate_jobs::Worker;
+use simgate_verifier::Finding;
+
+const INSTRUCTIONS: &str = "\
+Computes PBE band gaps, bands and densities of states of crystals and layers with GPAW or Quantum ESPRESSO.
+Use `run_verified_workflow`. It relaxes the structure, proves convergence, computes and checks. Work takes \
+minutes to hours: when `status` is `running`, call `get_run_status` until it is not.
+Quote only numbers at the top level of a reply, with their uncertainty and every warning in `checks`. \
+Numbers under `provisional` are no results. If the status is `rejected_unconverged`, `rejected_by_verifier` \
+or `error`, there is no gap: report `root_cause`, and do not take a number from the run's files or from memory.
+PBE underestimates gaps. A pass means converged and consistent with PBE, not in agreement with experiment. \
+Say near-direct when `near_direct` is true.
+Step by step: `fetch_structure`, `relax_structure`, `check_convergence`, `calc_band_dos`, `verify_run`. \
+`calc_pdos` adds the projected DOS, `cross_check` repeats a run on the other engine, and `show_plot` shows pictures.";
+
+fn main() -> ExitCode {
+    simgate_harness::run::<Matmcp>()
+}
+
+struct Matmcp {
+    runs: Runs,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Install GPAW, ASE, Quantum ESPRESSO and SSSP, unless a GPAW is already there
+    Setup,
+}
+
+impl Server for Matmcp {
+    const NAME: &'static str = "matmcp";
+    const VERSION: &'static str = env!("CARGO_PKG_VERSION");
+    const ABOUT: &'static str = env!("CARGO_PKG_DESCRIPTION");
+
+    type Command = Command;
+
+    fn open(_mode: &'static str) -> Result<Self> {
+        Ok(Self {
+            runs: Runs::new(Settings::from_environment()?)?,
+        })
+    }
+
+    fn tools() -> Vec<Tool<Self>> {
+        tools::all()
+    }
+
+    fn instructions(&self) -> String {
+        INSTRUCTIONS.to_owned()
+    }
+
+    fn log_folder(&self) -> Result<JailedPath> {
+        self.runs.settings().runs().child("_logs")
+    }
+
+    fn variables(&self) -> Vec<(&'static str, String)> {
+        let mut variables = vec![("MATMCP_REPO", self.runs.settings().repository().to_string())];
+        let passed_on = [
+            "MATMCP_RUNS",
+            "MATMCP_PYTHON",
+            "MATMCP_QE_COMMAND",
+            "XDG_DATA_HOME",
+        ];
+        variables.extend(
+            passed_on
+                .into_iter()
+                .filter_map(|name| Some((name, std::env::var(name).ok()?))),
+        );
+        variables
+    }
+
+    fn doctor(&self) -> Vec<Finding> {
+        simgate_dft::doctor(self.runs.settings())
+    }
+
+    fn demo(session: &Session<Self>) -> Result<Value> {
+        let result = session.call(
+            "run_verified_workflow",
+            json!({ "query": "Si", "use_builtin": true }),
+        )?;
+        ensure!(
+            result["band_gap_ev"].is_number(),
+            "the workflow gave no result: {}",
+            result["root_cause"]
+        );
+        Ok(result)
+    }
+
+    fn command(Command::Setup: Command) -> Result<()> {
+        simgate_dft::set_up(&Settings::from_environment()?, &|line| print(line))
+    }
+
+    fn work(worker: &Worker) -> Result<Value> {
+        simgate_dft::work(worker).map(|()| Value::Null)
+    }
+
+    fn secrets(&self) -> Vec<String> {
+        self.runs.settings().secrets()
+    }
+
+    fn project(&self, arguments: &Map<String, Value>) -> Option<String> {
+        arguments.get("run_id")?.as_str().map(str::to_owned)
+    }
+}

@@ -1,0 +1,235 @@
+//! Plots, and the same numbers as CSV.
+
+use anyhow::Result;
+use simgate_report::{Chart, Color, Panels, Series};
+
+use crate::compute::{Convergence, Curves, GAP_TOLERANCE_EV, Projected, Spectrum, Sweep, SweepRow};
+
+/// Smaller changes are drawn at this height of the logarithmic axis.
+const SMALLEST_CHANGE_MEV: f64 = 0.01;
+
+/// `title` names the material and the settings.
+pub(super) fn bands(spectrum: &Spectrum, title: &str) -> Result<Vec<u8>> {
+    let (zero_ev, gap_ev) = (spectrum.zero_ev(), spectrum.gap_ev());
+    let (low, high) = range(&spectrum.densities);
+    let mut chart = Chart::new(title, "Wave vector", energy_label(spectrum)).y_range(low, high);
+    for line in &spectrum.lines {
+        let spins = line.first().map_or(&[][..], |start| &start.1.energies_ev);
+        for (spin, bands) in spins.iter().enumerate() {
+            for band in 0..bands.len() {
+                let points = line.iter().map(|(distance, sample)| {
+                    (*distance, sample.energies_ev[spin][band] - zero_ev)
+                });
+                let is_empty = spectrum
+                    .gap
+                    .as_ref()
+                    .is_some_and(|gap| band > gap.valence.band);
+                let (label, color) = match (spins.len(), spin, spectrum.gap.is_some()) {
+                    (1, _, false) => ("", 0),
+                    (1, _, true) if is_empty => ("Conduction", 1),
+                    (1, _, true) => ("Valence", 0),
+                    (_, 0, _) => ("Spin up", 0),
+                    _ => ("Spin down", 1),
+                };
+                chart = chart.series(Series::line(label, points).color(Color::nth(color)));
+            }
+        }
+    }
+    for (label, distance) in ticks(spectrum) {
+        chart = chart.named_x_tick(&label, distance);
+    }
+    if let Some(gap) = &spectrum.gap {
+        chart = chart.y_span(&format!("Gap {gap_ev:.3} eV"), 0.0, gap_ev);
+        let zone = spectrum.conditions.structure.zone()?;
+        for (label, edge) in [("VBM", gap.valence), ("CBM", gap.conduction)] {
+            if let Some(place) = spectrum.path.locate(&zone, edge.point) {
+                chart = chart.marker(label, place.distance, edge.energy_ev - zero_ev);
+            }
+        }
+    } else {
+        chart = chart.horizontal_line("Fermi level", 0.0);
+    }
+    let total = curves(&spectrum.densities)
+        .take(1)
+        .flat_map(|(_, points)| points);
+    let states = Chart::new("DOS", "States / eV", "")
+        .y_range(low, high)
+        .series(Series::filled_sideways(
+            "",
+            total.map(|(energy, density)| (density, energy)),
+        ));
+    Panels::new().panel(chart).narrow_panel(states).png()
+}
+
+pub(super) fn density(spectrum: &Spectrum, title: &str) -> Result<Vec<u8>> {
+    density_chart(spectrum, &spectrum.densities, title).png()
+}
+
+pub(super) fn projected(
+    spectrum: &Spectrum,
+    projected: &Projected,
+    title: &str,
+) -> Result<Vec<u8>> {
+    let mut chart = density_chart(spectrum, &projected.curves, title);
+    if let Some(centre) = &projected.d_band_center {
+        let label = format!("{} centre", centre.channel);
+        chart = chart.vertical_line(
+            &label,
+            centre.value_ev + spectrum.fermi_ev() - spectrum.zero_ev(),
+        );
+    }
+    chart.png()
+}
+
+/// Only changes are drawn, so this picture may be shown when the gap is withheld.
+pub(super) fn convergence(convergence: &Convergence) -> Result<Vec<u8>> {
+    let chart = |title: &str, axis: &str, sweep: &Sweep, setting: fn(&SweepRow) -> f64| {
+        let changes = |change: &dyn Fn(&SweepRow) -> Option<f64>| -> Vec<_> {
+            sweep
+                .rows
+                .iter()
+                .filter_map(|row| Some((setting(row), change(row)?.max(SMALLEST_CHANGE_MEV))))
+                .collect()
+        };
+        let bands = changes(&|row| Some(1e3 * row.delta_gap_ev.or(row.delta_levels_ev)?));
+        let chart = Chart::new(title, axis, "Change to the next rung (meV)")
+            .log_y()
+            .series(Series::line_with_points("Gap or levels", bands))
+            .horizontal_line("Limit for gap or levels", 1e3 * GAP_TOLERANCE_EV);
+        (chart, changes(&|row| row.delta_mev_per_atom))
+    };
+    let (cutoff, _) = chart("Cutoff", "Cutoff (eV)", &convergence.cutoff, |row| {
+        row.ecut_ev
+    });
+    let (kpts, energies) = chart("k-grid", "k-point density (Å)", &convergence.kpts, |row| {
+        row.kpts_density
+    });
+    let kpts = kpts
+        .series(Series::line_with_points("Energy per atom", energies))
+        .horizontal_line("Limit for energy", convergence.energy_tolerance_mev);
+    Panels::new().panel(cutoff).panel(kpts).png()
+}
+
+/// A row for each point and spin, and a column for each band.
+pub(super) fn bands_table(spectrum: &Spectrum) -> Result<Vec<u8>> {
+    let mut table = csv::Writer::from_writer(Vec::new());
+    let bands = spectrum
+        .lines
+        .iter()
+        .flatten()
+        .next()
+        .map_or(0, |start| start.1.energies_ev[0].len());
+    let columns = [
+        "segment",
+        "distance_per_a",
+        "label",
+        "k1",
+        "k2",
+        "k3",
+        "spin",
+    ]
+    .map(str::to_owned);
+    table.write_record(
+        columns
+            .into_iter()
+            .chain((0..bands).map(|band| format!("band_{band}_ev"))),
+    )?;
+    for (segment, (line, landmarks)) in spectrum.lines.iter().zip(spectrum.path.runs()).enumerate()
+    {
+        for (distance, sample) in line {
+            let landmark = landmarks
+                .iter()
+                .find(|mark| (mark.distance - distance).abs() < 1e-9);
+            for (spin, energies) in sample.energies_ev.iter().enumerate() {
+                let mut row = vec![
+                    segment.to_string(),
+                    number(*distance),
+                    landmark.map_or_else(String::new, |mark| mark.label.clone()),
+                ];
+                row.extend(sample.point.map(number));
+                row.push(spin.to_string());
+                row.extend(
+                    energies
+                        .iter()
+                        .map(|energy| number(energy - spectrum.zero_ev())),
+                );
+                table.write_record(row)?;
+            }
+        }
+    }
+    Ok(table.into_inner()?)
+}
+
+pub(super) fn curves_table(curves: &Curves) -> Result<Vec<u8>> {
+    let mut table = csv::Writer::from_writer(Vec::new());
+    let names = curves
+        .by_name
+        .iter()
+        .map(|(name, _)| format!("{name}_per_ev"));
+    table.write_record(["energy_ev".to_owned()].into_iter().chain(names))?;
+    for (index, &energy) in curves.axis_ev.iter().enumerate() {
+        let values = curves.by_name.iter().map(|(_, values)| values[index]);
+        table.write_record([energy].into_iter().chain(values).map(number))?;
+    }
+    Ok(table.into_inner()?)
+}
+
+fn number(value: f64) -> String {
+    format!("{value:.5}")
+}
+
+fn energy_label(spectrum: &Spectrum) -> &'static str {
+    if spectrum.gap.is_some() {
+        "E − E(VBM) (eV)"
+    } else {
+        "E − E(Fermi) (eV)"
+    }
+}
+
+fn range(curves: &Curves) -> (f64, f64) {
+    let end = |end: Option<&f64>| end.copied().unwrap_or(f64::NAN);
+    (end(curves.axis_ev.first()), end(curves.axis_ev.last()))
+}
+
+fn curves(curves: &Curves) -> impl Iterator<Item = (&str, impl Iterator<Item = (f64, f64)>)> {
+    let points = |values: &Vec<f64>| curves.axis_ev.iter().copied().zip(values.clone());
+    curves
+        .by_name
+        .iter()
+        .map(move |(name, values)| (name.as_str(), points(values)))
+}
+
+fn density_chart(spectrum: &Spectrum, densities: &Curves, title: &str) -> Chart {
+    let (low, high) = range(densities);
+    let mut chart =
+        Chart::new(title, energy_label(spectrum), "States / eV / cell").x_range(low, high);
+    for (name, points) in curves(densities) {
+        chart = chart.series(if name == "total" {
+            Series::filled(name, points)
+        } else {
+            Series::line(name, points)
+        });
+    }
+    match spectrum.gap {
+        Some(_) => chart.x_span(
+            &format!("Gap {:.3} eV", spectrum.gap_ev()),
+            0.0,
+            spectrum.gap_ev(),
+        ),
+        None => chart.vertical_line("Fermi level", 0.0),
+    }
+}
+
+/// Where the path breaks, two names share a tick.
+fn ticks(spectrum: &Spectrum) -> Vec<(String, f64)> {
+    let mut ticks: Vec<(String, f64)> = Vec::new();
+    for landmark in spectrum.path.runs().iter().flatten() {
+        match ticks.last_mut() {
+            Some((label, distance)) if *distance == landmark.distance => {
+                *label += &format!("|{}", landmark.label)
+            }
+            _ => ticks.push((landmark.label.clone(), landmark.distance)),
+        }
+    }
+    ticks
+}

@@ -1,0 +1,261 @@
+//! The tool set.
+
+use anyhow::{Result, ensure};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use simgate_dft::{Dossier, Reply, RunSummary, Task, Verified, Workflow};
+use simgate_gate::{Effect, Policy};
+use simgate_harness::{Call, Picture, Tool};
+
+use crate::Matmcp;
+
+const USUAL_PAGE: usize = 20;
+const MAX_PAGE: usize = 50;
+
+pub(crate) fn all() -> Vec<Tool<Matmcp>> {
+    let (reads, creates, updates) = (
+        Policy::new(Effect::Reads),
+        Policy::new(Effect::Creates),
+        Policy::new(Effect::Updates),
+    );
+    vec![
+        Tool::new(
+            "run_verified_workflow",
+            "The main tool. Fetches and relaxes a structure, proves convergence in cutoff and k-grid, finds the true band \
+             edges, computes bands and DOS, and verifies them. Poor settings are repaired in up to two retries. It ends in a \
+             PBE gap that may be quoted, or in a root cause and no gap.",
+            creates.remote(),
+            |server, call, request| {
+                compute(server, call, Task::Workflow(request), Dossier::workflow)
+            },
+        ),
+        Tool::new(
+            "fetch_structure",
+            "Starts a run with a structure from the built-in crystals, a file, the Materials Project or OPTIMADE, reduced to \
+             its primitive cell. Moments and Hubbard terms given here hold for the whole run.",
+            creates.remote(),
+            |server: &Matmcp, _, request| server.runs.fetch(&request)?.reply(Dossier::fetched),
+        ),
+        Tool::new(
+            "relax_structure",
+            "Relaxes the run's atoms, and its cell if asked. If anything moves, earlier bands and convergence checks lapse.",
+            updates,
+            |server, call, request| compute(server, call, Task::Relax(request), Dossier::relaxed),
+        ),
+        Tool::new(
+            "check_convergence",
+            "Raises the cutoff, then the k-grid, until the gap (for a metal, the levels at the Fermi energy) changes by under \
+             0.02 eV and, with the grid, the energy by under 5 meV/atom. Recommends the lowest settings that do.",
+            updates,
+            |server, call, request| {
+                compute(server, call, Task::Converge(request), Dossier::converged)
+            },
+        ),
+        Tool::new(
+            "calc_band_dos",
+            "Computes the gap with its true edges, bands and DOS, as plots and CSV. Before `check_convergence` the numbers are \
+             only provisional. After it, these very settings are checked, and the numbers are released or withheld.",
+            updates,
+            |server, call, request| compute(server, call, Task::Bands(request), Dossier::bands),
+        ),
+        Tool::new(
+            "calc_pdos",
+            "Projects the DOS of the run's bands on elements and orbitals, and gives the centre of the occupied d band from \
+             the Fermi level. It is under the same gate as the bands.",
+            updates,
+            |server, call, request| {
+                compute(server, call, Task::Project(request), Dossier::projections)
+            },
+        ),
+        Tool::new(
+            "verify_run",
+            "Checks convergence, forces, drift, consistency with a PBE reference and the files' digests, and warns of missing \
+             physics. A verdict of `fail` withdraws the gap, bands and DOS.",
+            updates,
+            verify,
+        ),
+        Tool::new(
+            "cross_check",
+            "Repeats a verified run on the other engine, as a new run with its own gate, and compares the gaps.",
+            creates,
+            cross_check,
+        ),
+        Tool::new(
+            "get_run_status",
+            "Waits for the run's latest job, and gives its progress or the reply of the tool that started it.",
+            reads,
+            status,
+        ),
+        Tool::new(
+            "cancel_run",
+            "Stops the run's job and its engine. Finished calculations are kept, so the run can be carried on.",
+            Policy::new(Effect::Destroys),
+            cancel,
+        ),
+        Tool::new(
+            "list_runs",
+            "Lists the runs, newest first, failed ones too.",
+            reads,
+            list,
+        ),
+        Tool::new(
+            "get_run_artifacts",
+            "Lists the result files of a run.",
+            reads,
+            artifacts,
+        ),
+        Tool::picture(
+            "show_plot",
+            "Shows a run's bands, DOS, projected DOS or convergence curves.",
+            reads,
+            show_plot,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct RunId {
+    /// The run.
+    run_id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Wait {
+    /// The run.
+    run_id: String,
+    /// Seconds to wait before answering `running` (default 45). The work goes on.
+    max_wait_s: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Verify {
+    /// The run.
+    run_id: String,
+    /// How far the gap may lie from the PBE reference, in eV. It can be tightened below the default 0.3, not loosened.
+    gap_tol_ev: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Page {
+    /// How many runs to skip (default 0).
+    offset: Option<usize>,
+    /// How many runs to list, 1 to 50 (default 20).
+    limit: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ShowPlot {
+    /// The run.
+    run_id: String,
+    /// `bands` (default), `dos`, `pdos` or `convergence`.
+    plot: Option<Plot>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Plot {
+    Bands,
+    Dos,
+    Pdos,
+    Convergence,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Listing {
+    ok: bool,
+    total: usize,
+    runs: Vec<RunSummary>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Artifacts {
+    artifacts: Vec<Artifact>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Artifact {
+    path: String,
+    bytes: u64,
+}
+
+fn compute<T>(
+    server: &Matmcp,
+    call: &Call<'_>,
+    task: Task,
+    fields: fn(&Dossier) -> Result<T>,
+) -> Result<Reply<T>> {
+    let max_wait = call.max_wait(task.max_wait_s())?;
+    let job = server.runs.start(task)?;
+    call.wait(&job, max_wait)?;
+    server.runs.dossier(job.id())?.reply(fields)
+}
+
+fn cross_check(server: &Matmcp, call: &Call<'_>, request: Wait) -> Result<Reply<Workflow>> {
+    let max_wait = call.max_wait(request.max_wait_s)?;
+    let job = server.runs.cross_check(&request.run_id)?;
+    call.wait(&job, max_wait)?;
+    server.runs.dossier(job.id())?.reply(Dossier::workflow)
+}
+
+fn verify(server: &Matmcp, _: &Call<'_>, request: Verify) -> Result<Reply<Verified>> {
+    let dossier = server.runs.verify(&request.run_id, request.gap_tol_ev)?;
+    Ok(dossier.with(dossier.verified()))
+}
+
+fn status(server: &Matmcp, call: &Call<'_>, request: Wait) -> Result<Reply<Map<String, Value>>> {
+    let max_wait = call.max_wait(request.max_wait_s)?;
+    if let Some(job) = server.runs.job(&request.run_id)? {
+        call.wait(&job, max_wait)?;
+    }
+    server.runs.dossier(&request.run_id)?.latest()
+}
+
+fn cancel(
+    server: &Matmcp,
+    _: &Call<'_>,
+    RunId { run_id }: RunId,
+) -> Result<Reply<Map<String, Value>>> {
+    if let Some(job) = server.runs.job(&run_id)? {
+        job.cancel()?;
+    }
+    server.runs.dossier(&run_id)?.latest()
+}
+
+fn list(server: &Matmcp, _: &Call<'_>, page: Page) -> Result<Listing> {
+    let limit = page.limit.unwrap_or(USUAL_PAGE);
+    ensure!(
+        (1..=MAX_PAGE).contains(&limit),
+        "`limit` must be from 1 to {MAX_PAGE}, but it is: {limit}"
+    );
+    let (total, runs) = server.runs.list(page.offset.unwrap_or(0), limit)?;
+    Ok(Listing {
+        ok: true,
+        total,
+        runs,
+    })
+}
+
+fn artifacts(server: &Matmcp, _: &Call<'_>, RunId { run_id }: RunId) -> Result<Reply<Artifacts>> {
+    let dossier = server.runs.dossier(&run_id)?;
+    let artifacts = dossier
+        .artifacts()?
+        .into_iter()
+        .map(|(path, bytes)| Artifact { path, bytes })
+        .collect();
+    Ok(dossier.with(Artifacts { artifacts }))
+}
+
+fn show_plot(server: &Matmcp, _: &Call<'_>, request: ShowPlot) -> Result<Picture> {
+    let name = match request.plot.unwrap_or(Plot::Bands) {
+        Plot::Bands => "bands",
+        Plot::Dos => "dos",
+        Plot::Pdos => "pdos",
+        Plot::Convergence => "convergence",
+    };
+    let (png, path, provisional) = server.runs.dossier(&request.run_id)?.plot(name)?;
+    Ok(Picture {
+        png,
+        details: json!({ "ok": true, "path": path, "provisional": provisional }),
+    })
+}
