@@ -2,13 +2,16 @@
 //!
 //! Each tool declares one [`Policy`]. The [`Gate`] holds what the operator allowed, and turns a
 //! call that meets the policy into an [`Admission`]. Only an admission yields a [`Permit`] to spend.
+//! The [`Ledger`] counts each permit against the operator's budget.
 
+mod ledger;
 mod permit;
 mod policy;
 
 use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value};
 
+pub use ledger::{Charge, Ledger, Reservation, Statement, parse_budget};
 pub use permit::{Admission, Permit};
 pub use policy::{Effect, Policy};
 

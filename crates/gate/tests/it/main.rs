@@ -2,6 +2,8 @@
 
 #![cfg(test)]
 
+mod ledger;
+
 use serde_json::{Value, json};
 use simgate_gate::{Admission, Effect, Gate, Modes, Policy};
 
