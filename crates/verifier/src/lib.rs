@@ -4,6 +4,7 @@
 //! from them, and is the only source of a [`Final`] value or of a final [`Quantity`] in a record.
 
 mod digest;
+mod extrapolation;
 mod finding;
 mod judgement;
 mod ladder;
@@ -11,6 +12,7 @@ mod quantity;
 mod run;
 
 pub use digest::{sha256, sha256_of_file};
+pub use extrapolation::Extrapolation;
 pub use finding::{Finding, Status, Verdict};
 pub use judgement::{Final, Judgement};
 pub use ladder::{Ladder, Rung, Step};

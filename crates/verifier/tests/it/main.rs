@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod extrapolation;
 mod judgement;
 mod ladder;
 mod run;
