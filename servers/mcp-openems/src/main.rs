@@ -1,3 +1,134 @@
-//! An MCP server that designs and checks antennas with openEMS.
+//! An MCP server for antenna design with openEMS, with the agent as executor or only as tutor.
 
-fn main() {}
+mod environment;
+mod tools;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+use simgate_gate::Modes;
+use simgate_harness::{NoCommands, Server, Session, Tool};
+use simgate_jail::JailedPath;
+use simgate_jobs::Worker;
+use simgate_openems::{Runner, Workspace};
+use simgate_verifier::Finding;
+
+use crate::environment::Settings;
+
+const DEMO_PROJECT: &str = "demo_patch";
+
+fn main() -> ExitCode {
+    simgate_harness::run::<OpenEms>()
+}
+
+struct OpenEms {
+    mode: &'static str,
+    settings: Settings,
+    workspace: Workspace,
+    runner: Runner,
+}
+
+impl Server for OpenEms {
+    const NAME: &'static str = "mcp-openems";
+    const VERSION: &'static str = env!("CARGO_PKG_VERSION");
+    const ABOUT: &'static str = env!("CARGO_PKG_DESCRIPTION");
+    const CONFIG_KEY: &'static str = "openems";
+    const MODES: Option<Modes> = Some(Modes {
+        variable: environment::MODE,
+        names: &["full", "tutor"],
+    });
+
+    type Command = NoCommands;
+
+    fn open(mode: &'static str) -> Result<Self> {
+        let settings = Settings::read()?;
+        let isolated = settings.isolate.then_some(settings.participant.as_str());
+        let workspace = Workspace::new(settings.workspace.clone(), isolated);
+        Ok(Self {
+            mode,
+            runner: Runner::new(&workspace, settings.time_limit)?,
+            workspace,
+            settings,
+        })
+    }
+
+    fn tools() -> Vec<Tool<Self>> {
+        tools::all()
+    }
+
+    fn instructions(&self) -> String {
+        let steps = match self.mode {
+            "tutor" => {
+                "The student designs the antenna; you review and run what they wrote, and explain. \
+                 Start with `oems_open_project`. Ask for their prediction before each run."
+            }
+            _ => {
+                "Start with `oems_new_project`, then a template or your own parametric geometry. \
+                 `oems_tune` moves the resonance and the match to a target, and \
+                 `oems_check_convergence` gives the result an error bar."
+            }
+        };
+        format!(
+            "Simulates antennas with openEMS. Lengths are in mm and frequencies in GHz. {steps} \
+             `oems_design_check` finds faults without solving, `oems_run_simulation` solves, and \
+             `oems_show` draws. Quote only numbers that a tool returned, with their warnings, and \
+             never those under `provisional`. When a tool answers `status: \"running\"`, the job \
+             goes on: follow it with `oems_simulation_status`."
+        )
+    }
+
+    fn log_folder(&self) -> Result<JailedPath> {
+        self.workspace.log_folder()
+    }
+
+    fn variables(&self) -> Vec<(&'static str, String)> {
+        self.settings.variables()
+    }
+
+    fn doctor(&self) -> Vec<Finding> {
+        let folder = self.workspace.root().absolute();
+        vec![
+            simgate_openems::check_engine(),
+            Finding::info(
+                "workspace",
+                format!("projects are in `{}`", folder.display()),
+            ),
+        ]
+    }
+
+    /// The tuned FR-4 patch of Flores Córdova 2026.
+    fn demo(session: &Session<Self>) -> Result<Value> {
+        if session
+            .server()
+            .workspace
+            .project(Some(DEMO_PROJECT))
+            .is_err()
+        {
+            session.call("oems_new_project", json!({ "name": DEMO_PROJECT }))?;
+        }
+        let patch = json!({ "project": DEMO_PROJECT, "L_mm": 28.0, "W_mm": 37.58, "feed_mm": 6.8 });
+        session.call("oems_create_microstrip_patch_template", patch)?;
+        session.call("oems_run_simulation", json!({ "project": DEMO_PROJECT }))
+    }
+
+    fn command(command: NoCommands) -> Result<()> {
+        match command {}
+    }
+
+    fn work(worker: &Worker) -> Result<Value> {
+        Runner::work(worker)
+    }
+
+    fn participant(&self) -> &str {
+        &self.settings.participant
+    }
+
+    fn project(&self, arguments: &Map<String, Value>) -> Option<String> {
+        let named = arguments
+            .get("project")
+            .and_then(Value::as_str)
+            .filter(|name| !name.is_empty());
+        named.map(str::to_owned).or_else(|| self.workspace.active())
+    }
+}

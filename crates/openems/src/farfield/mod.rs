@@ -39,7 +39,7 @@ pub(crate) struct FarField {
 
 /// How an antenna radiates at one frequency.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Radiation {
+pub(crate) struct Radiation {
     pub f_ghz: f64,
     /// The largest directivity over the whole sphere.
     #[serde(rename = "Dmax_dBi")]

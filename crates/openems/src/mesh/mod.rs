@@ -38,7 +38,7 @@ pub(crate) struct Mesh {
 
 /// The size of a mesh.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct MeshInfo {
+pub(crate) struct MeshInfo {
     pub lines: [usize; 3],
     pub cells: u64,
     pub min_cell_mm: [f64; 3],

@@ -18,7 +18,7 @@ use crate::mesh::Mesh;
 use crate::scene::Scene;
 use conclusion::conclude;
 use run::{Bench, Run};
-pub use solution::{Bandwidth, Resonance};
+pub(crate) use solution::Resonance;
 pub(crate) use solution::{Response, Solution};
 
 /// What the engine printed, in the simulation's folder.

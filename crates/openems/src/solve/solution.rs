@@ -64,7 +64,7 @@ pub(crate) struct Response {
 
 /// A minimum of the reflection.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Resonance {
+pub(crate) struct Resonance {
     pub f_res_ghz: f64,
     pub s11_min_db: f64,
     /// Real and imaginary part.
@@ -75,7 +75,7 @@ pub struct Resonance {
 
 /// The frequencies around a resonance at which the reflection is below −10 dB.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Bandwidth {
+pub(crate) struct Bandwidth {
     pub f_low_ghz: f64,
     pub f_high_ghz: f64,
     pub bw_mhz: f64,

@@ -1,0 +1,93 @@
+//! The design review: what can be found wrong before anything is solved.
+//!
+//! A finding names the fault and the concept, and never a corrected dimension, so that the same
+//! review serves a tutor.
+
+mod ports;
+mod primitives;
+mod settings;
+mod solid;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use simgate_verifier::{Finding, Status, Verdict};
+
+use crate::mesh::Mesh;
+use crate::model::Model;
+use crate::scene::Scene;
+
+/// Every finding on a design, the gravest first.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Review {
+    verdict: Verdict,
+    pub(crate) checks: Vec<Finding>,
+    /// `None` if the design cannot be meshed.
+    #[serde(skip)]
+    pub(crate) mesh: Option<Mesh>,
+}
+
+impl Review {
+    pub(crate) fn of_model(model: &Model) -> Self {
+        let faults = model.faults();
+        let mut checks: Vec<_> = faults
+            .iter()
+            .map(|fault| Finding::fail("model", fault.to_string()))
+            .collect();
+        if model.band().is_none() {
+            let missing = Finding::fail("band", "the model has no frequency band");
+            checks.push(missing.with_fix("set a band around the design frequency"));
+        }
+        match model.scene() {
+            Ok(scene) => Self::of_scene(&scene),
+            Err(_) => Self::new(checks, None),
+        }
+    }
+
+    pub(crate) fn of_scene(scene: &Scene) -> Self {
+        Self::on_mesh(scene, Mesh::of(scene))
+    }
+
+    /// The review of a scene on the mesh that was made for it, or failed to be.
+    pub(crate) fn on_mesh(scene: &Scene, mesh: anyhow::Result<Mesh>) -> Self {
+        let mut checks = ports::check(scene);
+        checks.extend(primitives::check_shapes(scene));
+        checks.extend(settings::check(scene));
+        match &mesh {
+            Ok(mesh) => {
+                checks.extend(primitives::check_on_mesh(scene, &mesh.lines));
+                checks.extend(mesh.checks(scene));
+            }
+            Err(error) => checks.push(Finding::fail("mesh_size", format!("{error:#}"))),
+        }
+        Self::new(checks, mesh.ok())
+    }
+
+    /// The first reason not to solve the design.
+    pub(crate) fn failure(&self) -> Option<&Finding> {
+        first_failure(&self.checks)
+    }
+
+    fn new(mut checks: Vec<Finding>, mesh: Option<Mesh>) -> Self {
+        sort_by_gravity(&mut checks);
+        Self {
+            verdict: Verdict::of(&checks),
+            checks,
+            mesh,
+        }
+    }
+}
+
+pub(crate) fn first_failure(checks: &[Finding]) -> Option<&Finding> {
+    checks.iter().find(|finding| finding.status == Status::Fail)
+}
+
+pub(crate) fn sort_by_gravity(checks: &mut [Finding]) {
+    let order = [
+        Status::Fail,
+        Status::Warn,
+        Status::Skip,
+        Status::Info,
+        Status::Pass,
+    ];
+    checks.sort_by_key(|finding| order.iter().position(|status| *status == finding.status));
+}

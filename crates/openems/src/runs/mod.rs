@@ -1,0 +1,186 @@
+//! Work that needs the engine, done as one background job for each project.
+
+mod far_field;
+mod simulator;
+mod solved;
+mod state;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use simgate_jobs::{Job, JobState, Jobs, Limits, Worker};
+use simgate_verifier::Finding;
+
+pub use self::far_field::{FarFieldRequest, FarFieldResults};
+pub(crate) use self::simulator::{Request, Simulator, Solved};
+pub(crate) use self::solved::{SolvedScene, digest_of};
+use crate::engine::Engine;
+use crate::model::Model;
+use crate::study::{self, Sweep, Tuning};
+use crate::workspace::{JOBS_FOLDER, Project, Workspace};
+
+/// What a job does. Each holds the model as it was when the caller asked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Task {
+    Simulation {
+        model: Model,
+        all_ports: bool,
+        prediction: Option<String>,
+    },
+    Sweep {
+        model: Model,
+        sweep: Sweep,
+    },
+    Tuning {
+        model: Model,
+        tuning: Tuning,
+    },
+    Convergence {
+        model: Model,
+    },
+    FarField(FarFieldRequest),
+}
+
+impl Task {
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Simulation { .. } => "simulation",
+            Self::Sweep { .. } => "sweep",
+            Self::Tuning { .. } => "tuning",
+            Self::Convergence { .. } => "convergence",
+            Self::FarField(_) => "far_field",
+        }
+    }
+
+    /// What the student expects of the run.
+    pub fn prediction(&self) -> Option<&str> {
+        match self {
+            Self::Simulation { prediction, .. } => prediction.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// Refuses at once what the job could only fail at.
+    fn check(&self, project: &Project) -> Result<()> {
+        match self {
+            Self::Simulation { .. } => {}
+            Self::Sweep { model, sweep } => sweep.check(model)?,
+            Self::Tuning { model, tuning } => tuning.check(model)?,
+            Self::Convergence { model } => drop(model.scene()?),
+            Self::FarField(request) => return request.check(project),
+        }
+        Engine::find().map(drop)
+    }
+
+    /// The file in the project's folder that gets the engine's messages.
+    fn log_name(&self) -> String {
+        match self {
+            Self::Sweep { sweep, .. } => format!("sweep_{}.log", sweep.name),
+            _ => "simulation.log".to_owned(),
+        }
+    }
+
+    fn perform(&self, project: &Project, worker: &Worker) -> Result<Value> {
+        let simulator = || Simulator::new(project, worker, &self.log_name());
+        Ok(match self {
+            Self::Simulation {
+                model, all_ports, ..
+            } => {
+                let request = Request {
+                    all_ports: *all_ports,
+                    ..Request::shown("")
+                };
+                simulator()?.run(model, &request)?;
+                serde_json::to_value(project.shown("")?.results()?)?
+            }
+            Self::Sweep { model, sweep } => serde_json::to_value(sweep.run(&simulator()?, model)?)?,
+            Self::Tuning { model, tuning } => {
+                serde_json::to_value(tuning.run(&simulator()?, model)?)?
+            }
+            Self::Convergence { model } => {
+                serde_json::to_value(study::check_convergence(&simulator()?, model)?)?
+            }
+            Self::FarField(request) => serde_json::to_value(request.run(project)?)?,
+        })
+    }
+}
+
+/// Whether openEMS is installed, and if not, how to get it.
+pub fn check_engine() -> Finding {
+    match Engine::find() {
+        Ok(Engine { program, version }) => Finding::pass(
+            "openems",
+            format!("openEMS {version} is at `{}`", program.display()),
+        ),
+        Err(error) => Finding::fail("openems", format!("{error:#}")),
+    }
+}
+
+/// Starts, finds and stops the jobs of a workspace.
+#[derive(Debug)]
+pub struct Runner {
+    jobs: Jobs,
+    time_limit: Duration,
+}
+
+impl Runner {
+    pub fn new(workspace: &Workspace, time_limit: Duration) -> Result<Self> {
+        Ok(Self {
+            jobs: Jobs::new(workspace.root().child(JOBS_FOLDER)?)?,
+            time_limit,
+        })
+    }
+
+    pub fn start(&self, project: &Project, task: &Task) -> Result<Job> {
+        if let Some(job) = self.job(project)? {
+            ensure!(
+                job.status()?.state.has_ended(),
+                "project `{}` has a job running; follow it with `oems_simulation_status`, or end \
+                 it with `oems_stop_simulation`",
+                project.name()
+            );
+        }
+        task.check(project)?;
+        self.jobs
+            .submit(project.name(), task, Limits::time(self.time_limit))
+    }
+
+    /// The project's latest job, whichever server started it.
+    pub fn job(&self, project: &Project) -> Result<Option<Job>> {
+        let job = self.jobs.find(project.name())?;
+        if let Some(job) = &job {
+            // A worker that was killed could not record its own end.
+            state::settle(project, job.status()?.state);
+        }
+        Ok(job)
+    }
+
+    /// Ends the project's job, with the engine.
+    pub fn stop(&self, project: &Project) -> Result<Option<Job>> {
+        if let Some(job) = self.jobs.find(project.name())? {
+            job.cancel()?;
+        }
+        self.job(project)
+    }
+
+    /// Does a job's work, in its worker process.
+    pub fn work(worker: &Worker) -> Result<Value> {
+        let project = Workspace::new(worker.workspace()?, None).project(Some(worker.id()))?;
+        let task: Task = worker.task()?;
+        state::begin(&project, &task).context("cannot record the start of the job")?;
+        let outcome = task.perform(&project, worker);
+        state::settle(
+            &project,
+            if outcome.is_ok() {
+                JobState::Finished
+            } else {
+                JobState::Failed
+            },
+        );
+        outcome
+    }
+}

@@ -1,0 +1,37 @@
+//! Looking at a design without solving it.
+
+use simgate_gate::Effect;
+use simgate_harness::Tool;
+
+use super::{InProject, observes};
+use crate::OpenEms;
+
+pub(super) fn tools() -> Vec<Tool<OpenEms>> {
+    vec![
+        Tool::new(
+            "oems_query_setup",
+            "Gives the whole model: parameters, band, settings, materials, primitives and ports.",
+            observes(Effect::Reads),
+            |server, _, InProject { project }| server.find(project)?.model(),
+        ),
+        Tool::new(
+            "oems_design_check",
+            "Reviews the design without solving it: open or shorted ports, primitives that the mesh \
+             would miss, doubtful settings. A run is refused while the verdict is `fail`.",
+            observes(Effect::Reads),
+            |server, _, InProject { project }| server.find(project)?.review(),
+        ),
+        Tool::new(
+            "oems_preview_mesh",
+            "Meshes the design without solving it, and gives the size of the mesh and its cells.",
+            observes(Effect::Updates),
+            |server, _, InProject { project }| server.find(project)?.preview_mesh(),
+        ),
+        Tool::new(
+            "oems_open_viewer",
+            "Opens the geometry in AppCSXCAD on the user's screen. To see it yourself, use `oems_show`.",
+            observes(Effect::Creates),
+            |server, _, InProject { project }| server.find(project)?.open_viewer(),
+        ),
+    ]
+}

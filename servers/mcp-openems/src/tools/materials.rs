@@ -1,0 +1,137 @@
+//! Dielectrics and conductors.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use simgate_gate::Effect;
+use simgate_harness::{Call, Tool};
+use simgate_openems::{Expression, MaterialDefinition};
+
+use super::{Named, Saved, designs};
+use crate::OpenEms;
+
+pub(super) fn tools() -> Vec<Tool<OpenEms>> {
+    let sets = designs(Effect::Updates);
+    vec![
+        Tool::new(
+            "oems_create_dielectric",
+            "Creates or replaces a dielectric. Its loss is a constant conductivity, so the loss \
+             tangent is exact only at `tan_d_freq_ghz`: give the design frequency.",
+            sets,
+            create_dielectric,
+        ),
+        Tool::new(
+            "oems_create_fr4_material",
+            "Creates or replaces FR-4.",
+            sets,
+            create_fr4,
+        ),
+        Tool::new(
+            "oems_create_metal",
+            "Creates or replaces a perfect conductor or, given `sigma` and `thickness_um`, a lossy \
+             sheet for flat primitives.",
+            sets,
+            create_metal,
+        ),
+        Tool::new(
+            "oems_delete_material",
+            "Deletes a material that no primitive uses.",
+            designs(Effect::Destroys),
+            |server, _, Named { name, project }| {
+                server.edit(project, |model| {
+                    model
+                        .delete_material(&name)
+                        .map(|()| format!("deleted material `{name}`"))
+                })
+            },
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CreateDielectric {
+    /// Letters, digits and underscores.
+    name: String,
+    /// The relative permittivity, 1 or more: a number or an expression.
+    eps_r: Expression,
+    /// The loss tangent: a number or an expression (default 0).
+    tan_d: Option<Expression>,
+    /// The frequency in GHz at which the loss tangent holds (default 1).
+    tan_d_freq_ghz: Option<f64>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn create_dielectric(server: &OpenEms, _: &Call<'_>, given: CreateDielectric) -> Result<Saved> {
+    let material = MaterialDefinition::Dielectric {
+        eps_r: given.eps_r,
+        tan_d: given.tan_d.unwrap_or(0.0.into()),
+        tan_d_freq_ghz: given.tan_d_freq_ghz.unwrap_or(1.0),
+    };
+    save(server, given.project, &given.name, material)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CreateFr4 {
+    /// Letters, digits and underscores (default `FR4`).
+    name: Option<String>,
+    /// The relative permittivity (default 4.3).
+    eps_r: Option<Expression>,
+    /// The loss tangent (default 0.025).
+    tan_d: Option<Expression>,
+    /// The frequency in GHz at which the loss tangent holds (default 2.45).
+    tan_d_freq_ghz: Option<f64>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn create_fr4(server: &OpenEms, _: &Call<'_>, given: CreateFr4) -> Result<Saved> {
+    let material = MaterialDefinition::Dielectric {
+        eps_r: given.eps_r.unwrap_or(4.3.into()),
+        tan_d: given.tan_d.unwrap_or(0.025.into()),
+        tan_d_freq_ghz: given.tan_d_freq_ghz.unwrap_or(2.45),
+    };
+    save(
+        server,
+        given.project,
+        given.name.as_deref().unwrap_or("FR4"),
+        material,
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CreateMetal {
+    /// Letters, digits and underscores (default `pec`).
+    name: Option<String>,
+    /// The conductivity in S/m, such as 5.8e7 for copper (default 0: a perfect conductor).
+    #[serde(default)]
+    sigma: f64,
+    /// The sheet's thickness in micrometres, such as 35 (default 0: a perfect conductor).
+    #[serde(default)]
+    thickness_um: f64,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn create_metal(server: &OpenEms, _: &Call<'_>, given: CreateMetal) -> Result<Saved> {
+    let material = MaterialDefinition::conductor(given.sigma, given.thickness_um)?;
+    save(
+        server,
+        given.project,
+        given.name.as_deref().unwrap_or("pec"),
+        material,
+    )
+}
+
+fn save(
+    server: &OpenEms,
+    project: Option<String>,
+    name: &str,
+    material: MaterialDefinition,
+) -> Result<Saved> {
+    let message = format!("material `{name}` is {}", json!(material));
+    server.edit(project, |model| {
+        model.set_material(name, material).map(|()| message)
+    })
+}

@@ -1,0 +1,89 @@
+//! The tools, by subject, and the modes that offer them.
+
+mod geometry;
+mod inspect;
+mod materials;
+mod parameters;
+mod projects;
+mod results;
+mod running;
+mod settings;
+mod studies;
+mod templates;
+mod waiting;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use simgate_gate::{Effect, Policy};
+use simgate_harness::Tool;
+use simgate_openems::{Model, Project};
+
+use crate::OpenEms;
+
+pub(crate) fn all() -> Vec<Tool<OpenEms>> {
+    let subjects = [
+        projects::tools(),
+        templates::tools(),
+        settings::tools(),
+        parameters::tools(),
+        materials::tools(),
+        geometry::tools(),
+        inspect::tools(),
+        running::tools(),
+        studies::tools(),
+        results::tools(),
+    ];
+    subjects.into_iter().flatten().collect()
+}
+
+/// A tool that makes, changes or searches for a design, which a tutor leaves to the student.
+const fn designs(effect: Effect) -> Policy {
+    Policy::new(effect).only_in(&["full"])
+}
+
+/// A tool that takes the design as it is.
+const fn observes(effect: Effect) -> Policy {
+    Policy::new(effect).only_in(&["full", "tutor"])
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct InProject {
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Named {
+    /// Its name, as `oems_query_setup` shows it.
+    name: String,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Saved {
+    project: String,
+    message: String,
+}
+
+impl OpenEms {
+    fn find(&self, project: Option<String>) -> Result<Project> {
+        self.workspace.project(project.as_deref())
+    }
+
+    /// Saves a change to a project's model. `change` says what it did.
+    fn edit(
+        &self,
+        project: Option<String>,
+        change: impl FnOnce(&mut Model) -> Result<String>,
+    ) -> Result<Saved> {
+        let project = self.find(project)?;
+        let mut message = String::new();
+        project.edit(|model| change(model).map(|done| message = done))?;
+        Ok(Saved {
+            project: project.name().to_owned(),
+            message,
+        })
+    }
+}

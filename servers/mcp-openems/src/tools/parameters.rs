@@ -1,0 +1,91 @@
+//! The named numbers that expressions use.
+
+use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use simgate_gate::Effect;
+use simgate_harness::{Call, Tool};
+
+use super::{Named, Saved, designs};
+use crate::OpenEms;
+
+pub(super) fn tools() -> Vec<Tool<OpenEms>> {
+    vec![
+        Tool::new(
+            "oems_set_parameter",
+            "Creates or changes a parameter. Geometry that is written with parameters, such as \
+             \"-L/2\", can be tuned and swept.",
+            designs(Effect::Updates),
+            set_parameter,
+        ),
+        Tool::new(
+            "oems_set_parameters_batch",
+            "Creates or changes several parameters in one step: all of them, or none if one is bad.",
+            designs(Effect::Updates),
+            set_parameters,
+        ),
+        Tool::new(
+            "oems_delete_parameter",
+            "Deletes a parameter that nothing uses.",
+            designs(Effect::Destroys),
+            |server, _, Named { name, project }| {
+                server.edit(project, |model| {
+                    model
+                        .delete_parameter(&name)
+                        .map(|()| format!("deleted parameter `{name}`"))
+                })
+            },
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SetParameter {
+    /// Letters, digits and underscores, such as `L` or `gnd_x`.
+    name: String,
+    /// A plain number; lengths are in mm.
+    value: f64,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn set_parameter(server: &OpenEms, _: &Call<'_>, given: SetParameter) -> Result<Saved> {
+    let SetParameter {
+        name,
+        value,
+        project,
+    } = given;
+    server.edit(project, |model| {
+        model
+            .set_parameter(&name, value)
+            .map(|()| format!("{name} = {value}"))
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SetParameters {
+    /// A JSON object of names and numbers, as text: {"L": 28, "feed": 6.8}.
+    parameters_json: String,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn set_parameters(server: &OpenEms, _: &Call<'_>, given: SetParameters) -> Result<Saved> {
+    let values: Map<String, Value> = serde_json::from_str(&given.parameters_json)
+        .context(r#"`parameters_json` must be a JSON object such as {"L": 28, "feed": 6.8}"#)?;
+    ensure!(!values.is_empty(), "`parameters_json` names no parameter");
+    server.edit(given.project, |model| {
+        let mut done = Vec::new();
+        for (name, value) in &values {
+            let number = value
+                .as_f64()
+                .or_else(|| value.as_str()?.trim().parse().ok());
+            let number = number
+                .with_context(|| format!("`{name:.80}` must be a plain number, not: {value}"))?;
+            model.set_parameter(name, number)?;
+            done.push(format!("{name} = {number}"));
+        }
+        Ok(done.join(", "))
+    })
+}

@@ -1,0 +1,167 @@
+//! The workspace and its projects.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use simgate_gate::Effect;
+use simgate_harness::{Call, NoArguments, Tool};
+use simgate_openems::{Listing, Project};
+use simgate_verifier::{Finding, Verdict};
+
+use super::{Saved, designs, observes};
+use crate::OpenEms;
+
+pub(super) fn tools() -> Vec<Tool<OpenEms>> {
+    vec![
+        Tool::new(
+            "oems_status",
+            "Gives the mode, the workspace, its projects, the active one, and whether openEMS is installed.",
+            observes(Effect::Reads),
+            status,
+        ),
+        Tool::new(
+            "oems_list_workspace_files",
+            "Lists up to 400 files of the workspace or of one project, without raw data and past runs.",
+            observes(Effect::Reads),
+            list_files,
+        ),
+        Tool::new(
+            "oems_new_project",
+            "Creates an empty project and makes it the active one.",
+            designs(Effect::Creates),
+            |server, _, ProjectName { name }| Ok(activated(&server.workspace.create(&name, None)?)),
+        ),
+        Tool::new(
+            "oems_open_project",
+            "Makes an existing project the active one, which other tools use by default.",
+            observes(Effect::Updates),
+            open,
+        ),
+        Tool::new(
+            "oems_duplicate_project",
+            "Copies a project's model, without its results, into a new project that becomes the active one.",
+            designs(Effect::Creates),
+            |server, _, Duplicate { new_name, project }| {
+                Ok(activated(
+                    &server
+                        .workspace
+                        .create(&new_name, Some(&server.find(project)?))?,
+                ))
+            },
+        ),
+        Tool::new(
+            "oems_close_project",
+            "Leaves no project active. Every change is saved already, and a running job goes on.",
+            observes(Effect::Updates),
+            close,
+        ),
+    ]
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Status {
+    mode: &'static str,
+    participant: Option<String>,
+    workspace: String,
+    active_project: Option<String>,
+    projects: Vec<String>,
+    /// The projects that have a job running.
+    running: Vec<String>,
+    /// On the installation.
+    verdict: Verdict,
+    checks: Vec<Finding>,
+}
+
+fn status(server: &OpenEms, _: &Call<'_>, _: NoArguments) -> Result<Status> {
+    let projects = server.workspace.projects()?;
+    let is_running = |name: &&String| {
+        let job = server
+            .workspace
+            .project(Some(name))
+            .and_then(|project| server.runner.job(&project));
+        job.ok()
+            .flatten()
+            .and_then(|job| job.status().ok())
+            .is_some_and(|it| !it.state.has_ended())
+    };
+    let checks = vec![simgate_openems::check_engine()];
+    Ok(Status {
+        mode: server.mode,
+        participant: Some(server.settings.participant.clone()).filter(|code| !code.is_empty()),
+        workspace: server.workspace.root().absolute().display().to_string(),
+        active_project: server.workspace.active(),
+        running: projects.iter().filter(is_running).cloned().collect(),
+        projects,
+        verdict: Verdict::of(&checks),
+        checks,
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ListFiles {
+    /// An ending such as `.csv` (default: every file).
+    #[serde(default)]
+    extension_filter: String,
+    /// One project (default: the whole workspace).
+    project: Option<String>,
+}
+
+fn list_files(server: &OpenEms, _: &Call<'_>, given: ListFiles) -> Result<Listing> {
+    let project = given
+        .project
+        .filter(|name| !name.is_empty())
+        .map(|name| server.find(Some(name)));
+    server
+        .workspace
+        .files(project.transpose()?.as_ref(), &given.extension_filter)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ProjectName {
+    /// The project's folder: up to 80 of A-Z, a-z, 0-9, `_`, `.` and `-`.
+    name: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Duplicate {
+    /// The copy's name: up to 80 of A-Z, a-z, 0-9, `_`, `.` and `-`.
+    new_name: String,
+    /// The project to copy (default: the active one).
+    project: Option<String>,
+}
+
+fn open(server: &OpenEms, _: &Call<'_>, ProjectName { name }: ProjectName) -> Result<Saved> {
+    anyhow::ensure!(
+        !name.is_empty(),
+        "`name` is empty; `oems_status` lists the projects"
+    );
+    let project = server.find(Some(name))?;
+    if project.has_model() {
+        project.model()?;
+    }
+    server.workspace.activate(Some(&project))?;
+    Ok(activated(&project))
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Closed {
+    /// The project that was active.
+    project: Option<String>,
+}
+
+fn close(server: &OpenEms, _: &Call<'_>, _: NoArguments) -> Result<Closed> {
+    let project = server.workspace.active();
+    server.workspace.activate(None)?;
+    Ok(Closed { project })
+}
+
+fn activated(project: &Project) -> Saved {
+    let message = format!(
+        "the active project is in `{}`",
+        project.folder().absolute().display()
+    );
+    Saved {
+        project: project.name().to_owned(),
+        message,
+    }
+}

@@ -1,0 +1,201 @@
+//! Reading, drawing, comparing and reporting results.
+
+use anyhow::{Context, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use simgate_gate::Effect;
+use simgate_harness::{Call, Picture, Tool};
+use simgate_openems::{Comparison, Plot};
+
+use super::observes;
+use crate::OpenEms;
+
+pub(super) fn tools() -> Vec<Tool<OpenEms>> {
+    let (reads, writes) = (observes(Effect::Reads), observes(Effect::Updates));
+    vec![
+        Tool::new(
+            "oems_get_results",
+            "Gives the latest run's verdict, figures and files, and says whether the model has \
+             changed since and whether its mesh was checked.",
+            reads,
+            |server, _, GetResults { tag, project }| server.find(project)?.shown(&tag)?.results(),
+        ),
+        Tool::new(
+            "oems_read_result_csv",
+            "Gives evenly spread rows of a table under `results/`.",
+            reads,
+            |server,
+             _,
+             ReadTable {
+                 file_name,
+                 max_rows,
+                 project,
+             }| {
+                server
+                    .find(project)?
+                    .read_table(&file_name, max_rows.unwrap_or(60))
+            },
+        ),
+        Tool::new(
+            "oems_sweep_results",
+            "Gives the table of a parameter's latest sweep, as far as it has come.",
+            reads,
+            |server, _, SweptParameter { name, project }| {
+                server.find(project)?.sweep_results(&name)
+            },
+        ),
+        Tool::picture(
+            "oems_show",
+            "Draws the geometry with its mesh, or a result, as a PNG.",
+            writes,
+            show,
+        ),
+        Tool::new(
+            "oems_compare_measurement",
+            "Compares a network analyser's Touchstone file with the simulated reflection: resonance, \
+             depth and bandwidth. `oems_show` then draws both curves as `measurement`.",
+            writes,
+            compare,
+        ),
+        Tool::new(
+            "oems_generate_markdown_report",
+            "Writes a run's parameters, figures, plots and checks to `reporte.md`, in Spanish.",
+            writes,
+            write_report,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct GetResults {
+    /// The tag of a sweep's point, such as `sweep_L_27p5` (default: the plain run).
+    #[serde(default)]
+    tag: String,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ReadTable {
+    /// Such as `s11.csv`, or `<tag>/s11.csv`.
+    file_name: String,
+    /// The most rows to give, 1 to 2000 (default 60).
+    max_rows: Option<usize>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SweptParameter {
+    /// The parameter that was swept.
+    name: String,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Show {
+    /// What to draw (default `geometry`).
+    view: Option<View>,
+    /// For `sweep`: the parameter that was swept.
+    name: Option<String>,
+    /// For `pattern`: the nearest computed frequency to this one in GHz (default: the resonance).
+    freq_ghz: Option<f64>,
+    /// The tag of a sweep's point (default: the plain run).
+    #[serde(default)]
+    tag: String,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum View {
+    /// the structure from three sides, with its mesh.
+    Geometry,
+    /// the same out to the boundaries.
+    Mesh,
+    S11,
+    Impedance,
+    Smith,
+    /// two cuts of the directivity.
+    Pattern,
+    Sweep,
+    /// the latest comparison with a measurement.
+    Measurement,
+}
+
+fn show(server: &OpenEms, _: &Call<'_>, given: Show) -> Result<Picture> {
+    let project = server.find(given.project)?;
+    let shown = project.shown(&given.tag)?;
+    let drawn = match given.view.unwrap_or(View::Geometry) {
+        View::Geometry => project.draw_geometry(false),
+        View::Mesh => project.draw_geometry(true),
+        View::S11 => shown.draw(Plot::Reflection),
+        View::Impedance => shown.draw(Plot::Impedance),
+        View::Smith => shown.draw(Plot::Smith),
+        View::Pattern => shown.draw(Plot::Pattern {
+            frequency_ghz: given.freq_ghz,
+        }),
+        View::Sweep => project.draw_sweep(
+            &given
+                .name
+                .context("pass `name`, the parameter that was swept")?,
+        ),
+        View::Measurement => shown.measurement_picture(),
+    }?;
+    let details =
+        json!({ "project": project.name(), "file": drawn.file.absolute().display().to_string() });
+    Ok(Picture {
+        png: drawn.png,
+        details,
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Compare {
+    /// A Touchstone file (`.s1p`, `.s2p`, `.ts`) in the project's folder or the workspace.
+    file_name: String,
+    /// The file's port at which the antenna was measured (default 1).
+    port: Option<usize>,
+    /// The tag of a sweep's point (default: the plain run).
+    #[serde(default)]
+    tag: String,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn compare(server: &OpenEms, _: &Call<'_>, given: Compare) -> Result<Comparison> {
+    let project = server.find(given.project)?;
+    project
+        .shown(&given.tag)?
+        .compare(&server.workspace, &given.file_name, given.port.unwrap_or(1))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct WriteReport {
+    /// The report's heading (default: from the project's name).
+    #[serde(default)]
+    title: String,
+    /// The tag of a sweep's point (default: the plain run).
+    #[serde(default)]
+    tag: String,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Written {
+    file: String,
+}
+
+fn write_report(server: &OpenEms, _: &Call<'_>, given: WriteReport) -> Result<Written> {
+    let file = server
+        .find(given.project)?
+        .shown(&given.tag)?
+        .write_report(&given.title)?;
+    Ok(Written {
+        file: file.absolute().display().to_string(),
+    })
+}

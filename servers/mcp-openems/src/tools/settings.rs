@@ -1,0 +1,223 @@
+//! The band, the boundaries and the numerical settings.
+
+use anyhow::{Result, bail};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+use simgate_gate::Effect;
+use simgate_harness::{Call, Tool};
+use simgate_openems::{Band, Boundary, Method};
+
+use super::{Saved, designs};
+use crate::OpenEms;
+
+pub(super) fn tools() -> Vec<Tool<OpenEms>> {
+    let sets = designs(Effect::Updates);
+    vec![
+        Tool::new(
+            "oems_set_frequency_range",
+            "Sets the simulated band. 0.6 to 1.4 times the design frequency suits most antennas.",
+            sets,
+            set_frequency_range,
+        ),
+        Tool::new(
+            "oems_set_boundaries",
+            "Sets what closes the six faces of the domain. MUR and PML_8 absorb; PML_8 is slower \
+             and better. PEC (an infinite ground plane) and PMC are mirrors that touch the \
+             structure, with no air margin.",
+            sets,
+            set_boundaries,
+        ),
+        Tool::new(
+            "oems_set_air_margin",
+            "Sets the air between the structure and each absorbing face.",
+            sets,
+            set_air_margin,
+        ),
+        Tool::new(
+            "oems_set_fdtd",
+            "Sets when the time stepping ends. What is left out stays as it is.",
+            sets,
+            set_fdtd,
+        ),
+        Tool::new(
+            "oems_set_mesh",
+            "Sets the method and the fineness of the mesh. What is left out stays as it is.",
+            sets,
+            set_mesh,
+        ),
+        Tool::new(
+            "oems_set_farfield",
+            "Turns the far field (pattern, directivity, efficiency, gain) on or off for later runs.",
+            sets,
+            set_farfield,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SetFrequencyRange {
+    /// The lowest frequency in GHz, above 0. It sets the air margin.
+    fmin_ghz: f64,
+    /// The highest frequency in GHz. It sets the cell size.
+    fmax_ghz: f64,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn set_frequency_range(server: &OpenEms, _: &Call<'_>, given: SetFrequencyRange) -> Result<Saved> {
+    let SetFrequencyRange {
+        fmin_ghz,
+        fmax_ghz,
+        project,
+    } = given;
+    server.edit(project, |model| {
+        model.set_band(Band { fmin_ghz, fmax_ghz });
+        Ok(format!("the band is {fmin_ghz} to {fmax_ghz} GHz"))
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SetBoundaries {
+    /// One of MUR, PML_8, PEC, PMC for all faces, or six in the order xmin, xmax, ymin, ymax,
+    /// zmin, zmax. `auto` leaves the choice to the method.
+    boundaries: Faces,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a boundary's name or a list of them")]
+enum Faces {
+    List(Vec<String>),
+    Text(String),
+}
+
+fn set_boundaries(server: &OpenEms, _: &Call<'_>, given: SetBoundaries) -> Result<Saved> {
+    let text = match given.boundaries {
+        Faces::List(names) => names.join(" "),
+        Faces::Text(text) => text,
+    };
+    let text = text.replace(',', " ").to_uppercase();
+    let names: Vec<_> = text.split_whitespace().collect();
+    let faces: Option<[Boundary; 6]> = match names.as_slice() {
+        ["AUTO"] => None,
+        [_] | [_, _, _, _, _, _] => {
+            serde_json::from_value(names.iter().cycle().take(6).copied().collect())?
+        }
+        _ => bail!(
+            "give one boundary for all faces or six, one for each, not: {}",
+            names.len()
+        ),
+    };
+    server.edit(given.project, |model| {
+        model.set_boundaries(faces);
+        Ok(match faces {
+            Some(faces) => format!("xmin, xmax, ymin, ymax, zmin, zmax are {}", json!(faces)),
+            None => "the method chooses the boundaries".to_owned(),
+        })
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SetAirMargin {
+    /// In mm. 0, the default, is automatic.
+    #[serde(default)]
+    margin_mm: f64,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn set_air_margin(server: &OpenEms, _: &Call<'_>, given: SetAirMargin) -> Result<Saved> {
+    let SetAirMargin { margin_mm, project } = given;
+    server.edit(project, |model| {
+        model.set_air_margin(margin_mm);
+        let margin = if margin_mm == 0.0 {
+            "automatic".into()
+        } else {
+            format!("{margin_mm} mm")
+        };
+        Ok(format!("the air margin is {margin}"))
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SetFdtd {
+    /// The most time steps, 1000 or more (30000 in a new project).
+    max_timesteps: Option<u32>,
+    /// The energy in dB at which the signal counts as decayed, below 0 (-40 in a new project).
+    end_criteria_db: Option<f64>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn set_fdtd(server: &OpenEms, _: &Call<'_>, given: SetFdtd) -> Result<Saved> {
+    server.edit(given.project, |model| {
+        let fdtd = model.fdtd_mut();
+        fdtd.max_timesteps = given.max_timesteps.unwrap_or(fdtd.max_timesteps);
+        fdtd.end_criteria_db = given.end_criteria_db.unwrap_or(fdtd.end_criteria_db);
+        Ok(format!(
+            "a run ends at {} dB or after {} steps",
+            fdtd.end_criteria_db, fdtd.max_timesteps
+        ))
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SetMesh {
+    /// Cells in the shortest wavelength, 5 or more (20 in a new project).
+    divisor: Option<f64>,
+    /// The largest ratio of neighbouring cells, above 1 and at most 2 (1.4 in a new project).
+    smooth_ratio: Option<f64>,
+    /// Cells across a thin dielectric, 1 or more (4 in a new project).
+    thin_layer_cells: Option<u32>,
+    /// `fast` (as in a new project) grades the mesh and stops once the tail can be predicted.
+    /// `article` is the uniform mesh and stopping rule of the original mcp-openems.
+    method: Option<Method>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn set_mesh(server: &OpenEms, _: &Call<'_>, given: SetMesh) -> Result<Saved> {
+    server.edit(given.project, |model| {
+        if let Some(method) = given.method {
+            model.set_method(method);
+        }
+        let method = json!(model.method());
+        let mesh = model.mesh_mut();
+        mesh.divisor = given.divisor.unwrap_or(mesh.divisor);
+        mesh.smooth_ratio = given.smooth_ratio.unwrap_or(mesh.smooth_ratio);
+        mesh.thin_layer_cells = given.thin_layer_cells.unwrap_or(mesh.thin_layer_cells);
+        Ok(format!(
+            "method {method}, divisor {}, ratio {}, {} cells in a thin layer",
+            mesh.divisor, mesh.smooth_ratio, mesh.thin_layer_cells
+        ))
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SetFarField {
+    /// Whether runs record the far field (default true).
+    enabled: Option<bool>,
+    /// Frequencies in GHz, inside the band (default: the resonance).
+    #[serde(default)]
+    freqs_ghz: Vec<f64>,
+    /// The step of the pattern cuts in degrees, 0.1 to 90 (2 in a new project).
+    theta_step_deg: Option<f64>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn set_farfield(server: &OpenEms, _: &Call<'_>, given: SetFarField) -> Result<Saved> {
+    server.edit(given.project, |model| {
+        let far_field = model.far_field_mut();
+        far_field.enabled = given.enabled.unwrap_or(true);
+        far_field.freqs_ghz = given.freqs_ghz;
+        far_field.theta_step_deg = given.theta_step_deg.unwrap_or(far_field.theta_step_deg);
+        Ok(match (far_field.enabled, far_field.freqs_ghz.as_slice()) {
+            (false, _) => "the far field is off".to_owned(),
+            (true, []) => "the far field is computed at the resonance".to_owned(),
+            (true, listed) => format!("the far field is computed at {listed:?} GHz"),
+        })
+    })
+}

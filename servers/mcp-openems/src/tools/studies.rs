@@ -1,0 +1,135 @@
+//! Tools that solve several times: sweep, tuning and the test of the mesh.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use simgate_gate::Effect;
+use simgate_harness::{Call, Tool};
+use simgate_openems::{Convergence, Sweep, SweepResults, Task, Tuned, Tuning};
+
+use super::designs;
+use super::waiting::Report;
+use crate::OpenEms;
+
+pub(super) fn tools() -> Vec<Tool<OpenEms>> {
+    let solves = designs(Effect::Creates);
+    vec![
+        Tool::new(
+            "oems_sweep_parameter",
+            "Solves the model once for each value of a parameter, and leaves the model as it is. \
+             Read the table with `oems_sweep_results`. To hit a target, `oems_tune` is quicker.",
+            solves,
+            sweep,
+        ),
+        Tool::new(
+            "oems_tune",
+            "Adjusts the named parameters until the antenna resonates at `target_ghz` with S11 at \
+             or below `s11_max_db` there, confirms that with a full run, and saves them. If the \
+             target is out of reach it gives the cause and leaves the model as it was.",
+            solves,
+            tune,
+        ),
+        Tool::new(
+            "oems_check_convergence",
+            "Solves the model on its own mesh and two finer ones, and gives resonance, match and \
+             directivity with an uncertainty, or says that they do not converge. It takes about \
+             as long as 10 to 20 runs.",
+            solves,
+            check_convergence,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SweepParameter {
+    /// A parameter of the model.
+    name: String,
+    /// Up to 200 values; lengths are in mm.
+    values: Vec<f64>,
+    /// Whether to wait for the table (default false).
+    #[serde(default)]
+    wait: bool,
+    /// With `wait`, the seconds before answering `running` (default 45).
+    max_wait_s: Option<f64>,
+    /// Whether each point gets a far field, and so a gain (default false).
+    #[serde(default)]
+    with_farfield: bool,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn sweep(server: &OpenEms, call: &Call<'_>, given: SweepParameter) -> Result<Report<SweepResults>> {
+    let SweepParameter {
+        name,
+        values,
+        wait,
+        max_wait_s,
+        with_farfield,
+        project,
+    } = given;
+    let project = server.find(project)?;
+    let task = Task::Sweep {
+        model: project.model()?,
+        sweep: Sweep {
+            name,
+            values,
+            with_farfield,
+        },
+    };
+    server.run(call, &project, &task, wait, max_wait_s)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Tune {
+    /// One to four parameters: a length for the resonance and, for the match, a feed position,
+    /// such as ["L", "feed"].
+    parameters: Vec<String>,
+    /// The wanted resonance in GHz, inside the simulated band.
+    target_ghz: f64,
+    /// The highest S11 in dB that is accepted at the target (default -10).
+    s11_max_db: Option<f64>,
+    /// How far the resonance may lie from the target, in per cent (default 0.5).
+    tolerance_pct: Option<f64>,
+    /// The most runs to spend, 2 to 50 (default 12).
+    max_solves: Option<usize>,
+    /// Seconds to wait before answering `running` (default 45).
+    max_wait_s: Option<f64>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn tune(server: &OpenEms, call: &Call<'_>, given: Tune) -> Result<Report<Tuned>> {
+    let tuning = Tuning {
+        parameters: given.parameters,
+        target_ghz: given.target_ghz,
+        s11_max_db: given.s11_max_db.unwrap_or(-10.0),
+        tolerance_pct: given.tolerance_pct.unwrap_or(0.5),
+        max_solves: given.max_solves.unwrap_or(12),
+    };
+    let project = server.find(given.project)?;
+    let task = Task::Tuning {
+        model: project.model()?,
+        tuning,
+    };
+    server.run(call, &project, &task, true, given.max_wait_s)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CheckConvergence {
+    /// Seconds to wait before answering `running` (default 45).
+    max_wait_s: Option<f64>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn check_convergence(
+    server: &OpenEms,
+    call: &Call<'_>,
+    given: CheckConvergence,
+) -> Result<Report<Convergence>> {
+    let project = server.find(given.project)?;
+    let task = Task::Convergence {
+        model: project.model()?,
+    };
+    server.run(call, &project, &task, true, given.max_wait_s)
+}

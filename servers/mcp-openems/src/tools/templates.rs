@@ -1,0 +1,219 @@
+//! First dimensions, and whole antennas in one call.
+
+use anyhow::{Result, ensure};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use simgate_gate::Effect;
+use simgate_harness::{Call, Tool};
+use simgate_openems::{Band, PatchDesign, Substrate, Template};
+
+use super::designs;
+use crate::OpenEms;
+
+/// The article's board and frequency.
+const FR4: Substrate = Substrate {
+    eps_r: 4.3,
+    tan_d: 0.02,
+    h_mm: 1.6,
+};
+const DEFAULT_GHZ: f64 = 2.45;
+
+pub(super) fn tools() -> Vec<Tool<OpenEms>> {
+    vec![
+        Tool::new(
+            "oems_patch_calculator",
+            "Gives the textbook dimensions and feed point of a rectangular patch (Balanis's \
+             transmission-line model). A simulation usually finds it a few per cent low.",
+            designs(Effect::Reads),
+            calculate_patch,
+        ),
+        Tool::new(
+            "oems_create_microstrip_patch_template",
+            "Replaces the project's geometry, ports and band with a parametric probe-fed patch, \
+             ready to run or to tune by `L` and `feed`.",
+            designs(Effect::Updates),
+            create_patch,
+        ),
+        Tool::new(
+            "oems_create_antenna_template",
+            "Replaces the project's geometry, ports and band with a parametric dipole, monopole, \
+             printed inverted-F or patch near resonance, ready to run or to tune.",
+            designs(Effect::Updates),
+            create_antenna,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CalculatePatch {
+    /// The design frequency in GHz.
+    freq_ghz: f64,
+    /// The substrate's relative permittivity (default 4.3).
+    eps_r: Option<f64>,
+    /// The substrate's thickness in mm (default 1.6).
+    h_mm: Option<f64>,
+    /// The wanted input resistance in ohms (default 50).
+    z0_ohm: Option<f64>,
+}
+
+fn calculate_patch(_: &OpenEms, _: &Call<'_>, given: CalculatePatch) -> Result<PatchDesign> {
+    let Substrate { eps_r, h_mm, .. } = substrate(given.eps_r, None, given.h_mm);
+    PatchDesign::new(given.freq_ghz, eps_r, h_mm, given.z0_ohm.unwrap_or(50.0))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CreatePatch {
+    /// The design frequency in GHz (default 2.45). The band becomes 0.6 to 1.4 times this.
+    freq_ghz: Option<f64>,
+    /// The substrate's relative permittivity (default 4.3).
+    eps_r: Option<f64>,
+    /// The substrate's loss tangent (default 0.02).
+    tan_d: Option<f64>,
+    /// The substrate's thickness in mm (default 1.6).
+    h_mm: Option<f64>,
+    /// The resonant length, along x, in mm (default 0: calculated).
+    #[serde(default, rename = "L_mm")]
+    length_mm: f64,
+    /// The width, along y, in mm (default 0: calculated).
+    #[serde(default, rename = "W_mm")]
+    width_mm: f64,
+    /// The feed's distance from the centre in mm (default 0: calculated).
+    #[serde(default)]
+    feed_mm: f64,
+    /// Whether runs compute the far field (default true).
+    with_farfield: Option<bool>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn create_patch(server: &OpenEms, _: &Call<'_>, given: CreatePatch) -> Result<Drawn> {
+    let CreatePatch {
+        length_mm,
+        width_mm,
+        feed_mm,
+        ..
+    } = given;
+    let substrate = substrate(given.eps_r, given.tan_d, given.h_mm);
+    let template = Template::Patch {
+        substrate,
+        length_mm,
+        width_mm,
+        feed_mm,
+    };
+    let freq_ghz = given.freq_ghz.unwrap_or(DEFAULT_GHZ);
+    draw(
+        server,
+        given.project,
+        template,
+        freq_ghz,
+        given.with_farfield,
+    )
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct CreateAntenna {
+    /// The antenna.
+    kind: Kind,
+    /// The design frequency in GHz. The band becomes 0.6 to 1.4 times this.
+    freq_ghz: f64,
+    /// Dipole and monopole: the wire's radius in mm (default: a 400th of the wavelength).
+    radius_mm: Option<f64>,
+    /// Printed antennas: the substrate's relative permittivity (default 4.3).
+    eps_r: Option<f64>,
+    /// Printed antennas: the substrate's loss tangent (default 0.02).
+    tan_d: Option<f64>,
+    /// Printed antennas: the substrate's thickness in mm (default 1.6).
+    h_mm: Option<f64>,
+    /// Whether runs compute the far field (default true).
+    with_farfield: Option<bool>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    /// half a wavelength along z.
+    Dipole,
+    /// a quarter of a wavelength over an infinite ground plane.
+    Monopole,
+    /// printed beside the ground plane at the edge of a board.
+    InvertedF,
+    /// rectangular and probe-fed.
+    Patch,
+}
+
+fn create_antenna(server: &OpenEms, _: &Call<'_>, given: CreateAntenna) -> Result<Drawn> {
+    if matches!(given.kind, Kind::Dipole | Kind::Monopole) {
+        let board = given.eps_r.or(given.tan_d).or(given.h_mm);
+        ensure!(
+            board.is_none(),
+            "a wire has no substrate; leave out `eps_r`, `tan_d` and `h_mm`"
+        );
+    } else {
+        ensure!(
+            given.radius_mm.is_none(),
+            "a printed antenna has no wire; leave out `radius_mm`"
+        );
+    }
+    let substrate = substrate(given.eps_r, given.tan_d, given.h_mm);
+    let radius_mm = given.radius_mm.unwrap_or_default();
+    let template = match given.kind {
+        Kind::Dipole => Template::Dipole { radius_mm },
+        Kind::Monopole => Template::Monopole { radius_mm },
+        Kind::InvertedF => Template::InvertedF { substrate },
+        Kind::Patch => Template::Patch {
+            substrate,
+            length_mm: 0.0,
+            width_mm: 0.0,
+            feed_mm: 0.0,
+        },
+    };
+    draw(
+        server,
+        given.project,
+        template,
+        given.freq_ghz,
+        given.with_farfield,
+    )
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Drawn {
+    project: String,
+    /// Lengths are in mm.
+    parameters: IndexMap<String, f64>,
+    frequency: Option<Band>,
+    /// What to pass to `oems_tune`.
+    tune_with: &'static [&'static str],
+    /// The file that keeps the model as it was, if it had geometry.
+    replaced_model: Option<&'static str>,
+}
+
+fn draw(
+    server: &OpenEms,
+    project: Option<String>,
+    template: Template,
+    freq_ghz: f64,
+    with_farfield: Option<bool>,
+) -> Result<Drawn> {
+    let project = server.find(project)?;
+    let (model, replaced_model) =
+        project.apply_template(template, freq_ghz, with_farfield.unwrap_or(true))?;
+    Ok(Drawn {
+        project: project.name().to_owned(),
+        parameters: model.parameters().clone(),
+        frequency: model.band(),
+        tune_with: template.tuning_parameters(),
+        replaced_model,
+    })
+}
+
+fn substrate(eps_r: Option<f64>, tan_d: Option<f64>, h_mm: Option<f64>) -> Substrate {
+    Substrate {
+        eps_r: eps_r.unwrap_or(FR4.eps_r),
+        tan_d: tan_d.unwrap_or(FR4.tan_d),
+        h_mm: h_mm.unwrap_or(FR4.h_mm),
+    }
+}
