@@ -36,6 +36,43 @@ impl Scene {
         let ports = self.ports.iter().map(Port::bounds);
         primitives.chain(ports).reduce(Bounds::union)
     }
+
+    /// With every coordinate on a whole nanometre, so that 0.1 + 0.2 and 0.3 share a mesh line.
+    pub(crate) fn rounded(&self) -> Self {
+        let mut scene = self.clone();
+        let mut lengths: Vec<&mut f64> = Vec::new();
+        for primitive in &mut scene.primitives {
+            match &mut primitive.shape {
+                Shape::Box(Bounds { min, max }) => lengths.extend(min.iter_mut().chain(max)),
+                Shape::Cylinder {
+                    start,
+                    stop,
+                    radius,
+                } => {
+                    lengths.extend(start.iter_mut().chain(stop).chain([radius]));
+                }
+                Shape::Polygon {
+                    points,
+                    elevation,
+                    length,
+                    ..
+                } => {
+                    lengths.extend(points.iter_mut().flatten().chain([elevation, length]));
+                }
+            }
+        }
+        for port in &mut scene.ports {
+            lengths.extend(port.start.iter_mut().chain(&mut port.stop));
+        }
+        lengths
+            .into_iter()
+            .for_each(|length| *length = to_nanometre(*length));
+        scene
+    }
+}
+
+fn to_nanometre(millimetres: f64) -> f64 {
+    (millimetres * 1e6).round() / 1e6
 }
 
 /// The simulated frequencies, with 0 < `fmin_ghz` < `fmax_ghz`.
@@ -209,8 +246,8 @@ impl Shape {
                     let sine = (1.0 - component * component / length_squared)
                         .max(0.0)
                         .sqrt();
-                    bounds.min[i] -= radius * sine;
-                    bounds.max[i] += radius * sine;
+                    bounds.min[i] = to_nanometre(bounds.min[i] - radius * sine);
+                    bounds.max[i] = to_nanometre(bounds.max[i] + radius * sine);
                 }
                 bounds
             }
@@ -224,8 +261,8 @@ impl Shape {
                     min: [f64::INFINITY; 3],
                     max: [f64::NEG_INFINITY; 3],
                 };
-                bounds.min[normal.index()] = *elevation;
-                bounds.max[normal.index()] = elevation + length;
+                bounds.min[normal.index()] = to_nanometre(*elevation);
+                bounds.max[normal.index()] = to_nanometre(elevation + length);
                 for point in points {
                     for (axis, value) in normal.across().into_iter().zip(point) {
                         bounds.min[axis.index()] = bounds.min[axis.index()].min(*value);

@@ -108,3 +108,74 @@ impl Dump {
         )
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use hdf5_pure::{AttrValue, FileBuilder};
+
+    use super::*;
+
+    /// One instant whose value spells its component and place. No openEMS 0.37 can be installed
+    /// for the tests, so its layout is written here from its description.
+    fn write(folder: &JailedPath, [nx, ny, nz]: [usize; 3], is_new: bool) {
+        let shape = if is_new {
+            [3, nx, ny, nz]
+        } else {
+            [3, nz, ny, nx]
+        };
+        let value = |index: usize| {
+            let (slow, y, fast) = (
+                index / shape[3] / ny % shape[1],
+                index / shape[3] % ny,
+                index % shape[3],
+            );
+            let (x, z) = if is_new { (slow, fast) } else { (fast, slow) };
+            (1000 * (index / (nx * ny * nz)) + 100 * x + 10 * y + z) as f32
+        };
+        let mut file = FileBuilder::new();
+        let mut mesh = file.create_group("Mesh");
+        for (name, count) in [("x", nx), ("y", ny), ("z", nz)] {
+            mesh.create_dataset(name).with_f64_data(&vec![0.0; count]);
+        }
+        file.add_group(mesh.finish());
+        let mut fields = file.create_group("FieldData");
+        let mut instants = fields.create_group("TD");
+        let dataset = instants.create_dataset("00000000");
+        dataset.with_f32_data(&(0..3 * nx * ny * nz).map(value).collect::<Vec<_>>());
+        dataset.with_shape(&shape.map(|it| it as u64));
+        if is_new {
+            dataset.set_attr("d_order", AttrValue::String("NXYZ".to_owned()));
+        }
+        fields.add_group(instants.finish());
+        file.add_group(fields.finish());
+        folder
+            .child("nf2ff_E_0.h5")
+            .unwrap()
+            .write(file.finish().unwrap())
+            .unwrap();
+    }
+
+    #[test]
+    fn both_layouts_give_each_value_its_place() {
+        let guard = tempfile::tempdir().unwrap();
+        let folder = JailedPath::root(guard.path()).unwrap();
+        // The square face has the same shape in both layouts.
+        for (counts, point, place) in [([1, 4, 3], [0, 3, 1], 31.0), ([3, 1, 3], [2, 0, 1], 201.0)]
+        {
+            for is_new in [false, true] {
+                write(&folder, counts, is_new);
+                let dump = Dump::open(&folder, 0, Field::Electric).unwrap();
+                let sums = dump.weighted_sum(&[Complex64::I]).unwrap();
+                assert_eq!(sums[dump.index(2, point)].im, 2000.0 + place);
+                assert!(dump.weighted_sum(&[Complex64::I; 2]).is_err());
+            }
+        }
+        folder
+            .child("nf2ff_E_0.h5")
+            .unwrap()
+            .write("cut short")
+            .unwrap();
+        let error = Dump::open(&folder, 0, Field::Electric).err().unwrap();
+        assert!(error.to_string().contains("is damaged"));
+    }
+}

@@ -14,6 +14,8 @@ use crate::scene::{
 
 /// In F/m.
 const VACUUM_PERMITTIVITY: f64 = 8.854_187_812_8e-12;
+/// A line on a surface that the engine computes must count as inside, however the sum rounds.
+const SKIN_MM: f64 = 1e-9;
 /// Points in the shortest wavelength at which `fast` records the far field, where the mesh has more.
 const RECORDED_POINTS: f64 = 20.0;
 
@@ -31,6 +33,7 @@ pub(crate) fn run_xml(
     driven: usize,
     surface: Option<Bounds>,
 ) -> String {
+    let scene = &scene.rounded();
     let mut lines = vec![
         r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_owned(),
         "<openEMS>".to_owned(),
@@ -228,14 +231,13 @@ fn element(shape: &Shape, priority: i32) -> String {
     };
     let (kind, attributes, content) = match shape {
         Shape::Box(bounds) => ("Box", String::new(), ends(bounds.min, bounds.max)),
-        // Lines that touch the surface must count as inside it, however their distance rounds.
         Shape::Cylinder {
             start,
             stop,
             radius,
         } => (
             "Cylinder",
-            format!(r#" Radius="{}""#, radius * (1.0 + 1e-9)),
+            format!(r#" Radius="{}""#, radius + SKIN_MM),
             ends(*start, *stop),
         ),
         Shape::Polygon {
@@ -250,7 +252,7 @@ fn element(shape: &Shape, priority: i32) -> String {
                 points.len()
             );
             if *length > 0.0 {
-                attributes += &format!(r#" Length="{length}""#);
+                attributes += &format!(r#" Length="{}""#, length + SKIN_MM);
             }
             let vertices = points
                 .iter()

@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::features::{self, Lie};
-use super::{Lines, Mesh, check_line_count};
+use super::{Lines, MAX_LINES, Mesh, check_line_count};
 use crate::scene::{Axis, Boundary, Bounds, LIGHT_SPEED, Scene};
 
 /// Lines closer than this many millimetres are one line.
-const SAME_LINE: f64 = 1e-6;
+const SAME_LINE: f64 = 5e-7;
 
 pub(super) fn mesh(scene: &Scene, bounds: Bounds) -> Result<Mesh> {
     let mut mesh = Mesh {
@@ -26,7 +26,9 @@ pub(super) fn mesh(scene: &Scene, bounds: Bounds) -> Result<Mesh> {
         ];
         check_line_count((ends[1] - ends[0]) / mesh.resolution_mm)?;
         let fixed = fixed_lines(scene, axis, ends, mesh.resolution_mm)?;
-        mesh.lines[i] = fill(&fixed, mesh.resolution_mm, scene.mesh.smooth_ratio);
+        let (largest, ratio) = (mesh.resolution_mm, scene.mesh.smooth_ratio);
+        // A short, steep taper can leave a cell that is too wide, which a second pass divides.
+        mesh.lines[i] = fill(&fill(&fixed, largest, ratio), largest, ratio);
         check_line_count(mesh.lines[i].len() as f64)?;
     }
     Ok(mesh)
@@ -88,15 +90,39 @@ fn fixed_lines(scene: &Scene, axis: Axis, ends: [f64; 2], resolution: f64) -> Re
 
 /// Divides every gap wider than `largest`, the narrowest first, so that each meets the cells
 /// that its neighbours already have.
+///
+/// This and [`cells_across`] give the lines that the original gets from CSXCAD's smoothing, since
+/// the published figures belong to those very meshes.
 fn fill(fixed: &[f64], largest: f64, ratio: f64) -> Vec<f64> {
     let mut gaps: Vec<Vec<f64>> = fixed.windows(2).map(|it| vec![it[1] - it[0]]).collect();
-    let mut order: Vec<usize> = (0..gaps.len()).filter(|&i| gaps[i][0] > largest).collect();
-    order.sort_by(|&a, &b| gaps[a][0].total_cmp(&gaps[b][0]));
+    let count = gaps.len();
+    // Each half of a symmetric axis is graded with no regard to the middle, which comes last.
+    let is_symmetric = (0..count).all(|i| (gaps[i][0] - gaps[count - 1 - i][0]).abs() < SAME_LINE);
+    let is_middle = |i: usize| is_symmetric && 2 * i + 1 == count;
+    let sees = |i: usize, after: usize| !is_symmetric || is_middle(i) || 2 * after + 1 < count;
+    let own = if is_symmetric {
+        count.div_ceil(2)
+    } else {
+        count
+    };
+    let mut order: Vec<usize> = (0..own)
+        .filter(|&i| gaps[i][0] > largest + SAME_LINE)
+        .collect();
+    order.sort_by(|&a, &b| {
+        (is_middle(a).cmp(&is_middle(b))).then(gaps[a][0].total_cmp(&gaps[b][0]))
+    });
     for i in order {
-        let before = i.checked_sub(1).and_then(|before| gaps[before].last());
-        let after = gaps.get(i + 1).and_then(|cells| cells.first());
-        let neighbours = [before, after].map(|cell| cell.map_or(largest, |&it| it.min(largest)));
+        let before = i.checked_sub(1).and_then(|it| gaps[it].last());
+        let after = gaps
+            .get(i + 1)
+            .filter(|_| sees(i, i + 1))
+            .and_then(|cells| cells.first());
+        let neighbours =
+            [before, after].map(|cell| cell.copied().filter(|it| it * ratio < largest));
         gaps[i] = cells_across(gaps[i][0], neighbours, largest, ratio);
+        if is_symmetric {
+            gaps[count - 1 - i] = gaps[i].iter().rev().copied().collect();
+        }
     }
     let mut lines = Vec::new();
     for (&start, cells) in fixed.iter().zip(&gaps) {
@@ -108,23 +134,54 @@ fn fill(fixed: &[f64], largest: f64, ratio: f64) -> Vec<f64> {
     lines
 }
 
-/// Cells grow from both ends, the smaller side first, until they cover `width`; then all shrink
-/// to fit.
-fn cells_across(width: f64, neighbours: [f64; 2], largest: f64, ratio: f64) -> Vec<f64> {
-    // Each side's growth is eased so that a whole number of steps arrives at the largest cell.
-    let growth = neighbours.map(|cell| {
-        let steps = (largest / cell).log(ratio).ceil().max(1.0);
-        (largest / cell).powf(steps.recip())
-    });
-    let mut last = neighbours;
-    let mut sides = [Vec::new(), Vec::new()];
-    let mut covered = 0.0;
-    while covered < width * (1.0 - 1e-12) {
-        let side = usize::from(last[1] < last[0]);
-        last[side] = (last[side] * growth[side]).min(largest);
-        sides[side].push(last[side]);
-        covered += last[side];
+/// Cells grow away from each fine neighbour until they cover `width`; then all shrink to fit.
+fn cells_across(width: f64, neighbours: [Option<f64>; 2], largest: f64, ratio: f64) -> Vec<f64> {
+    let taper = |cell: f64, is_eased: bool| -> Vec<f64> {
+        let steps = (largest / cell).log(ratio).ceil().min(MAX_LINES as f64);
+        // An eased taper arrives just at the largest cell.
+        let growth = if is_eased {
+            (largest / cell).powf(steps.recip())
+        } else {
+            ratio
+        };
+        (1..=steps as i32)
+            .map(|step| cell * growth.powi(step))
+            .collect()
+    };
+    let tapers =
+        |is_eased| neighbours.map(|it| it.map_or(Vec::new(), |cell| taper(cell, is_eased)));
+    let length = |sides: &[Vec<f64>; 2]| sides.iter().flatten().sum::<f64>();
+    let mut sides = tapers(true);
+    match neighbours {
+        [Some(first), Some(second)] if length(&sides) >= width => {
+            let (mut last, mut covered) = ([first, second], 0.0);
+            sides = Default::default();
+            while covered < width {
+                let grows = [last[0] < last[1] + SAME_LINE, last[1] < last[0] + SAME_LINE];
+                for side in (0..2).filter(|&side| grows[side]) {
+                    last[side] *= ratio;
+                    // Both sides take the first one's width.
+                    sides[side].push(last[0]);
+                    covered += last[0];
+                }
+            }
+        }
+        [Some(_), None] | [None, Some(_)] if length(&tapers(false)) > width => {
+            sides = tapers(false);
+            for cells in &mut sides {
+                let mut covered = 0.0;
+                cells.retain(|cell| {
+                    covered += cell;
+                    covered - cell < width
+                });
+            }
+        }
+        _ => {
+            let missing = ((width - length(&sides)) / largest - 1e-9).ceil();
+            sides[0].extend(std::iter::repeat_n(largest, missing as usize));
+        }
     }
+    let scale = width / length(&sides);
     let cells = sides[0].iter().chain(sides[1].iter().rev());
-    cells.map(|cell| cell * width / covered).collect()
+    cells.map(|cell| cell * scale).collect()
 }

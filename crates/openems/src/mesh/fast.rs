@@ -17,7 +17,7 @@ pub(crate) const AIR_CELLS: f64 = 10.0;
 pub(crate) const CONDUCTOR_CELLS: f64 = 24.0;
 pub(crate) const EDGE_CELLS: f64 = 80.0;
 /// Cells in the shortest wavelength within a dielectric: in its bulk, and at conductors' edges.
-pub(crate) const DIELECTRIC_CELLS: f64 = 14.0;
+pub(crate) const DIELECTRIC_CELLS: f64 = 20.0;
 pub(crate) const DIELECTRIC_EDGE_CELLS: f64 = 36.0;
 
 /// The divisor that the mesh really has: bare wires are never meshed coarser than λ/80.
@@ -302,7 +302,7 @@ impl<'a> Plan<'a> {
                 ends[side] += outward * margin;
                 // The far field is recorded two cells in from the face, and needs air before it.
                 let span = [wall.min(ends[side]), wall.max(ends[side])];
-                self.refine(span, margin / 4.0);
+                self.refine(span, margin / 4.0 / self.sizes.fineness.max(1.0));
             } else if faces[side] == Boundary::Pmc && !self.fixed.has_near(wall, self.sizes.edge) {
                 // The engine puts a magnetic wall midway between the two outermost lines.
                 let span = [-0.5, 0.5].map(|half| wall + half * self.sizes.edge);

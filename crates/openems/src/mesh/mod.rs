@@ -4,6 +4,10 @@ mod article;
 pub(crate) mod fast;
 mod features;
 mod grading;
+#[cfg(test)]
+pub(crate) mod samples;
+#[cfg(test)]
+mod tests;
 mod timestep;
 
 use anyhow::{Context, Result, ensure};
@@ -11,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simgate_verifier::Finding;
 
-use crate::scene::{Boundary, Bounds, LIGHT_SPEED, Material, Method, Port, Scene};
+use crate::scene::{Boundary, Bounds, LIGHT_SPEED, Material, Method, Port, Primitive, Scene};
 
 pub(crate) use fast::effective_divisor;
 pub(crate) use features::{is_bare_wire, largest_index};
@@ -54,6 +58,7 @@ pub(crate) struct MeshInfo {
 impl Mesh {
     /// Meshes a scene by its method, unless the result would not fit in memory.
     pub(crate) fn of(scene: &Scene) -> Result<Self> {
+        let scene = &scene.rounded();
         let bounds = scene
             .bounds()
             .context("the model is empty; add a primitive and a port")?;
@@ -156,7 +161,7 @@ impl Mesh {
 
     /// What can be said of a mesh before it is solved.
     pub(crate) fn checks(&self, scene: &Scene) -> Vec<Finding> {
-        let info = self.info();
+        let (scene, info) = (&scene.rounded(), self.info());
         let [x, y, z] = info.lines;
         let size = format!("{} cells on {x} × {y} × {z} lines", info.cells);
         let mut checks = vec![if info.cells < 2_000_000 {
@@ -185,6 +190,13 @@ impl Mesh {
                 .filter_map(|port| self.port_on_wall(port)),
         );
 
+        checks.extend(
+            scene
+                .primitives
+                .iter()
+                .filter_map(|it| self.unresolved_dielectric(it)),
+        );
+
         let smallest = info.min_cell_mm.into_iter().fold(f64::INFINITY, f64::min);
         let largest = info.max_cell_mm.into_iter().fold(0.0, f64::max);
         if largest > 50.0 * smallest {
@@ -194,6 +206,26 @@ impl Mesh {
             checks.push(Finding::info("cell_ratio", detail));
         }
         checks
+    }
+
+    /// The engine takes a cell's permittivity from its middle, yet counts as used a dielectric
+    /// that only touches a line.
+    fn unresolved_dielectric(&self, primitive: &Primitive) -> Option<Finding> {
+        let bounds = primitive.shape.bounds();
+        let fills_a_cell = |axis: usize| {
+            let mut middles = self.lines[axis]
+                .windows(2)
+                .map(|pair| pair[0].midpoint(pair[1]));
+            middles.any(|middle| bounds.min[axis] < middle && middle < bounds.max[axis])
+        };
+        (!primitive.material.conducts() && !(0..3).all(fills_a_cell)).then(|| {
+            let detail = format!(
+                "the engine would ignore `{}`, which fills no cell",
+                primitive.name
+            );
+            Finding::fail("primitives_used", detail)
+                .with_fix("give the dielectric some thickness, or refine the mesh")
+        })
     }
 
     /// The engine gives no warning for a port that lies flat in a wall, where it cannot work.

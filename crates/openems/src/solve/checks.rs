@@ -9,6 +9,8 @@ use crate::scene::Scene;
 
 /// A run that ends by the energy criterion with its ports above this level ended too soon.
 const RINGING_DB: f64 = -30.0;
+/// Below this level, what is left of a signal no longer moves the results.
+const FAINT_DB: f64 = -60.0;
 /// The largest √Σ|S|² that is rounding and truncation, and the least that is plainly wrong.
 const PASSIVITY_LIMITS: [f64; 2] = [1.01, 1.05];
 /// A minimum within this share of the band from one of its ends may lie beyond it.
@@ -83,7 +85,7 @@ pub(super) fn decay(
         )
         .with_fix("lower `end_criteria_db`"),
         Ending::StepLimit => {
-            let is_faint = level <= scene.fdtd.end_criteria_db.min(RINGING_DB)
+            let is_faint = level <= scene.fdtd.end_criteria_db.clamp(FAINT_DB, RINGING_DB)
                 && pulse_steps < f64::from(limit);
             let judge = if is_faint {
                 Finding::warn
