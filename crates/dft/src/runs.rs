@@ -41,9 +41,7 @@ impl Runs {
     /// Starts a run with the structure that `request` names. It happens here and not in a job,
     /// because a job's process gets no key.
     pub fn fetch(&self, request: &FetchRequest) -> Result<Dossier> {
-        let bridge = Bridge::new(&self.settings, 1);
-        let mut material =
-            sources::find(&request.query, request.use_builtin, &self.settings, &bridge)?;
+        let mut material = sources::find(&request.query, request.use_builtin, &self.settings)?;
         let hubbard_u_ev = request.apply_to(&mut material.structure)?;
         ensure!(
             material.structure.periodic_axes() != [false; 3],

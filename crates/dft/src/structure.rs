@@ -139,17 +139,23 @@ impl Structure {
         })
     }
 
-    /// The Brillouin zone. Sites with different initial moments count as different atoms.
-    pub(crate) fn zone(&self) -> Result<Zone> {
+    /// The cell for a symmetry search. Sites with different initial moments count as different
+    /// atoms, and each kind is numbered by its first site.
+    pub(crate) fn symmetry_cell(&self) -> Cell {
         let kind = |site: &Site| {
             let same = |other: &&Site| other.element == site.element && other.moment == site.moment;
             self.sites.iter().take_while(|other| !same(other)).count() as i32
         };
-        let cell = Cell::new(
+        Cell::new(
             Lattice::from_basis(self.cell),
             self.sites.iter().map(|site| site.position.into()).collect(),
             self.sites.iter().map(kind).collect(),
-        );
+        )
+    }
+
+    /// The Brillouin zone.
+    pub(crate) fn zone(&self) -> Result<Zone> {
+        let cell = self.symmetry_cell();
         let symmetry = MoyoDataset::with_default(&cell, SYMMETRY_TOLERANCE_ANGSTROM)
             .context("cannot find the structure's symmetry; check it for overlapping atoms")?;
         let rotations: Vec<[[i32; 3]; 3]> = symmetry

@@ -4,6 +4,7 @@
 //! coupling. Units are eV and Å throughout.
 
 mod gpaw;
+mod qe;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -142,13 +143,13 @@ impl EngineKind {
     /// Finds the program, or says how to get it. Nothing is started yet.
     pub(crate) fn open<'a>(
         self,
-        _settings: &Settings,
+        settings: &Settings,
         bridge: &'a Bridge,
-        _cores: usize,
+        cores: usize,
     ) -> Result<Box<dyn Engine + 'a>> {
         match self {
             Self::Gpaw => Ok(Box::new(gpaw::Gpaw::new(bridge))),
-            Self::Qe => anyhow::bail!("this release cannot drive Quantum ESPRESSO; use `gpaw`"),
+            Self::Qe => Ok(Box::new(qe::QuantumEspresso::find(settings, cores)?)),
         }
     }
 }

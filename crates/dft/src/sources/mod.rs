@@ -1,14 +1,26 @@
-//! Where structures come from.
+//! Where structures come from: built-in crystals, files and databases.
 
 pub(crate) mod builtin;
+mod files;
+pub(crate) mod formula;
+mod materials_project;
+mod optimade;
+mod preparation;
+mod web;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
+use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::bridge::Bridge;
 use crate::settings::Settings;
 use crate::structure::Structure;
+use formula::Formula;
+use materials_project::{Id, MaterialsProject};
+use optimade::Optimade;
+
+const MAX_QUERY_BYTES: usize = 1024;
+const SHOWN_CANDIDATES: usize = 5;
 
 /// A checked structure, with what its source says about it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,11 +47,97 @@ pub(crate) struct Reference {
 }
 
 /// The material that `query` names, and never another in its place.
-pub(crate) fn find(
-    query: &str,
-    _use_builtin: bool,
-    _settings: &Settings,
-    _bridge: &Bridge,
-) -> Result<Material> {
-    builtin::find(query)
+pub(crate) fn find(query: &str, use_builtin: bool, settings: &Settings) -> Result<Material> {
+    ensure!(
+        query.len() <= MAX_QUERY_BYTES,
+        "a query may have at most {MAX_QUERY_BYTES} bytes; name a file instead of pasting it"
+    );
+    let query = query.trim();
+    let lower_case = query.to_ascii_lowercase();
+    if use_builtin {
+        builtin::find(query)
+    } else if lower_case.starts_with("optimade:") {
+        Optimade::new(settings)?.by_id(query["optimade:".len()..].trim())
+    } else if files::is_path(query) {
+        files::load(&settings.repository().join(query)?)
+    } else if lower_case.starts_with("mp-") {
+        let id = Id::parse(query).with_context(|| {
+            format!("a Materials Project id looks like `mp-149` or `mp-aaaaaaft`: {query:?}")
+        })?;
+        match key(settings) {
+            Some(key) => MaterialsProject::new(settings, key)?.by_id(id),
+            None => Optimade::new(settings)?.by_id(&id.to_string()),
+        }
+    } else {
+        by_name(query, settings)
+    }
+}
+
+fn by_name(query: &str, settings: &Settings) -> Result<Material> {
+    let bulk = without_bulk(query);
+    let Some(formula) = Formula::parse(bulk.unwrap_or(query)) else {
+        return builtin::find(query).context("the query is no formula with its capitals (`GaN`), no id (`mp-149`) and no CIF, POSCAR or XYZ file");
+    };
+    // Built-in names ignore letter case, but `SI` is no silicon.
+    let builtin = builtin::find(bulk.unwrap_or(query))
+        .ok()
+        .filter(|material| Formula::of(&material.structure) == formula);
+    let key = key(settings);
+    match (builtin, key) {
+        // Plain `MoS2` has always meant the layer, which no database query would give.
+        (Some(layer), _) if layer.is_layer() && bulk.is_none() => Ok(layer),
+        (_, Some(key)) => MaterialsProject::new(settings, key)?.by_formula(&formula),
+        (Some(crystal), None) if !crystal.is_layer() => Ok(crystal),
+        (_, None) => Optimade::new(settings)?.by_formula(&formula),
+    }
+}
+
+fn key(settings: &Settings) -> Option<SecretString> {
+    let key = settings.variable("MP_API_KEY")?;
+    Some(key.trim())
+        .filter(|key| !key.is_empty())
+        .map(SecretString::from)
+}
+
+/// The formula in `MoS2-bulk` or `bulk MoS2`.
+fn without_bulk(query: &str) -> Option<&str> {
+    let (first, second) = query.split_once([' ', '-', '_'])?;
+    let is_bulk = |word: &str| word.eq_ignore_ascii_case("bulk");
+    is_bulk(first)
+        .then_some(second)
+        .or(is_bulk(second).then_some(first))
+}
+
+impl Material {
+    /// Checks a structure from outside and reduces it. `origin` opens the note.
+    fn prepared(source: &str, given: &Structure, origin: String) -> Result<Self> {
+        let (structure, remark) = preparation::prepare(given)?;
+        Ok(Self {
+            source: source.to_owned(),
+            structure,
+            mp_id: None,
+            reference: None,
+            is_stable: None,
+            candidates: Vec::new(),
+            note: Some(remark.map_or(origin.clone(), |remark| format!("{origin}, {remark}"))),
+        })
+    }
+
+    /// Makes sure that a search gave what was asked for, and notes the `rule` that chose it.
+    fn choose_from(&mut self, formula: &Formula, count: usize, rule: &str) -> Result<()> {
+        ensure!(
+            Formula::of(&self.structure) == *formula,
+            "the database answered a search for {} with {}; give an id or a structure file",
+            formula.alphabetical(),
+            self.structure.formula()
+        );
+        if let Some(note) = self.note.as_mut().filter(|_| count > 1) {
+            note.push_str(&format!("; {rule} of {count} entries with this formula"));
+        }
+        Ok(())
+    }
+
+    fn is_layer(&self) -> bool {
+        self.structure.periodic_axes() != [true; 3]
+    }
 }

@@ -1,0 +1,267 @@
+//! The input files of `pw.x`. They hold only numbers, chemical symbols and the operator's paths.
+
+use std::fmt::Write;
+
+use anyhow::{Result, bail};
+
+use super::pseudopotentials::{Library, Pseudopotential, advised_cutoff_ry};
+use super::{PREFIX, RYDBERG_EV};
+use crate::engine::{Calculation, SMEARING_EV, StatesRequest};
+use crate::sources::formula::atomic_number;
+use crate::structure::Site;
+
+/// By caution. Each step trades speed for a sturdier solver.
+const MIXING: [f64; 3] = [0.6, 0.3, 0.1];
+const EIGENSOLVERS: [&str; 3] = ["david", "david", "cg"];
+/// The estimated error of the energy at which the loop ends, in Ry. Eigenvalues then hold to 1 meV.
+const CONVERGED_RY_PER_ATOM: f64 = 5e-9;
+
+/// What the inputs of one calculation share.
+pub(super) struct Input<'a> {
+    calculation: &'a Calculation,
+    library: &'a Library,
+    species: Vec<Species<'a>>,
+}
+
+/// QE gives a moment to a species, so sites with different moments are different species.
+struct Species<'a> {
+    label: String,
+    example: &'a Site,
+    pseudopotential: Pseudopotential,
+}
+
+/// The lines that one kind of run adds to each part of the file.
+struct Task {
+    control: String,
+    bands: usize,
+    electrons: String,
+    k_points: String,
+}
+
+impl Species<'_> {
+    fn holds(&self, site: &Site) -> bool {
+        self.example.element == site.element && self.example.moment == site.moment
+    }
+}
+
+impl<'a> Input<'a> {
+    pub(super) fn new(calculation: &'a Calculation, library: &'a Library) -> Result<Self> {
+        let mut species: Vec<Species> = Vec::new();
+        for site in &calculation.structure.sites {
+            if !species.iter().any(|known| known.holds(site)) {
+                let label = match species
+                    .iter()
+                    .filter(|known| known.example.element == site.element)
+                    .count()
+                {
+                    0 => site.element.clone(),
+                    earlier => format!("{}{earlier}", site.element),
+                };
+                species.push(Species {
+                    label,
+                    example: site,
+                    pseudopotential: library.get(&site.element)?,
+                });
+            }
+        }
+        Ok(Self {
+            calculation,
+            library,
+            species,
+        })
+    }
+
+    pub(super) fn ground_state(&self, is_warm: bool) -> Result<String> {
+        let Calculation {
+            structure,
+            kpts: [a, b, c],
+            ..
+        } = self.calculation;
+        let caution = self.caution();
+        let valence: f64 = self
+            .sites()
+            .map(|(_, species)| species.pseudopotential.valence)
+            .sum();
+        let moment: f64 = structure.sites.iter().map(|site| site.moment).sum();
+        let filled = ((valence + moment.abs().min(valence)) / 2.0).ceil() as usize;
+        let mixing_mode = if structure.periodic_axes() == [true; 3] {
+            "plain"
+        } else {
+            "local-TF"
+        };
+        self.text(&Task {
+            control: "calculation = 'scf', tprnfor = .true., tstress = .true., disk_io = 'nowf'".to_owned(),
+            bands: filled + (filled / 5).max(4) * (1 + caution),
+            electrons: format!(
+                "conv_thr = {:.3e}, electron_maxstep = {}, startingpot = '{}'\n  mixing_beta = {}, mixing_mode = '{mixing_mode}'",
+                CONVERGED_RY_PER_ATOM * structure.sites.len() as f64,
+                100 * (1 + caution),
+                if is_warm { "file" } else { "atomic" },
+                MIXING[caution],
+            ),
+            // No shift, so the grid is centred on Γ at every size.
+            k_points: format!("automatic\n{a} {b} {c} 0 0 0\n"),
+        })
+    }
+
+    pub(super) fn states(&self, request: &StatesRequest) -> Result<String> {
+        let rows: String = request
+            .points
+            .iter()
+            .map(|[a, b, c]| format!("{a:.12} {b:.12} {c:.12} 1\n"))
+            .collect();
+        let disk_io = if request.with_projections {
+            "medium"
+        } else {
+            "nowf"
+        };
+        self.text(&Task {
+            control: format!("calculation = 'bands', disk_io = '{disk_io}'"),
+            bands: request.bands + self.spare_bands(),
+            electrons: "diago_thr_init = 1e-6, diago_full_acc = .true.".to_owned(),
+            k_points: format!("crystal\n{}\n{rows}", request.points.len()),
+        })
+    }
+
+    /// The highest bands converge last, so some are computed above those that were asked for.
+    pub(super) fn spare_bands(&self) -> usize {
+        2 * (1 + self.caution())
+    }
+
+    fn caution(&self) -> usize {
+        usize::from(self.calculation.caution).min(MIXING.len() - 1)
+    }
+
+    fn sites(&self) -> impl Iterator<Item = (&Site, &Species<'_>)> {
+        let with_species = |site| {
+            Some((
+                site,
+                self.species.iter().find(|species| species.holds(site))?,
+            ))
+        };
+        self.calculation
+            .structure
+            .sites
+            .iter()
+            .filter_map(with_species)
+    }
+
+    fn text(&self, task: &Task) -> Result<String> {
+        let structure = &self.calculation.structure;
+        let mut text = String::new();
+        let folder = self
+            .library
+            .folder
+            .display()
+            .to_string()
+            .replace('\'', "''");
+        writeln!(
+            text,
+            "&control\n  {}\n  prefix = '{PREFIX}', outdir = '.'\n  pseudo_dir = '{folder}'\n/",
+            task.control
+        )?;
+        self.write_system(&mut text, task.bands)?;
+        writeln!(
+            text,
+            "&electrons\n  {}\n  diagonalization = '{}'\n/",
+            task.electrons,
+            EIGENSOLVERS[self.caution()]
+        )?;
+        writeln!(text, "ATOMIC_SPECIES")?;
+        for species in &self.species {
+            // Masses matter only to dynamics.
+            writeln!(
+                text,
+                "{} 1.0 '{}'",
+                species.label, species.pseudopotential.file
+            )?;
+        }
+        writeln!(text, "CELL_PARAMETERS angstrom")?;
+        for [x, y, z] in structure.cell {
+            writeln!(text, "{x:.12} {y:.12} {z:.12}")?;
+        }
+        writeln!(text, "ATOMIC_POSITIONS crystal")?;
+        for (
+            Site {
+                position: [a, b, c],
+                ..
+            },
+            species,
+        ) in self.sites()
+        {
+            writeln!(text, "{} {a:.12} {b:.12} {c:.12}", species.label)?;
+        }
+        write!(text, "K_POINTS {}", task.k_points)?;
+        self.write_hubbard(&mut text)?;
+        Ok(text)
+    }
+
+    fn write_system(&self, text: &mut String, bands: usize) -> Result<()> {
+        let structure = &self.calculation.structure;
+        let cutoff = self.calculation.ecut_ev / RYDBERG_EV;
+        // Both cutoffs keep SSSP's ratio, so that one ladder converges them together.
+        let advised_density = self
+            .species
+            .iter()
+            .map(|species| species.pseudopotential.density_cutoff_ry)
+            .fold(0.0, f64::max);
+        let density_cutoff = cutoff * advised_density / advised_cutoff_ry(structure);
+        writeln!(
+            text,
+            "&system\n  ibrav = 0, nat = {}, ntyp = {}, nbnd = {bands}",
+            structure.sites.len(),
+            self.species.len()
+        )?;
+        // Rounded so that the ratio never falls below 4, which QE refuses.
+        writeln!(
+            text,
+            "  ecutwfc = {:.4}, ecutrho = {:.2}",
+            cutoff,
+            density_cutoff + 0.01
+        )?;
+        writeln!(
+            text,
+            "  occupations = 'smearing', smearing = 'fermi-dirac', degauss = {:.8}",
+            SMEARING_EV / RYDBERG_EV
+        )?;
+        if structure.is_spin_polarized() {
+            writeln!(text, "  nspin = 2")?;
+            for (number, species) in (1..).zip(&self.species) {
+                // A share of the valence electrons. From 1 on, QE 7.3 reads it as a moment instead.
+                let share =
+                    (species.example.moment / species.pseudopotential.valence).clamp(-0.99, 0.99);
+                writeln!(text, "  starting_magnetization({number}) = {share:.6}")?;
+            }
+        }
+        Ok(writeln!(text, "/")?)
+    }
+
+    fn write_hubbard(&self, text: &mut String) -> Result<()> {
+        let mut header = Some("HUBBARD ortho-atomic\n");
+        for species in &self.species {
+            let element = &species.example.element;
+            if let Some(u) = self
+                .calculation
+                .hubbard_u_ev
+                .get(element)
+                .filter(|&&u| u != 0.0)
+            {
+                text.extend(header.take());
+                writeln!(text, "U {}-{} {u}", species.label, hubbard_shell(element)?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn hubbard_shell(element: &str) -> Result<&'static str> {
+    Ok(match atomic_number(element) {
+        Some(21..=36) => "3d",
+        Some(39..=54) => "4d",
+        Some(58..=71) => "4f",
+        Some(57 | 72..=86) => "5d",
+        _ => {
+            bail!("{element} has no d or f shell to take a Hubbard U; leave it out of `hubbard_u`")
+        }
+    })
+}

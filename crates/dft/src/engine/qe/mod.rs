@@ -1,0 +1,241 @@
+//! Quantum ESPRESSO with SSSP pseudopotentials. We write its input files and read its XML.
+
+mod failure;
+mod input;
+mod output;
+mod program;
+mod projections;
+mod pseudopotentials;
+#[cfg(test)]
+mod tests;
+
+use anyhow::{Context, Result, bail, ensure};
+use simgate_bands::Sample;
+use simgate_jail::JailedPath;
+
+use super::{Calculation, Engine, GroundState, SMEARING_EV, SolverFailure, States, StatesRequest};
+use crate::settings::Settings;
+use crate::structure::Structure;
+use input::Input;
+use output::Output;
+use program::{PROJWFC, PW, Programs};
+use pseudopotentials::Library;
+
+/// CODATA 2018, as in Quantum ESPRESSO.
+const RYDBERG_EV: f64 = 13.605_693_122_994;
+const PREFIX: &str = "pw";
+const SAVE_FOLDER: &str = "pw.save";
+const XML_FILE: &str = "data-file-schema.xml";
+/// The density, with its PAW and Hubbard parts. The first has an extension that depends on the build.
+const DENSITY_FILES: [&str; 3] = ["charge-density.", "paw.txt", "occup.txt"];
+const MAX_FILE_BYTES: u64 = 256 << 20;
+
+pub(super) struct QuantumEspresso {
+    programs: Programs,
+    library: Library,
+    release: Option<String>,
+}
+
+impl QuantumEspresso {
+    pub(super) fn find(settings: &Settings, cores: usize) -> Result<Self> {
+        Ok(Self {
+            programs: Programs::find(settings, cores)?,
+            library: Library::find(settings)?,
+            release: None,
+        })
+    }
+
+    /// Runs `pw.x`, and gives its log and results if both show success.
+    fn run_pw(&self, input: &str, folder: &JailedPath, points: usize) -> Result<(String, Output)> {
+        let log = self.programs.run(PW, input, folder, points)?;
+        let file = folder.child(SAVE_FOLDER)?.child(XML_FILE)?;
+        let output = Output::parse(&file.read_text(MAX_FILE_BYTES)?)
+            .with_context(|| format!("cannot read `{file}`"))?;
+        ensure!(
+            output.exit_status == 0,
+            "Quantum ESPRESSO reports the exit status {}; see `{folder}/pw.out`",
+            output.exit_status
+        );
+        // The program takes its functional from the pseudopotentials.
+        ensure!(
+            output.functional == "PBE",
+            "the pseudopotentials in `{}` are for {}; give PBE ones",
+            self.library.folder.display(),
+            output.functional
+        );
+        Ok((log, output))
+    }
+
+    fn solve_states(
+        &self,
+        calculation: &Calculation,
+        request: &StatesRequest,
+        folder: &JailedPath,
+    ) -> Result<States> {
+        let input = Input::new(calculation, &self.library)?;
+        let count = request.points.len();
+        let (log, output) = self.run_pw(&input.states(request)?, folder, count)?;
+        if failure::unconverged_bands(&log) > input.spare_bands() {
+            bail!(SolverFailure(
+                "Quantum ESPRESSO could not converge the bands at some k-point".to_owned()
+            ));
+        }
+        let answers = |(sample, asked): (&Sample, &[f64; 3])| {
+            sample
+                .point
+                .iter()
+                .zip(asked)
+                .all(|(found, asked)| (found - asked).abs() < 1e-6)
+                && sample
+                    .energies_ev
+                    .iter()
+                    .all(|energies| energies.len() >= request.bands)
+        };
+        ensure!(
+            output.samples.len() == count
+                && output.samples.iter().zip(&request.points).all(answers),
+            "Quantum ESPRESSO answered for other k-points than were asked; see `{folder}/pw.out`"
+        );
+        let spins = output
+            .samples
+            .first()
+            .map_or(0, |sample| sample.energies_ev.len());
+        let of_spin = |spin: usize| {
+            output
+                .samples
+                .iter()
+                .map(|sample| sample.energies_ev[spin][..request.bands].to_vec())
+                .collect()
+        };
+        let mut states = States {
+            energies_ev: (0..spins).map(of_spin).collect(),
+            projections: Default::default(),
+        };
+        if request.with_projections {
+            let log = self
+                .programs
+                .run(PROJWFC, &projections::input(), folder, count)?;
+            let file = folder.child(SAVE_FOLDER)?.child("atomic_proj.xml")?;
+            states.projections = projections::read(
+                &file.read_text(MAX_FILE_BYTES)?,
+                &log,
+                &calculation.structure,
+                count,
+                request.bands,
+            )
+            .with_context(|| format!("cannot read `{file}`"))?;
+        }
+        Ok(states)
+    }
+}
+
+impl Engine for QuantumEspresso {
+    fn version(&mut self) -> Result<String> {
+        let release = self
+            .release
+            .take()
+            .map_or_else(|| self.programs.release(), Ok)?;
+        Ok(format!(
+            "{}, pseudopotential set {}",
+            self.release.insert(release),
+            self.library.fingerprint()
+        ))
+    }
+
+    fn starting_cutoff_ev(&self, structure: &Structure) -> Result<f64> {
+        Ok((pseudopotentials::advised_cutoff_ry(structure) * RYDBERG_EV / 100.0).round() * 100.0)
+    }
+
+    fn ground_state(
+        &mut self,
+        calculation: &Calculation,
+        folder: &JailedPath,
+        warm: Option<&JailedPath>,
+    ) -> Result<GroundState> {
+        // A retry starts afresh, in case the earlier density was the trouble.
+        let is_warm = match warm.filter(|_| calculation.caution == 0) {
+            Some(earlier) => copy_saved(earlier, folder, &DENSITY_FILES)?,
+            None => false,
+        };
+        let input = Input::new(calculation, &self.library)?.ground_state(is_warm)?;
+        let points = calculation
+            .structure
+            .zone()?
+            .grid(calculation.kpts)
+            .points()
+            .len();
+        let outcome = self.run_pw(&input, folder, points);
+        tidy(folder, &DENSITY_FILES)?;
+        let (_, output) = outcome?;
+        if !output.scf_converged {
+            bail!(SolverFailure(
+                "Quantum ESPRESSO's self-consistent loop did not converge".to_owned()
+            ));
+        }
+        let missing =
+            |what: &str| format!("Quantum ESPRESSO gave no {what}; see `{folder}/pw.out`");
+        let fermi_ev = output.fermi_ev.with_context(|| missing("Fermi level"))?;
+        let mut top_band = output
+            .samples
+            .iter()
+            .flat_map(|sample| &sample.energies_ev)
+            .filter_map(|energies| energies.last());
+        // Seven widths above the Fermi level, a state holds under 0.001 electrons.
+        if top_band.any(|&energy| energy < fermi_ev + 7.0 * SMEARING_EV) {
+            bail!(SolverFailure(
+                "Quantum ESPRESSO had too few bands: the highest one is occupied".to_owned()
+            ));
+        }
+        Ok(GroundState {
+            energy_ev: output.energy_ev,
+            fermi_ev,
+            electrons: output.electrons,
+            forces_ev_per_a: output.forces_ev_per_a.with_context(|| missing("forces"))?,
+            stress_ev_per_a3: output.stress_ev_per_a3.with_context(|| missing("stress"))?,
+            magnetic_moment: output.magnetic_moment,
+        })
+    }
+
+    fn states(
+        &mut self,
+        calculation: &Calculation,
+        ground: &JailedPath,
+        request: &StatesRequest,
+        folder: &JailedPath,
+    ) -> Result<States> {
+        // The program rewrites its save folder, so it works on a copy.
+        ensure!(
+            copy_saved(ground, folder, &DENSITY_FILES)?,
+            "the density in `{ground}` is gone; run the calculation again"
+        );
+        copy_saved(ground, folder, &[XML_FILE])?;
+        let states = self.solve_states(calculation, request, folder);
+        tidy(folder, &[])?;
+        states
+    }
+}
+
+/// Copies the saved files whose names start with one of `names`, and says whether there were any.
+fn copy_saved(from: &JailedPath, to: &JailedPath, names: &[&str]) -> Result<bool> {
+    let mut files = from.child(SAVE_FOLDER)?.list()?;
+    files.retain(|file| names.iter().any(|name| file.path.name().starts_with(name)));
+    for file in &files {
+        file.path
+            .copy_to(&to.child(SAVE_FOLDER)?.child(file.path.name())?)?;
+    }
+    Ok(!files.is_empty())
+}
+
+/// Keeps the inputs, the logs, the XML and the `kept` saved files. The rest is large scratch.
+fn tidy(folder: &JailedPath, kept: &[&str]) -> Result<()> {
+    for (_, file) in folder.list_files()? {
+        let name = file.path.name();
+        let is_evidence = [".in", ".out", XML_FILE, "CRASH"]
+            .iter()
+            .any(|ending| name.ends_with(ending));
+        if !is_evidence && !kept.iter().any(|start| name.starts_with(start)) {
+            file.path.remove()?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,159 @@
+//! Finds and starts the programs of Quantum ESPRESSO.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use simgate_jail::JailedPath;
+
+use super::{MAX_FILE_BYTES, failure};
+use crate::installation;
+use crate::settings::Settings;
+
+const COMMAND_VARIABLE: &str = "MATMCP_QE_COMMAND";
+pub(super) const PW: &str = "pw.x";
+pub(super) const PROJWFC: &str = "projwfc.x";
+
+pub(super) enum Programs {
+    /// The `bin` folder of `matmcp setup`, which also holds the matching `mpirun`.
+    Own { folder: PathBuf, cores: usize },
+    /// The words of the operator's command, such as `srun pw.x -nk 4`. It decides on the ranks.
+    Given(Vec<String>),
+}
+
+impl Programs {
+    /// `MATMCP_QE_COMMAND`, else the environment of `matmcp setup`, else `pw.x` on the path.
+    pub(super) fn find(settings: &Settings, cores: usize) -> Result<Self> {
+        if let Some(command) = settings.variable(COMMAND_VARIABLE) {
+            let words: Vec<_> = if Path::new(&command).is_file() {
+                vec![command.clone()]
+            } else {
+                command.split_whitespace().map(str::to_owned).collect()
+            };
+            ensure!(
+                words
+                    .first()
+                    .is_some_and(|program| which::which(program).is_ok()),
+                "Quantum ESPRESSO is missing: `{COMMAND_VARIABLE}` names no program; correct it, or unset it and run `matmcp setup`: {command}"
+            );
+            return Ok(Self::Given(words));
+        }
+        let own = installation::environment_folder()
+            .ok()
+            .map(|folder| folder.join("bin"));
+        if let Some(folder) = own.filter(|folder| folder.join(PW).is_file()) {
+            return Ok(Self::Own { folder, cores });
+        }
+        which::which(PW).map(|_| Self::Given(vec![PW.to_owned()])).ok().with_context(|| {
+            format!("Quantum ESPRESSO is missing; run `matmcp setup` with micromamba, mamba, conda or pixi on PATH, or set `{COMMAND_VARIABLE}`")
+        })
+    }
+
+    /// The release, such as `7.5`. Given no input, `pw.x` prints its banner and stops.
+    pub(super) fn release(&self) -> Result<String> {
+        let scratch = tempfile::tempdir()?;
+        let mut command = self.command(PW, None)?;
+        let output = command
+            .current_dir(&scratch)
+            .output()
+            .context("cannot start Quantum ESPRESSO")?;
+        let banner = String::from_utf8_lossy(&output.stdout);
+        let release = banner
+            .split_once("Program PWSCF v.")
+            .and_then(|(_, rest)| rest.split_whitespace().next());
+        release.map(str::to_owned).with_context(|| {
+            format!(
+                "`pw.x` did not start; check `{COMMAND_VARIABLE}`: {}",
+                last_words(&String::from_utf8_lossy(&output.stderr))
+            )
+        })
+    }
+
+    /// Runs `program` in `folder`, where its input and log stay, and gives the log of a sound run.
+    /// The work has at least so many `points`.
+    pub(super) fn run(
+        &self,
+        program: &str,
+        input: &str,
+        folder: &JailedPath,
+        points: usize,
+    ) -> Result<String> {
+        let stem = program.trim_end_matches(".x");
+        let (input_file, log_file) = (
+            folder.child(&format!("{stem}.in"))?,
+            folder.child(&format!("{stem}.out"))?,
+        );
+        input_file.write(input)?;
+        log_file.remove()?;
+        let log = log_file.append()?;
+        let mut command = self.command(program, Some(points))?;
+        command
+            .args(["-in", input_file.name()])
+            .current_dir(folder.absolute());
+        let status = command
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .status()
+            .with_context(|| format!("cannot start `{program}`"))?;
+        let log = log_file.read_text(MAX_FILE_BYTES)?;
+        if let Some(failure) = failure::diagnose(&log) {
+            return Err(failure);
+        }
+        ensure!(
+            status.success() && log.contains("JOB DONE"),
+            "`{program}` ended early ({status}); see `{log_file}`: {}",
+            last_words(&log)
+        );
+        Ok(log)
+    }
+
+    fn command(&self, program: &str, points: Option<usize>) -> Result<Command> {
+        let mut command = match (self, points) {
+            (&Self::Own { ref folder, cores }, Some(points)) if cores > 1 => {
+                // Sharing out k-points needs almost no messages; the ranks of a pool share the waves.
+                let pools = (1..=cores.min(points))
+                    .rfind(|pools| cores % pools == 0)
+                    .unwrap_or(1);
+                let mut command = installation::mpi_command(&folder.join("mpirun"), cores);
+                command
+                    .arg(folder.join(program))
+                    .args(["-nk", &pools.to_string()]);
+                command
+            }
+            (Self::Own { folder, .. }, _) => {
+                let mut command = simgate_jobs::command(folder.join(program));
+                // A lone rank need not spend a second looking for fast networks.
+                command
+                    .env("OMPI_MCA_pml", "ob1")
+                    .env("OMPI_MCA_btl", "self");
+                command
+            }
+            (Self::Given(words), _) => {
+                ensure!(
+                    program == PW || words.iter().any(|word| word.ends_with(PW)),
+                    "projections need `{program}`, which is looked for beside `{PW}`; let `{COMMAND_VARIABLE}` name `{PW}` itself"
+                );
+                let swap = |word: &String| {
+                    word.strip_suffix(PW)
+                        .map_or(word.clone(), |folder| format!("{folder}{program}"))
+                };
+                let mut words = words.iter().map(swap);
+                let mut command = simgate_jobs::command(
+                    which::which(words.next().unwrap_or_default())
+                        .with_context(|| format!("`{program}` is missing"))?,
+                );
+                command.args(words);
+                command
+            }
+        };
+        command
+            .envs(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"].map(|name| (name, "1")))
+            .stderr(Stdio::piped());
+        Ok(command)
+    }
+}
+
+fn last_words(log: &str) -> String {
+    let words: Vec<_> = log.split_whitespace().collect();
+    words[words.len().saturating_sub(40)..].join(" ")
+}

@@ -1,0 +1,153 @@
+//! The folder of UPF files, and the cutoffs that SSSP advises for them.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use crate::installation;
+use crate::settings::Settings;
+use crate::structure::Structure;
+
+const FOLDER_VARIABLE: &str = "MATMCP_QE_PSEUDO_DIR";
+/// Wave-function cutoffs in Ry of SSSP 1.1 efficiency, from aiida-quantumespresso's table.
+const CUTOFFS_RY: [(f64, &str); 11] = [
+    (30.0, "Al Ba Br Ca Cs Mg P Rb Re Se Si Sr Tc Te W Zr"),
+    (35.0, "As B I Mo Pt Rh Ru S Ti V Y"),
+    (45.0, "Au Bi C Co F Kr Lu Ni Pd Ta"),
+    (50.0, "Ag He Hf Hg In Ne O Tl"),
+    (55.0, "Cu Ir"),
+    (60.0, "Ar Cd H K N Sn Xe"),
+    (65.0, "Mn"),
+    (70.0, "Ga"),
+    (75.0, "Po"),
+    (90.0, "Fe"),
+    (120.0, "Rn"),
+];
+const USUAL_CUTOFF_RY: f64 = 40.0;
+
+pub(super) struct Library {
+    pub(super) folder: PathBuf,
+    /// The name and size of each UPF file.
+    files: BTreeMap<String, u64>,
+}
+
+pub(super) struct Pseudopotential {
+    pub(super) file: String,
+    pub(super) valence: f64,
+    /// The density cutoff in Ry that goes with [`advised_cutoff_ry`].
+    pub(super) density_cutoff_ry: f64,
+}
+
+/// The highest wave-function cutoff that any of the elements needs.
+pub(super) fn advised_cutoff_ry(structure: &Structure) -> f64 {
+    structure
+        .elements()
+        .into_iter()
+        .map(cutoff_ry)
+        .fold(0.0, f64::max)
+}
+
+fn cutoff_ry(element: &str) -> f64 {
+    let row = CUTOFFS_RY
+        .iter()
+        .find(|(_, elements)| elements.split(' ').any(|listed| listed == element));
+    row.map_or(USUAL_CUTOFF_RY, |&(cutoff, _)| cutoff)
+}
+
+impl Library {
+    /// The operator's folder, else the SSSP of `matmcp setup`, else the original matmcp's folder.
+    pub(super) fn find(settings: &Settings) -> Result<Self> {
+        let own = installation::environment_folder()
+            .ok()
+            .map(|folder| folder.join("share/sssp/efficiency"));
+        let original = dirs::home_dir().map(|home| home.join("qe-pseudo/pslibrary"));
+        let folder = settings
+            .variable(FOLDER_VARIABLE)
+            .map(PathBuf::from)
+            .or_else(|| [own, original].into_iter().flatten().find(|folder| folder.is_dir()))
+            .with_context(|| format!("the SSSP pseudopotentials are missing; run `matmcp setup`, or set `{FOLDER_VARIABLE}`"))?;
+        let files = upf_files(&folder).with_context(|| {
+            format!(
+                "cannot list the pseudopotentials in `{}`; correct `{FOLDER_VARIABLE}`",
+                folder.display()
+            )
+        })?;
+        Ok(Self {
+            folder: std::path::absolute(folder)?,
+            files,
+        })
+    }
+
+    /// Changes when a file is added, removed or exchanged for another.
+    pub(super) fn fingerprint(&self) -> String {
+        let digest = simgate_verifier::sha256(format!("{:?}", self.files).as_bytes());
+        digest.chars().take(8).collect()
+    }
+
+    /// The one file whose name starts with the element's symbol.
+    pub(super) fn get(&self, element: &str) -> Result<Pseudopotential> {
+        let is_for_element = |name: &&String| {
+            let letters = name
+                .split(|character: char| !character.is_ascii_alphabetic())
+                .next();
+            letters.is_some_and(|letters| letters.eq_ignore_ascii_case(element))
+        };
+        let folder = self.folder.display();
+        let file = match self.files.keys().filter(is_for_element).collect::<Vec<_>>()[..] {
+            [file] => file.clone(),
+            [] => bail!(
+                "there is no pseudopotential for {element} in `{folder}`; add a PBE one, or use `gpaw`"
+            ),
+            ref several => bail!(
+                "there are several pseudopotentials for {element} in `{folder}`; keep one of {several:?}"
+            ),
+        };
+        let bytes = std::fs::read(self.folder.join(&file))
+            .with_context(|| format!("cannot read `{file}` in `{folder}`"))?;
+        let text = String::from_utf8_lossy(&bytes);
+        let ratio = match element {
+            _ if attribute(&text, "pseudo_type") == Some("NC") => 4.0,
+            "Mn" | "Fe" => 12.0,
+            _ => 8.0,
+        };
+        Ok(Pseudopotential {
+            valence: valence(&text).with_context(|| {
+                format!("`{file}` in `{folder}` states no valence charge; restore it")
+            })?,
+            density_cutoff_ry: ratio * cutoff_ry(element),
+            file,
+        })
+    }
+}
+
+fn upf_files(folder: &Path) -> std::io::Result<BTreeMap<String, u64>> {
+    let mut files = BTreeMap::new();
+    for entry in std::fs::read_dir(folder)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if name.to_lowercase().ends_with(".upf") {
+            files.insert(name, entry.path().metadata()?.len());
+        }
+    }
+    Ok(files)
+}
+
+/// UPF 2 has an attribute, and UPF 1 a line of its header.
+fn valence(text: &str) -> Option<f64> {
+    let in_header = || {
+        text.lines()
+            .find(|line| line.contains("Z valence"))?
+            .split_whitespace()
+            .next()
+    };
+    attribute(text, "z_valence")
+        .or_else(in_header)?
+        .parse()
+        .ok()
+}
+
+fn attribute<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    let (_, after) = text.split_once(&format!("{name}=\""))?;
+    Some(after.split_once('"')?.0.trim())
+}

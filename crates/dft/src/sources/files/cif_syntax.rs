@@ -1,0 +1,182 @@
+//! The syntax of CIF 1.1: blocks of tagged values and loops.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+
+/// One `data_` block. A single value is a column of one.
+#[derive(Default)]
+pub(super) struct Block<'a> {
+    /// By tag in lower case, with the dots of newer dictionaries as underscores.
+    columns: BTreeMap<String, Vec<&'a str>>,
+}
+
+enum Token<'a> {
+    Block,
+    Loop,
+    Tag(&'a str),
+    Value(&'a str),
+}
+
+struct Tokens<'a> {
+    text: &'a str,
+    offset: usize,
+}
+
+impl<'a> Block<'a> {
+    /// The values of the first of `tags` that has any.
+    pub(super) fn column(&self, tags: &[&str]) -> Option<&[&'a str]> {
+        let mut columns = tags.iter().filter_map(|&tag| self.columns.get(tag));
+        columns
+            .find(|column| column.iter().any(|value| is_given(value)))
+            .map(Vec::as_slice)
+    }
+
+    pub(super) fn value(&self, tags: &[&str]) -> Option<&'a str> {
+        self.column(tags)?.first().copied()
+    }
+}
+
+/// `?` is an unknown value and `.` one that does not apply.
+pub(super) fn is_given(value: &str) -> bool {
+    !matches!(value.trim(), "?" | "." | "")
+}
+
+/// The blocks that have a tag starting with `wanted`.
+pub(super) fn blocks<'a>(text: &'a str, wanted: &str) -> Result<Vec<Block<'a>>> {
+    let mut tokens = Tokens { text, offset: 0 };
+    let (mut blocks, mut block) = (Vec::new(), Block::default());
+    let mut token = tokens.next()?;
+    loop {
+        let is_loop = matches!(token, Some(Token::Loop));
+        match token {
+            None | Some(Token::Block) => {
+                let ended = std::mem::take(&mut block);
+                if ended.columns.keys().any(|tag| tag.starts_with(wanted)) {
+                    blocks.push(ended);
+                }
+                if token.is_none() {
+                    return Ok(blocks);
+                }
+                token = tokens.next()?;
+            }
+            Some(Token::Value(_)) => token = tokens.next()?,
+            Some(Token::Loop) => token = tokens.next()?,
+            Some(Token::Tag(tag)) => {
+                // Programs leave out the quotes around names such as `P 1`.
+                let rest_of_line = tokens.rest_of_line();
+                token = tokens.next()?;
+                if let Some(Token::Value(value)) = token {
+                    let is_bare = rest_of_line.starts_with(value) && !rest_of_line.contains('_');
+                    block.columns.insert(
+                        normalized(tag),
+                        vec![if is_bare { rest_of_line } else { value }],
+                    );
+                }
+            }
+        }
+        if is_loop {
+            token = read_loop(&mut tokens, token, &mut block)?;
+        }
+    }
+}
+
+/// Reads from a loop's first `token`, and gives the first one after the loop.
+fn read_loop<'a>(
+    tokens: &mut Tokens<'a>,
+    mut token: Option<Token<'a>>,
+    block: &mut Block<'a>,
+) -> Result<Option<Token<'a>>> {
+    let mut columns = Vec::new();
+    while let Some(Token::Tag(tag)) = token {
+        columns.push((normalized(tag), Vec::new()));
+        token = tokens.next()?;
+    }
+    let (width, mut count) = (columns.len().max(1), 0);
+    while let Some(Token::Value(value)) = token {
+        if let Some((_, column)) = columns.get_mut(count % width) {
+            column.push(value);
+        }
+        count += 1;
+        token = tokens.next()?;
+    }
+    // A fault in a loop of authors or reflections does the structure no harm.
+    let matters = columns
+        .iter()
+        .any(|(tag, _)| tag == "_atom_site_fract_x" || tag.ends_with("_xyz"));
+    ensure!(
+        count % width == 0 || !matters,
+        "the loop of `{}` has {count} values, which do not fill rows of {width}; the file may be cut off",
+        columns.first().map_or("", |(tag, _)| tag)
+    );
+    block.columns.extend(columns);
+    Ok(token)
+}
+
+fn normalized(tag: &str) -> String {
+    tag.to_lowercase().replace('.', "_")
+}
+
+impl<'a> Tokens<'a> {
+    /// Up to a comment, and no further than any name of a space group reaches.
+    fn rest_of_line(&self) -> &'a str {
+        let rest = &self.text[self.offset..];
+        let end = rest
+            .bytes()
+            .take(200)
+            .position(|byte| matches!(byte, b'\n' | b'#'));
+        end.map_or("", |end| rest[..end].trim())
+    }
+
+    fn next(&mut self) -> Result<Option<Token<'a>>> {
+        let mut rest = self.text[self.offset..].trim_start();
+        while rest.starts_with('#') {
+            rest = rest
+                .split_once('\n')
+                .map_or("", |(_, after)| after.trim_start());
+        }
+        let before = &self.text[..self.text.len() - rest.len()];
+        let unclosed = |what| {
+            format!(
+                "the {what} that opens on line {} is not closed",
+                before.matches('\n').count() + 1
+            )
+        };
+        let (token, length) = match rest.chars().next() {
+            None => return Ok(None),
+            Some(';') if before.ends_with('\n') => {
+                let end = rest.find("\n;").with_context(|| unclosed("text field"))?;
+                (Token::Value(rest[1..end].trim()), end + 2)
+            }
+            Some(quote @ ('\'' | '"')) => {
+                // A quote closes only before white space, so that `'O'Neil'` is one value.
+                let ends_word = |at: usize| {
+                    rest[at + 1..]
+                        .chars()
+                        .next()
+                        .is_none_or(char::is_whitespace)
+                };
+                let mut line = rest
+                    .char_indices()
+                    .skip(1)
+                    .take_while(|&(_, character)| character != '\n');
+                let (end, _) = line
+                    .find(|&(at, character)| character == quote && ends_word(at))
+                    .with_context(|| unclosed("quote"))?;
+                (Token::Value(&rest[1..end]), end + 1)
+            }
+            Some(_) => {
+                let word = rest.split(char::is_whitespace).next().unwrap_or(rest);
+                let token = match word.get(..5) {
+                    _ if word.starts_with('_') => Token::Tag(word),
+                    Some(start) if start.eq_ignore_ascii_case("data_") => Token::Block,
+                    Some(start) if start.eq_ignore_ascii_case("loop_") => Token::Loop,
+                    _ => Token::Value(word),
+                };
+                (token, word.len())
+            }
+        };
+        self.offset = before.len() + length;
+        Ok(Some(token))
+    }
+}

@@ -1,0 +1,129 @@
+//! Extended XYZ files: a count, a line of `key=value` pairs, and a line for each atom.
+
+use anyhow::{Context, Result, bail, ensure};
+use nalgebra::Vector3;
+
+use super::{Lines, element, number, quoted, vector};
+use crate::sources::preparation::{ensure_atom_count, ensure_ordered, to_fractions};
+use crate::structure::{Site, Structure};
+
+const USUAL_PROPERTIES: &str = "species:S:1:pos:R:3";
+
+pub(super) fn read(text: &str) -> Result<Structure> {
+    let mut lines = Lines::new(text);
+    let count = lines.read("the number of atoms", |words| {
+        let count = words[0]
+            .parse()
+            .ok()
+            .with_context(|| format!("found {}", quoted(words[0])))?;
+        ensure_atom_count(count).map(|()| count)
+    })?;
+    let header = lines.title();
+    let cell = cell(header)?;
+    let to_fractions = to_fractions(cell)?;
+    let properties = value(header, "properties").unwrap_or(USUAL_PROPERTIES);
+    let (species, position) = column(properties, "species", 1)?
+        .zip(column(properties, "pos", 3)?)
+        .context("`Properties` must list `species` and `pos`")?;
+    let moment = column(properties, "initial_magmoms", 1)?;
+    let occupancy = column(properties, "occupancy", 1)?;
+
+    let (mut sites, mut occupancies) = (Vec::new(), Vec::new());
+    for atom in 1..=count {
+        lines.read("an atom", |words| {
+            let word = |column: usize| words.get(column).copied().context("it has too few columns");
+            let optional = |column: Option<usize>, usual| {
+                column.map_or(Ok(usual), |column| number(word(column)?))
+            };
+            let element = element(word(species)?)?;
+            let place = Vector3::from(vector(words.get(position..).unwrap_or_default())?);
+            sites.push(Site {
+                moment: optional(moment, 0.0)?,
+                ..Site::new(element, (to_fractions * place).into())
+            });
+            occupancies.push((format!("atom {atom}, {element}"), optional(occupancy, 1.0)?));
+            Ok(())
+        })?;
+    }
+    ensure_ordered(occupancies)?;
+    ensure!(
+        lines.read("more", |_| Ok(())).is_err(),
+        "line {} follows the last of its {count} atoms; correct the count, or keep only one frame",
+        lines.number
+    );
+    let structure = Structure { cell, sites };
+    ensure_vacuum(header, &structure)?;
+    Ok(structure)
+}
+
+fn cell(header: &str) -> Result<[[f64; 3]; 3]> {
+    let lattice = value(header, "lattice").context(
+        "it gives no cell; add `Lattice=\"ax ay az bx by bz cx cy cz\"` to its second line",
+    )?;
+    let words: Vec<_> = lattice
+        .split([' ', '\t', ','])
+        .filter(|word| !word.is_empty())
+        .collect();
+    ensure!(
+        words.len() == 9,
+        "`Lattice` must hold 9 numbers, but holds {}",
+        words.len()
+    );
+    Ok([vector(&words)?, vector(&words[3..])?, vector(&words[6..])?])
+}
+
+/// Plane waves repeat the cell along every axis, so an open one needs vacuum.
+fn ensure_vacuum(header: &str, structure: &Structure) -> Result<()> {
+    let flags = value(header, "pbc").unwrap_or_default().split_whitespace();
+    for ((flag, is_periodic), axis) in flags.zip(structure.periodic_axes()).zip(["a", "b", "c"]) {
+        ensure!(
+            !(flag.starts_with(['F', 'f']) && is_periodic),
+            "`pbc` marks axis {axis} as not periodic, but too little vacuum parts the images; lengthen that axis"
+        );
+    }
+    Ok(())
+}
+
+/// The value of `key`, in any letter case, without its quotes.
+fn value<'a>(header: &'a str, key: &str) -> Option<&'a str> {
+    let mut rest = header;
+    loop {
+        let (before, after) = rest.split_once('=')?;
+        let after = after.trim_start();
+        let (value, after) = match after.chars().next()? {
+            quote @ ('"' | '\'') => after[1..].split_once(quote)?,
+            _ => after.split_once(char::is_whitespace).unwrap_or((after, "")),
+        };
+        if before
+            .split_whitespace()
+            .next_back()
+            .is_some_and(|name| name.eq_ignore_ascii_case(key))
+        {
+            return Some(value);
+        }
+        rest = after;
+    }
+}
+
+/// The first column of a property in a list of `name:type:width`.
+fn column(properties: &str, name: &str, width: u16) -> Result<Option<usize>> {
+    let fields: Vec<_> = properties.split(':').collect();
+    let mut start = 0;
+    for property in fields.chunks(3) {
+        let Some(found) = property.get(2).and_then(|width| width.parse::<u16>().ok()) else {
+            bail!(
+                "`Properties` must be a list of `name:type:width`, but holds {}",
+                quoted(&property.join(":"))
+            );
+        };
+        if property[0].eq_ignore_ascii_case(name) {
+            ensure!(
+                found == width,
+                "`{name}` must have a width of {width}, but has {found}"
+            );
+            return Ok(Some(start));
+        }
+        start += usize::from(found);
+    }
+    Ok(None)
+}

@@ -1,0 +1,343 @@
+//! The Materials Project's own API, which needs a key.
+
+use std::fmt;
+
+use anyhow::{Context, Result, bail, ensure};
+use secrecy::SecretString;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::formula::Formula;
+use super::preparation::ensure_ordered;
+use super::web::{MAX_ENTRIES, Service};
+use super::{Material, Reference, SHOWN_CANDIDATES};
+use crate::settings::Settings;
+use crate::structure::{Site, Structure};
+
+const ENDPOINT_VARIABLE: &str = "MP_API_ENDPOINT";
+const ENDPOINT: &str = "https://api.materialsproject.org";
+const PAGE_SIZE: usize = 100;
+const LIST_FIELDS: &str =
+    "material_id,formula_pretty,nsites,symmetry,band_gap,is_stable,energy_above_hull";
+/// Ids up to this one were published as numbers.
+const LAST_NUMERIC_ID: u64 = 3_347_529;
+/// In oxides and fluorides, the Materials Project gives these a Hubbard U.
+const HUBBARD_ELEMENTS: [&str; 8] = ["Co", "Cr", "Fe", "Mn", "Mo", "Ni", "V", "W"];
+
+/// An id by its value: `mp-149`, `mp-ft` and `mp-aaaaaaft` are the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Id(u64);
+
+pub(super) struct MaterialsProject(Service);
+
+#[derive(Deserialize)]
+struct Summary {
+    material_id: Id,
+    formula_pretty: Option<String>,
+    nsites: Option<usize>,
+    #[serde(default)]
+    symmetry: Value,
+    band_gap: Option<f64>,
+    is_stable: Option<bool>,
+    energy_above_hull: Option<f64>,
+    is_magnetic: Option<bool>,
+    origins: Option<Vec<Origin>>,
+    structure: Option<StoredStructure>,
+}
+
+/// The calculation that a property was taken from.
+#[derive(Deserialize)]
+struct Origin {
+    name: String,
+    task_id: String,
+}
+
+#[derive(Deserialize)]
+struct StoredStructure {
+    lattice: StoredLattice,
+    sites: Vec<StoredSite>,
+}
+
+#[derive(Deserialize)]
+struct StoredLattice {
+    matrix: [[f64; 3]; 3],
+}
+
+#[derive(Deserialize)]
+struct StoredSite {
+    species: Vec<StoredSpecies>,
+    abc: [f64; 3],
+}
+
+#[derive(Deserialize)]
+struct StoredSpecies {
+    element: String,
+    occu: Option<f64>,
+}
+
+impl Id {
+    /// Digits, or letters in base 26 with a = 0, with or without `mp-`.
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let text = text.to_ascii_lowercase();
+        let code = text.strip_prefix("mp-").unwrap_or(&text);
+        if !(1..=12).contains(&code.len()) {
+            None
+        } else if code.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            Some(Self(code.bytes().fold(0, |value, letter| {
+                value * 26 + u64::from(letter - b'a')
+            })))
+        } else {
+            code.parse().ok().map(Self)
+        }
+    }
+}
+
+impl TryFrom<String> for Id {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Self::parse(&text).ok_or("an id has an unknown form")
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0 <= LAST_NUMERIC_ID {
+            return write!(formatter, "mp-{}", self.0);
+        }
+        let places = (0..=self.0.ilog(26).max(7)).rev();
+        let letters: String = places
+            .map(|place| char::from(b'a' + (self.0 / 26_u64.pow(place) % 26) as u8))
+            .collect();
+        write!(formatter, "mp-{letters}")
+    }
+}
+
+impl MaterialsProject {
+    pub(super) fn new(settings: &Settings, key: SecretString) -> Result<Self> {
+        let address = settings
+            .variable(ENDPOINT_VARIABLE)
+            .unwrap_or_else(|| ENDPOINT.to_owned());
+        Service::new(
+            "the Materials Project",
+            ENDPOINT_VARIABLE,
+            &address,
+            Some(key),
+        )
+        .map(Self)
+    }
+
+    /// The most stable entry with this composition, and of equals the smallest.
+    pub(super) fn by_formula(&self, formula: &Formula) -> Result<Material> {
+        let mut entries = self.list(formula)?;
+        let instability = |entry: &Summary| match entry.is_stable {
+            Some(true) => f64::MIN,
+            _ => entry.energy_above_hull.unwrap_or(f64::MAX),
+        };
+        let size = |entry: &Summary| (entry.nsites.unwrap_or(usize::MAX), entry.material_id);
+        entries.sort_by(|left, right| {
+            instability(left)
+                .total_cmp(&instability(right))
+                .then(size(left).cmp(&size(right)))
+        });
+        let best = entries.first().with_context(|| {
+            format!(
+                "{} has no entry for {}; check the formula, or give a structure file",
+                self.0.name(),
+                formula.alphabetical()
+            )
+        })?;
+        let mut material = self.by_id(best.material_id)?;
+        material.choose_from(formula, entries.len(), "the most stable")?;
+        material.candidates = entries
+            .iter()
+            .take(SHOWN_CANDIDATES)
+            .map(Summary::as_candidate)
+            .collect();
+        Ok(material)
+    }
+
+    pub(super) fn by_id(&self, id: Id) -> Result<Material> {
+        let fields = format!("{LIST_FIELDS},is_magnetic,origins,structure");
+        let (entries, _) =
+            self.summaries(&[("material_ids", &id.to_string()), ("_fields", &fields)])?;
+        let entry = entries
+            .into_iter()
+            .find(|entry| entry.material_id == id)
+            .with_context(|| {
+                format!(
+                    "{} has no entry {id}; it may be withdrawn or merged, so search by formula",
+                    self.0.name()
+                )
+            })?;
+        let mut material = entry
+            .structure()
+            .and_then(|structure| {
+                Material::prepared("materials-project", &structure, format!("entry {id}"))
+            })
+            .with_context(|| format!("cannot use {id}"))?;
+        material.mp_id = Some(id.to_string());
+        material.is_stable = entry.is_stable;
+        material.candidates = vec![entry.as_candidate()];
+        material.reference = entry.band_gap.map(|gap_ev| Reference {
+            gap_ev,
+            source: format!("Materials Project {id}"),
+            caveat: self.caveat(&entry, &Formula::of(&material.structure)),
+        });
+        Ok(material)
+    }
+
+    fn list(&self, formula: &Formula) -> Result<Vec<Summary>> {
+        let (formula, limit) = (formula.alphabetical(), PAGE_SIZE.to_string());
+        let mut entries = Vec::new();
+        loop {
+            let skip = entries.len().to_string();
+            let (page, total) = self.summaries(&[
+                ("formula", &formula),
+                ("_fields", LIST_FIELDS),
+                ("_limit", &limit),
+                ("_skip", &skip),
+            ])?;
+            let is_last = page.is_empty()
+                || total.map_or(page.len() < PAGE_SIZE, |total| {
+                    (entries.len() + page.len()) as u64 >= total
+                });
+            entries.extend(page);
+            if is_last {
+                return Ok(entries);
+            }
+            ensure!(
+                entries.len() < MAX_ENTRIES,
+                "more than {MAX_ENTRIES} entries match {formula}; give an id"
+            );
+        }
+    }
+
+    /// One page, and how many entries match in all.
+    fn summaries(&self, parameters: &[(&str, &str)]) -> Result<(Vec<Summary>, Option<u64>)> {
+        let reply = self
+            .0
+            .get(&self.0.address("materials/summary/", parameters)?)?;
+        let entries = Vec::deserialize(&reply["data"])
+            .with_context(|| format!("{} sent an entry that cannot be read", self.0.name()))?;
+        Ok((entries, reply["meta"]["total_doc"].as_u64()))
+    }
+
+    /// Why the entry's gap is not that of plain PBE, without spin, in the entry's own cell.
+    fn caveat(&self, entry: &Summary, formula: &Formula) -> Option<String> {
+        let mut reasons = Vec::new();
+        match self.functionals(entry) {
+            Some([cell, gap]) if cell == "GGA" && gap == "GGA" => {}
+            Some([cell, gap]) => reasons.push(format!(
+                "its cell comes from a {cell} calculation and its gap from a {gap} one"
+            )),
+            None => {
+                reasons.push(
+                    "the functionals of its cell and gap could not be traced, and need not be PBE"
+                        .to_owned(),
+                );
+                let has = |symbols: &[&str]| symbols.iter().any(|symbol| formula.contains(symbol));
+                if has(&["O", "F"]) && has(&HUBBARD_ELEMENTS) {
+                    reasons.push(
+                        "the Materials Project gives such oxides and fluorides a Hubbard U"
+                            .to_owned(),
+                    );
+                }
+            }
+        }
+        if entry.is_magnetic == Some(true) {
+            reasons.push("it was computed as a magnet".to_owned());
+        }
+        (!reasons.is_empty()).then(|| reasons.join("; "))
+    }
+
+    /// The run types behind the structure and the gap. A failure here costs only certainty.
+    fn functionals(&self, entry: &Summary) -> Option<[String; 2]> {
+        let task = |name: &str| {
+            entry
+                .origins
+                .iter()
+                .flatten()
+                .find(|origin| origin.name == name)
+        };
+        let structure = task("structure")?;
+        let gap = task("electronic_structure").unwrap_or(structure);
+        let parameters = [
+            ("material_ids", &*entry.material_id.to_string()),
+            ("_fields", "material_id,run_types"),
+        ];
+        let reply = self
+            .0
+            .get(&self.0.address("materials/core/", &parameters).ok()?)
+            .ok()?;
+        let run_type = |origin: &Origin| {
+            let wanted = Id::parse(&origin.task_id)?;
+            let (_, run_type) = reply["data"][0]["run_types"]
+                .as_object()?
+                .iter()
+                .find(|(task, _)| Id::parse(task) == Some(wanted))?;
+            Some(run_type.as_str()?.chars().take(20).collect())
+        };
+        Some([run_type(structure)?, run_type(gap)?])
+    }
+}
+
+impl Summary {
+    fn structure(&self) -> Result<Structure> {
+        let stored = self
+            .structure
+            .as_ref()
+            .context("the entry has no structure")?;
+        let mut sites = Vec::new();
+        for (number, site) in (1..).zip(&stored.sites) {
+            let share = |species: &StoredSpecies| {
+                (
+                    format!("{} on site {number}", species.element),
+                    species.occu.unwrap_or(1.0),
+                )
+            };
+            ensure_ordered(site.species.iter().map(share))?;
+            let [species] = site.species.as_slice() else {
+                bail!(
+                    "site {number} must hold one element, but holds {}",
+                    site.species.len()
+                );
+            };
+            sites.push(Site::new(&species.element, site.abc));
+        }
+        Ok(Structure {
+            cell: stored.lattice.matrix,
+            sites,
+        })
+    }
+
+    fn as_candidate(&self) -> Value {
+        json!({
+            "mp_id": self.material_id.to_string(),
+            "formula": self.formula_pretty,
+            "nsites": self.nsites,
+            "space_group": self.symmetry["symbol"].as_str(),
+            "band_gap_ref": self.band_gap,
+            "is_stable": self.is_stable,
+            "energy_above_hull_ev": self.energy_above_hull,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Id;
+
+    #[test]
+    fn every_spelling_of_an_id_has_one_value() {
+        for text in ["mp-149", "MP-149", "mp-ft", "mp-aaaaaaft", "aaaaaaft"] {
+            assert_eq!(Id::parse(text).unwrap().to_string(), "mp-149");
+        }
+        // 26⁵ = 11 881 376 lies beyond the numeric range.
+        assert_eq!(Id::parse("mp-11881377").unwrap().to_string(), "mp-aabaaaab");
+        for text in ["mp-", "mp-1a", "mp-149,mp-1", "mp-zzzzzzzzzzzzzz", "mp--1"] {
+            assert_eq!(Id::parse(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Asks a structure database for JSON, with retries and within limits.
+
+use std::io::Read;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use reqwest::blocking::{Client, Response};
+use reqwest::header::{HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::redirect::Policy;
+use reqwest::{StatusCode, Url};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+
+/// For all requests of one query, so that the tool answers before its client gives up.
+const TIME_LIMIT: Duration = Duration::from_secs(40);
+const TRIES: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const MAX_REPLY_BYTES: u64 = 8 << 20;
+/// Of entries that match one formula. Silica has about 300 in the Materials Project.
+pub(super) const MAX_ENTRIES: usize = 2000;
+
+/// One database, at the address that the operator chose.
+pub(super) struct Service {
+    name: String,
+    base: Url,
+    key: Option<SecretString>,
+    client: Client,
+    deadline: Instant,
+}
+
+/// A failure that may pass, and how long the database asks us to wait.
+struct Setback {
+    cause: String,
+    pause: Option<Duration>,
+}
+
+impl Service {
+    /// `variable` is the setting that gave `address`.
+    pub(super) fn new(
+        name: &str,
+        variable: &str,
+        address: &str,
+        key: Option<SecretString>,
+    ) -> Result<Self> {
+        let base = Url::parse(&format!("{}/", address.trim().trim_end_matches('/')))
+            .ok()
+            .filter(|base| matches!(base.scheme(), "http" | "https"))
+            .with_context(|| format!("`{variable}` must be an http or https address"))?;
+        let host = base.host_str().unwrap_or_default();
+        let mut headers = HeaderMap::new();
+        if let Some(key) = &key {
+            ensure!(
+                base.scheme() == "https" || matches!(host, "localhost" | "127.0.0.1" | "[::1]"),
+                "`{variable}` must use https, or the key would travel unencrypted"
+            );
+            let mut value = HeaderValue::from_str(key.expose_secret())
+                .context("the API key is not plain text; copy it again")?;
+            value.set_sensitive(true);
+            headers.insert("x-api-key", value);
+        }
+        let origin = base.origin();
+        // A redirect would take the key along.
+        let redirects = Policy::custom(move |attempt| {
+            if attempt.url().origin() == origin && attempt.previous().len() < 5 {
+                attempt.follow()
+            } else {
+                attempt.stop()
+            }
+        });
+        let client = Client::builder()
+            .user_agent(concat!("matmcp/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers)
+            .redirect(redirects)
+            .build()?;
+        Ok(Self {
+            name: format!("{name} at {host}"),
+            base,
+            key,
+            client,
+            deadline: Instant::now() + TIME_LIMIT,
+        })
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The address of `path` below the base, with `parameters` encoded.
+    pub(super) fn address(&self, path: &str, parameters: &[(&str, &str)]) -> Result<Url> {
+        let mut address = self.base.join(path)?;
+        address.query_pairs_mut().extend_pairs(parameters);
+        Ok(address)
+    }
+
+    pub(super) fn get(&self, address: &Url) -> Result<Value> {
+        let mut tries = 0;
+        loop {
+            let setback = match self.try_once(address)? {
+                Ok(reply) => return Ok(reply),
+                Err(setback) => setback,
+            };
+            let pause = setback.pause.unwrap_or(FIRST_PAUSE * 2_u32.pow(tries));
+            tries += 1;
+            if tries == TRIES || pause >= self.time_left() {
+                bail!(
+                    "{} is not available; try again later, or give a built-in crystal or a file: {}",
+                    self.name,
+                    setback.cause
+                );
+            }
+            std::thread::sleep(pause);
+        }
+    }
+
+    fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    fn try_once(&self, address: &Url) -> Result<Result<Value, Setback>> {
+        let broken = |error: anyhow::Error| {
+            Ok(Err(Setback {
+                cause: error.root_cause().to_string(),
+                pause: None,
+            }))
+        };
+        let response = match self
+            .client
+            .get(address.clone())
+            .timeout(self.time_left())
+            .send()
+        {
+            Ok(response) => response,
+            Err(error) => return broken(anyhow!(error.without_url())),
+        };
+        let (status, pause) = (response.status(), requested_pause(&response));
+        let mut body = Vec::new();
+        if let Err(error) = response.take(MAX_REPLY_BYTES + 1).read_to_end(&mut body) {
+            return broken(error.into());
+        }
+        ensure!(
+            body.len() as u64 <= MAX_REPLY_BYTES,
+            "{} sent more than the limit of {MAX_REPLY_BYTES} bytes",
+            self.name
+        );
+        let reply = serde_json::from_str(&self.without_key(&body)).unwrap_or(Value::Null);
+        if status.is_success() {
+            ensure!(
+                reply["data"].is_array(),
+                "{} did not answer with a list under `data`; check its address",
+                self.name
+            );
+            return Ok(Ok(reply));
+        }
+        let cause = format!("{status}{}", explanation(&reply));
+        match status {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if self.key.is_some() => {
+                bail!(
+                    "{} refused the key; ask the operator to correct `MP_API_KEY`: {cause}",
+                    self.name
+                )
+            }
+            _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+                Ok(Err(Setback { cause, pause }))
+            }
+            _ => bail!(
+                "{} refused the request; check the query and the database's address: {cause}",
+                self.name
+            ),
+        }
+    }
+
+    /// Whatever a database says may reach the caller, so an echo of the key goes first.
+    fn without_key(&self, body: &[u8]) -> String {
+        let text = String::from_utf8_lossy(body);
+        self.key.as_ref().map_or_else(
+            || text.to_string(),
+            |key| text.replace(key.expose_secret(), "[secret]"),
+        )
+    }
+}
+
+fn requested_pause(response: &Response) -> Option<Duration> {
+    response
+        .headers()
+        .get(RETRY_AFTER)?
+        .to_str()
+        .ok()?
+        .parse()
+        .ok()
+        .map(Duration::from_secs)
+}
+
+/// What the body of a failure says, in the places where the two APIs put it.
+fn explanation(reply: &Value) -> String {
+    let places = ["/detail", "/detail/0/msg", "/message", "/errors/0/detail"];
+    let said = places
+        .into_iter()
+        .find_map(|place| reply.pointer(place)?.as_str());
+    said.map_or_else(String::new, |said| {
+        format!(", {:?}", said.chars().take(200).collect::<String>())
+    })
+}
