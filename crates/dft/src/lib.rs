@@ -4,6 +4,7 @@ mod bridge;
 mod compute;
 mod engine;
 mod installation;
+mod record;
 mod requests;
 mod results;
 mod runs;

@@ -49,7 +49,7 @@ pub(crate) fn publish(settings: &Settings, run: &Run, state: &State) -> Result<(
         };
         run.seal(engine, dossier.judgement.clone(), quantities(&dossier)?)?;
     }
-    Ok(())
+    crate::record::write_pages(settings, run)
 }
 
 fn unseal(run: &Run) -> Result<()> {

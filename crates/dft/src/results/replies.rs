@@ -421,7 +421,9 @@ impl Dossier {
             }),
             verified: self.verified(),
             attempts: state.attempts.clone(),
-            record_html: self.shown("index.html")?,
+            record_html: self
+                .settings
+                .shown(&crate::record::page_file(&self.settings, &self.run)?),
         })
     }
 
