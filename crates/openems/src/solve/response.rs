@@ -3,7 +3,7 @@
 use num_complex::Complex64;
 use simgate_sparams::{Network, PortState, Reflection};
 
-use super::{Bandwidth, Resonance, Response};
+use super::solution::{Bandwidth, Resonance, Response};
 use crate::scene::{Method, Scene};
 
 /// A lesser minimum counts as a resonance if the reflection rises by this much on both sides.
