@@ -1,5 +1,6 @@
 //! Benchmarks. Each prints its figures with their method; none is a test.
 
+mod results;
 mod startup;
 
 use anyhow::Result;
@@ -10,6 +11,7 @@ use crate::Servers;
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Name {
     Startup,
+    Results,
 }
 
 pub(crate) fn run(servers: &Servers, only: Option<Name>, arguments: &[String]) -> Result<()> {
@@ -19,6 +21,7 @@ pub(crate) fn run(servers: &Servers, only: Option<Name>, arguments: &[String]) -
     {
         match name {
             Name::Startup => startup::run(servers, arguments)?,
+            Name::Results => results::run(servers, arguments)?,
         }
         println!();
     }
