@@ -1,1 +1,200 @@
-//! A simulation: its model, its grid and its checks.
+//! A simulation before it runs: whether the official client would accept it, how large it is,
+//! and whether its result could be trusted.
+
+mod checks;
+mod format;
+mod grid;
+mod model;
+mod notes;
+mod official;
+mod picture;
+mod review;
+mod study;
+mod validation;
+
+use std::borrow::Cow;
+use std::io::{self, Read, Write};
+
+use anyhow::{Context, Result, bail, ensure};
+use num_complex::Complex64;
+use serde_json::Value;
+use simgate_jail::JailedPath;
+use simgate_verifier::sha256;
+
+pub use official::OfficialClient;
+pub use picture::CrossSection;
+pub use study::{Study, Variant};
+pub use validation::{Problem, Summary, Validation};
+
+use crate::hdf5::{self, Container};
+use notes::Notes;
+use validation::Examined;
+
+/// A silicon strip waveguide with a mode source, as JSON.
+pub const EXAMPLE: &str = include_str!("example.json");
+
+/// The release of the official client whose rules are applied.
+const CLIENT_VERSION: &str = "2.12.1";
+/// Unpacked. An upload is held in memory.
+const MAX_HDF5_BYTES: usize = 512 << 20;
+
+/// A simulation that has been read and judged. It may be invalid.
+pub struct Simulation {
+    /// Null if the text was not JSON.
+    json: Value,
+    /// The whole HDF5 file, if arrays are stored beside the JSON.
+    container: Option<Vec<u8>>,
+    examined: Examined,
+    validation: Validation,
+}
+
+impl Simulation {
+    /// Reads either JSON text, or a `.json`, `.hdf5` or `.hdf5.gz` file in the workspace.
+    pub fn load(
+        simulation_json: Option<&str>,
+        relative_path: Option<&str>,
+        workspace: &JailedPath,
+    ) -> Result<Self> {
+        let given = |text: &&str| !text.is_empty();
+        match (simulation_json.filter(given), relative_path.filter(given)) {
+            (Some(text), None) => Ok(Self::from_json(text)),
+            (None, Some(relative)) => Self::from_file(&workspace.join(relative)?),
+            _ => bail!("give exactly one of `simulation_json` and `relative_path`"),
+        }
+    }
+
+    pub fn from_json(text: &str) -> Self {
+        Self::judge(text, None)
+    }
+
+    fn from_file(path: &JailedPath) -> Result<Self> {
+        let mut start = Vec::new();
+        path.open()?.take(8).read_to_end(&mut start)?;
+        if !Container::recognizes(&start) {
+            return Ok(Self::from_json(
+                &path.read_text(format::MAX_TEXT_BYTES as u64)?,
+            ));
+        }
+        let read = || -> Result<Self> {
+            // The checks read a private copy, so that what is uploaded is what was checked.
+            let mut bytes = Bounded(Vec::new());
+            hdf5::unpack(path.open()?, &mut bytes)?;
+            let mut copy = tempfile::tempfile()?;
+            copy.write_all(&bytes.0)?;
+            let container = Container::open(copy)?;
+            Ok(Self::judge(&container.json()?, Some((&container, bytes.0))))
+        };
+        read().with_context(|| format!("cannot read `{path}` as a simulation"))
+    }
+
+    fn judge(text: &str, file: Option<(&Container, Vec<u8>)>) -> Self {
+        let mut notes = Notes::default();
+        let (arrays, bytes) = file.unzip();
+        let (json, examined) = match format::parse(text).and_then(labelled) {
+            Ok(json) => {
+                let examined = validation::examine(&json, arrays, &mut notes);
+                (json, examined)
+            }
+            Err(message) => {
+                notes.error("$", message);
+                (Value::Null, Examined::default())
+            }
+        };
+        let mut has_arrays = false;
+        format::find_arrays(&json, &format::Path::Root, &mut |_| has_arrays = true);
+        let container = bytes.filter(|_| has_arrays);
+        let digest = match &container {
+            Some(bytes) => sha256(bytes),
+            None if json.is_null() => sha256(text),
+            None => {
+                let mut sorted = json.clone();
+                sorted.sort_all_objects();
+                sha256(sorted.to_string())
+            }
+        };
+        let mut validation = notes.into_validation(digest);
+        validation.summary.clone_from(&examined.summary);
+        Self {
+            json,
+            container,
+            examined,
+            validation,
+        }
+    }
+
+    pub fn validation(&self) -> &Validation {
+        &self.validation
+    }
+
+    /// Fails with the first errors of an invalid simulation.
+    pub fn ensure_valid(&self) -> Result<()> {
+        let errors = self.validation.errors.iter().take(3);
+        let errors: Vec<_> = errors
+            .map(|error| format!("`{}`: {}", error.path, error.message))
+            .collect();
+        ensure!(
+            self.validation.valid,
+            "the simulation is invalid: {}. `validate_simulation` lists every error",
+            errors.join(". ")
+        );
+        Ok(())
+    }
+
+    /// The `simulation.hdf5.gz` that the service takes. An invalid simulation has none.
+    pub fn packed(&self) -> Result<Vec<u8>> {
+        self.ensure_valid()?;
+        hdf5::pack(&*self.hdf5()?)
+    }
+
+    fn hdf5(&self) -> Result<Cow<'_, [u8]>> {
+        Ok(match &self.container {
+            Some(bytes) => Cow::Borrowed(bytes),
+            None => Cow::Owned(hdf5::container_of(&self.json.to_string())?),
+        })
+    }
+}
+
+/// Adds the type and the version that the official client always writes.
+fn labelled(mut json: Value) -> Result<Value, String> {
+    let Value::Object(members) = &mut json else {
+        return Err("must be a JSON object with at least `size` and `run_time`".to_owned());
+    };
+    let kind = members.entry("type").or_insert("Simulation".into());
+    if *kind != "Simulation" {
+        return Err(format!(
+            "only an FDTD `Simulation` is taken, and a result goes to `normalize_local_result`; this has the type: {:.60}",
+            kind.to_string()
+        ));
+    }
+    members.entry("version").or_insert(CLIENT_VERSION.into());
+    Ok(json)
+}
+
+/// The relative permittivity of an isotropic medium's JSON, if its model is known.
+pub(crate) fn permittivity(medium: &Value, frequency_hz: f64) -> Option<Complex64> {
+    let medium = model::Medium {
+        node: format::conform_medium(medium)?,
+        peak_permittivity: None,
+    };
+    let is_plain = medium.is_modelled() && !medium.is_anisotropic() && !medium.is_impenetrable();
+    is_plain.then(|| medium.indices(frequency_hz)[0].powi(2))
+}
+
+/// Bytes that refuse to grow past the limit of a simulation file.
+struct Bounded(Vec<u8>);
+
+impl Write for Bounded {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > MAX_HDF5_BYTES {
+            return Err(io::Error::other(format!(
+                "a simulation may have at most {} MiB; sample its arrays more coarsely",
+                MAX_HDF5_BYTES >> 20
+            )));
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

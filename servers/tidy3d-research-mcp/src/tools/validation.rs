@@ -1,9 +1,93 @@
 //! Tools that check a simulation before it costs anything.
 
-use simgate_harness::Tool;
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use simgate_gate::{Effect, Policy};
+use simgate_harness::{Call, Tool};
+use simgate_tidy3d::simulation::{OfficialClient, Simulation, Study, Validation};
 
 use crate::Tidy3d;
 
+/// With the simulation as given, three grids: the fewest that show a trend.
+const GRID_FACTORS: [f64; 2] = [1.5, 2.0];
+const RUN_TIME_FACTOR: f64 = 2.0;
+
 pub(crate) fn tools() -> Vec<Tool<Tidy3d>> {
-    Vec::new()
+    vec![
+        Tool::new(
+            "validate_simulation",
+            "Checks a Tidy3D simulation on this machine, for free. Returns the errors that the \
+             official client would raise, the grid and data size, review flags for set-ups that run \
+             but mislead, and what was not checked. An invalid simulation is an ordinary result.",
+            Policy::new(Effect::Reads),
+            validate,
+        ),
+        Tool::new(
+            "plan_convergence_study",
+            "Writes variants of a valid simulation with finer grids and a longer run into the \
+             workspace, and gives the size of each relative to the original. Uploads nothing.",
+            Policy::new(Effect::Updates),
+            plan,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Input {
+    /// A Tidy3D `Simulation` as JSON text, in um, s, Hz and rad. Give this or `relative_path`.
+    simulation_json: Option<String>,
+    /// A `.json`, `.hdf5` or `.hdf5.gz` simulation in the workspace. Array data needs `.hdf5`.
+    relative_path: Option<String>,
+}
+
+/// Reads and judges a simulation, with the official client's opinion where there is one.
+pub(super) fn load(
+    server: &Tidy3d,
+    simulation_json: Option<&str>,
+    relative_path: Option<&str>,
+) -> Result<Simulation> {
+    let mut simulation = Simulation::load(simulation_json, relative_path, &server.workspace)?;
+    if let Some(client) = OfficialClient::from_env() {
+        simulation.add_second_opinion(&client);
+    }
+    Ok(simulation)
+}
+
+fn validate(server: &Tidy3d, _: &Call<'_>, input: Input) -> Result<Validation> {
+    let simulation = load(
+        server,
+        input.simulation_json.as_deref(),
+        input.relative_path.as_deref(),
+    )?;
+    Ok(simulation.validation().clone())
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Plan {
+    #[serde(flatten)]
+    input: Input,
+    /// How many times finer each variant's grid is: up to 6 rising numbers above 1 and at most 10
+    /// (default [1.5, 2]). The size grows with up to the fourth power.
+    grid_factors: Option<Vec<f64>>,
+    /// How many times longer the last variant runs, above 1 and at most 10 (default 2). Its
+    /// `shutoff` is 100 times lower.
+    run_time_factor: Option<f64>,
+}
+
+fn plan(server: &Tidy3d, _: &Call<'_>, plan: Plan) -> Result<Study> {
+    let Input {
+        simulation_json,
+        relative_path,
+    } = plan.input;
+    let simulation = Simulation::load(
+        simulation_json.as_deref(),
+        relative_path.as_deref(),
+        &server.workspace,
+    )?;
+    simulation.plan_study(
+        &server.workspace,
+        plan.grid_factors.as_deref().unwrap_or(&GRID_FACTORS),
+        plan.run_time_factor.unwrap_or(RUN_TIME_FACTOR),
+    )
 }

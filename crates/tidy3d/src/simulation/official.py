@@ -1,0 +1,26 @@
+"""Writes the official client's verdict on `simulation.hdf5` to `verdict.json`, in this folder."""
+
+import json
+from importlib import import_module
+from pathlib import Path
+
+
+def main() -> None:
+    tidy3d = import_module("tidy3d")
+    tidy3d.config.logging.level = "CRITICAL"
+    error = None
+    cells = None
+    try:
+        simulation = tidy3d.Simulation.from_file("simulation.hdf5")
+        simulation.validate_pre_upload()
+        cells = int(simulation.num_cells)
+    except MemoryError:
+        raise
+    except Exception as refusal:
+        error = str(refusal) or type(refusal).__name__
+    verdict = {"version": tidy3d.__version__, "error": error, "num_cells": cells}
+    Path("verdict.json").write_text(json.dumps(verdict), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,198 @@
+//! Cross-sections of a simulation, with its sources, monitors and absorbing layers.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+use simgate_report::{Color, Drawing, Panels, Shape};
+
+use super::Simulation;
+use super::model::{AXES, Bounds, Model, Section, across};
+use super::notes::rounded;
+
+/// About one for each pixel or two.
+const DIVISIONS: usize = 400;
+/// The other colours mark sources, monitors and layers.
+const MEDIUM_COLORS: [Color; 5] = [
+    Color::Blue,
+    Color::Sky,
+    Color::Purple,
+    Color::Yellow,
+    Color::Black,
+];
+
+pub struct CrossSection {
+    pub png: Vec<u8>,
+    /// A JSON object that says which planes are shown.
+    pub details: Value,
+}
+
+impl Simulation {
+    /// Draws the plane normal to `axis` (0 to 2), or every plane that has an area.
+    ///
+    /// Without a position, a plane passes through the structures. A simulation with errors is
+    /// drawn too, as long as its geometry can be built.
+    pub fn cross_section(
+        &self,
+        axis: Option<usize>,
+        position_um: Option<f64>,
+    ) -> Result<CrossSection> {
+        let is_finite = |model: &&Model| model.size().iter().all(|side| side.is_finite());
+        let Some(model) = self.examined.model.as_ref().filter(is_finite) else {
+            self.ensure_valid()?;
+            anyhow::bail!("the simulation has no geometry to draw");
+        };
+        ensure!(
+            axis.is_none_or(|axis| axis < 3),
+            "the axis must be x, y or z"
+        );
+        ensure!(
+            axis.is_some() || position_um.is_none(),
+            "a position needs an axis; give both"
+        );
+        let flat = model.domain.flat_axes();
+        let axes = match axis {
+            Some(axis) => vec![axis],
+            None if flat.is_empty() => vec![2, 1, 0],
+            None => vec![flat[0]],
+        };
+        let mut view = self
+            .examined
+            .grid
+            .as_ref()
+            .map_or(model.domain, |grid| grid.bounds());
+        let longest = view.size().into_iter().fold(0.0, f64::max);
+        for &axis in &flat {
+            view.low[axis] = model.center()[axis] - longest / 20.0;
+            view.high[axis] = model.center()[axis] + longest / 20.0;
+        }
+        let (mut panels, mut planes) = (Panels::new(), Vec::new());
+        for axis in axes {
+            let position = position_um.unwrap_or_else(|| telling_position(model, axis));
+            let (low, high) = (model.domain.low[axis], model.domain.high[axis]);
+            ensure!(
+                (low..=high).contains(&position),
+                "the domain spans {low} to {high} µm along {}, but the position is: {position}",
+                AXES[axis]
+            );
+            panels = panels.panel(drawing(model, &view.slice(axis, position), axis)?);
+            planes.push(json!({ "axis": AXES[axis], "position_um": position }));
+        }
+        Ok(CrossSection {
+            png: panels.png()?,
+            details: json!({
+                "planes": planes,
+                "valid": self.validation.valid,
+                "digest": self.validation.digest,
+                "note": "Structures are drawn as written, before any mirroring. Dashed sources and monitors lie off the plane.",
+            }),
+        })
+    }
+}
+
+/// The middle of the domain if the last structure is there, or else of that structure.
+fn telling_position(model: &Model, axis: usize) -> f64 {
+    let center = model.center()[axis];
+    let regions = model.structures.iter().rev();
+    let mut regions =
+        regions.filter_map(|structure| structure.geometry.bounds.overlap(&model.domain));
+    match regions.next() {
+        Some(region) if !(region.low[axis] < center && center < region.high[axis]) => {
+            region.middle(axis)
+        }
+        _ => center,
+    }
+}
+
+fn drawing(model: &Model, view: &Bounds, axis: usize) -> Result<Drawing> {
+    let [u, v] = across(axis);
+    let position = view.low[axis];
+    let rectangle = |label: &str, region: &Bounds| {
+        Shape::rectangle(
+            label,
+            (region.low[u], region.low[v]),
+            (region.high[u], region.high[v]),
+        )
+    };
+    let mut shapes = structures(model, view, axis)?;
+    for (along, side) in [(u, 0), (u, 1), (v, 0), (v, 1)] {
+        let edge = model.edges(along)[side];
+        let mut layers = *view;
+        *(if side == 0 {
+            &mut layers.high[along]
+        } else {
+            &mut layers.low[along]
+        }) = model.domain.side(along, side);
+        if edge.has_layers() {
+            shapes.push(
+                rectangle(edge.kind, &layers)
+                    .color(Color::Grey)
+                    .translucent(),
+            );
+        }
+        if side == 0 && model.symmetry[along] != 0.0 {
+            let plane = view.slice(along, model.center()[along]);
+            shapes.push(
+                rectangle("Symmetry plane", &plane)
+                    .color(Color::Grey)
+                    .outlined()
+                    .dashed(),
+            );
+        }
+    }
+    let monitors = model
+        .monitors
+        .iter()
+        .map(|monitor| ("Monitor", Color::Orange, monitor.bounds));
+    let sources = model
+        .sources
+        .iter()
+        .map(|source| ("Source", Color::Red, source.bounds));
+    for (label, color, bounds) in monitors.chain(sources) {
+        let Some(shown) = bounds.slice(axis, position).overlap(view) else {
+            continue;
+        };
+        let shape = rectangle(label, &shown).color(color).outlined();
+        let is_cut = (bounds.low[axis]..=bounds.high[axis]).contains(&position);
+        shapes.push(if is_cut { shape } else { shape.dashed() });
+    }
+    let title = format!("{} = {} µm", AXES[axis], rounded(position));
+    let drawing = Drawing::new(
+        &title,
+        &format!("{} (µm)", AXES[u]),
+        &format!("{} (µm)", AXES[v]),
+    )
+    .x_range(view.low[u], view.high[u])
+    .y_range(view.low[v], view.high[v]);
+    Ok(shapes.into_iter().fold(drawing, Drawing::shape))
+}
+
+/// Rectangles that cover each medium: runs within a row, joined with equal runs in the next.
+fn structures(model: &Model, view: &Bounds, axis: usize) -> Result<Vec<Shape>> {
+    let order = model.painting_order();
+    let section = [DIVISIONS, DIVISIONS / 4]
+        .into_iter()
+        .find_map(|divisions| Section::of(order.iter().copied(), (view, axis), view, divisions))
+        .context("the geometry is too intricate to draw; use the official client's `plot`")?;
+    let [columns, rows] = &section.cuts;
+    let media: Vec<usize> = (section.patches.iter())
+        .map(|patch| patch.map_or(0, |top| top.medium))
+        .collect();
+    let lines: Vec<&[usize]> = media.chunks(columns.len() - 1).collect();
+    let (mut shapes, mut row) = (Vec::new(), 0);
+    for band in lines.chunk_by(|a, b| a == b) {
+        let mut column = 0;
+        for run in band[0].chunk_by(|a, b| a == b) {
+            if let Some(rank) = run[0].checked_sub(1) {
+                let label = match model.media[run[0]].node["name"].text() {
+                    "" => format!("{} {}", model.media[run[0]].node.kind(), run[0]),
+                    name => format!("{name:.30}"),
+                };
+                let far = (columns[column + run.len()], rows[row + band.len()]);
+                let shape = Shape::rectangle(&label, (columns[column], rows[row]), far);
+                shapes.push(shape.color(MEDIUM_COLORS[rank % MEDIUM_COLORS.len()]));
+            }
+            column += run.len();
+        }
+        row += band.len();
+    }
+    Ok(shapes)
+}

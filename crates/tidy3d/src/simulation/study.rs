@@ -1,0 +1,194 @@
+//! Variants of a simulation that differ only in the grid or the length of the run.
+
+use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::{Value, json};
+use simgate_jail::JailedPath;
+
+use super::format::Node;
+use super::model::Model;
+use super::{Problem, Simulation, grid};
+
+const MAX_GRID_FACTORS: usize = 6;
+const MAX_FACTOR: f64 = 10.0;
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Study {
+    /// The simulation as given comes first.
+    pub variants: Vec<Variant>,
+    /// Of running them all, where the simulation as given is 1.
+    pub total_relative_size: f64,
+    pub next_step: &'static str,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Variant {
+    /// For `upload_simulation`.
+    pub relative_path: String,
+    pub digest: String,
+    /// How many times finer the grid is.
+    pub grid_factor: f64,
+    /// How many times longer the run is.
+    pub run_time_factor: f64,
+    pub valid: bool,
+    /// Why a variant cannot run, which is mostly that it is over a limit.
+    pub errors: Vec<Problem>,
+    pub num_cells: Option<u64>,
+    pub num_time_steps: Option<u64>,
+    /// Cells times steps, where the simulation as given is 1. The cost grows with it.
+    pub relative_size: Option<f64>,
+}
+
+impl Simulation {
+    /// Writes the simulation, one variant for each grid factor and one with a longer run into a
+    /// folder of the workspace that is named after the digest.
+    pub fn plan_study(
+        &self,
+        workspace: &JailedPath,
+        grid_factors: &[f64],
+        run_time_factor: f64,
+    ) -> Result<Study> {
+        self.ensure_valid()?;
+        ensure!(
+            self.container.is_none(),
+            "a simulation with array data cannot be varied here; make the variants with the official client and give their results to `compare_results`"
+        );
+        let (model, summary) = (self.examined.model.as_ref())
+            .zip(self.validation.summary.as_ref())
+            .context(
+                "the simulation's size is not known; see `not_checked` of `validate_simulation`",
+            )?;
+        let is_sensible = |factor: &f64| *factor > 1.0 && *factor <= MAX_FACTOR;
+        ensure!(
+            grid_factors.len() <= MAX_GRID_FACTORS
+                && grid_factors.iter().all(is_sensible)
+                && grid_factors.is_sorted_by(|a, b| a < b),
+            "`grid_factors` must be up to {MAX_GRID_FACTORS} rising numbers above 1 and at most {MAX_FACTOR}"
+        );
+        ensure!(
+            is_sensible(&run_time_factor),
+            "`run_time_factor` must be above 1 and at most {MAX_FACTOR}, but it is: {run_time_factor}"
+        );
+        let mut plans = vec![("base".to_owned(), 1.0, 1.0, self.json.clone())];
+        for &factor in grid_factors {
+            plans.push((
+                format!("grid_x{factor}"),
+                factor,
+                1.0,
+                finer(&self.json, model, factor),
+            ));
+        }
+        let mut longer = self.json.clone();
+        longer["run_time"] = json!(summary.run_time_s * run_time_factor);
+        // Otherwise the longer run would stop where the first did, and prove nothing.
+        longer["shutoff"] = json!(model.node["shutoff"].number() / 100.0);
+        plans.push((
+            format!("run_time_x{run_time_factor}"),
+            1.0,
+            run_time_factor,
+            longer,
+        ));
+
+        let folder = workspace
+            .child("studies")?
+            .child(&self.validation.digest[..12])?;
+        let mut variants = Vec::new();
+        for (name, grid_factor, run_time_factor, json) in plans {
+            let text = json.to_string();
+            let file = folder.child(&format!("{name}.json"))?;
+            ensure!(
+                !file.is_file()
+                    || file
+                        .read(text.len() as u64)
+                        .is_ok_and(|old| old == text.as_bytes()),
+                "`{file}` has been edited and is kept; move it away and call again"
+            );
+            file.write(&text)?;
+            let validation = Self::from_json(&text).validation;
+            let size = validation.summary.as_ref();
+            variants.push(Variant {
+                relative_path: file.relative(),
+                grid_factor,
+                run_time_factor,
+                valid: validation.valid,
+                num_cells: size.map(|size| size.num_cells),
+                num_time_steps: size.map(|size| size.num_time_steps),
+                relative_size: size.map(|size| size.cell_steps / summary.cell_steps),
+                digest: validation.digest,
+                errors: validation.errors.into_iter().take(2).collect(),
+            });
+        }
+        Ok(Study {
+            total_relative_size: variants
+                .iter()
+                .filter_map(|variant| variant.relative_size)
+                .sum(),
+            variants,
+            next_step: "Nothing was uploaded. Run the variants that the user agrees to pay for, then give their artifacts to `compare_results`.",
+        })
+    }
+}
+
+/// The JSON with every step, in the grid and in its overrides, divided by `factor`.
+fn finer(json: &Value, model: &Model, factor: f64) -> Value {
+    let mut json = json.clone();
+    let specs = &mut json["grid_spec"];
+    for (axis, name) in ["grid_x", "grid_y", "grid_z"].into_iter().enumerate() {
+        let (spec, written) = (grid::spec(model, axis), &mut specs[name]);
+        written["type"] = spec.kind().into();
+        if model.size()[axis] == 0.0 {
+            continue;
+        }
+        match spec.kind() {
+            "CustomGridBoundaries" => {
+                written["coords"] = json!(resampled(&spec["coords"].numbers(), factor))
+            }
+            "CustomGrid" => {
+                let lines = resampled(&grid::accumulate(0.0, spec["dl"].numbers()), factor);
+                written["dl"] = lines.windows(2).map(|cell| cell[1] - cell[0]).collect();
+            }
+            _ => scale(written, spec, factor),
+        }
+    }
+    for (index, spec) in model.node["grid_spec"]["override_structures"]
+        .items()
+        .iter()
+        .enumerate()
+    {
+        scale(&mut specs["override_structures"][index], spec, factor);
+    }
+    json
+}
+
+fn scale(written: &mut Value, spec: &Node, factor: f64) {
+    let lengths = ["dl", "dl_min"].map(|field| (field, 1.0 / factor));
+    let counts = [
+        "min_steps_per_wvl",
+        "min_steps_per_sim_size",
+        "min_steps_per_size",
+    ];
+    for (field, factor) in lengths
+        .into_iter()
+        .chain(counts.map(|field| (field, factor)))
+    {
+        let scaled = |value: &Node| json!(value.optional().map(|value| value * factor));
+        match &spec[field] {
+            Node::Null => {}
+            Node::List(values) => written[field] = values.iter().map(scaled).collect(),
+            value => written[field] = scaled(value),
+        }
+    }
+}
+
+/// Lines with the same ends and the same grading, and `factor` times as many cells.
+fn resampled(lines: &[f64], factor: f64) -> Vec<f64> {
+    let cells = lines.len() - 1;
+    let count = (cells as f64 * factor).round();
+    let line = |index: usize| {
+        let place = index as f64 * cells as f64 / count;
+        let cell = (place as usize).min(cells - 1);
+        lines[cell] + (place - cell as f64) * (lines[cell + 1] - lines[cell])
+    };
+    (0..=count as usize).map(line).collect()
+}

@@ -1,0 +1,117 @@
+//! The verdict on a simulation, and the order of the checks that lead to it.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+use simgate_verifier::Finding;
+
+use super::checks::{self, Size};
+use super::format::{self, Path};
+use super::grid::Grid;
+use super::model::Model;
+use super::notes::Notes;
+use super::review;
+use crate::hdf5::Container;
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Validation {
+    /// Whether no error was found. See also `review_flags` and `not_checked`.
+    pub valid: bool,
+    /// SHA-256 of the simulation, whatever the spacing and the order of its keys.
+    pub digest: String,
+    /// Null if an error keeps the grid from being built.
+    pub summary: Option<Summary>,
+    /// What keeps the simulation from being uploaded.
+    pub errors: Vec<Problem>,
+    /// What the service would run, although the result would be doubtful (`warn`) or useless (`fail`).
+    pub review_flags: Vec<Finding>,
+    /// What was accepted without being checked.
+    pub not_checked: Vec<String>,
+    pub validated_by: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Problem {
+    /// Where in the JSON, such as `structures[0].medium.permittivity`; `$` is the whole.
+    pub path: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Summary {
+    /// With the absorbing layers and both halves of each symmetry.
+    pub num_cells: u64,
+    pub num_time_steps: u64,
+    /// Cells along x, y and z.
+    pub grid_shape: [usize; 3],
+    pub min_step_um: [f64; 3],
+    pub size_um: [f64; 3],
+    pub time_step_s: f64,
+    pub run_time_s: f64,
+    /// Steps times the cells that symmetry leaves to compute. The cost grows with it.
+    pub cell_steps: f64,
+    /// What the monitors will store.
+    pub data_size_bytes: u64,
+    /// Where the sources' amplitude is above exp(-8) of its peak.
+    pub source_band_hz: Option<[f64; 2]>,
+    pub num_structures: usize,
+    pub num_sources: usize,
+    pub num_monitors: usize,
+}
+
+/// As much of a simulation as its errors allowed to be built.
+#[derive(Default)]
+pub(super) struct Examined {
+    pub(super) model: Option<Model>,
+    pub(super) grid: Option<Grid>,
+    pub(super) summary: Option<Summary>,
+}
+
+/// Each stage relies on those before it, so the first with an error is the last to run.
+pub(super) fn examine(json: &Value, arrays: Option<&Container>, notes: &mut Notes) -> Examined {
+    format::find_arrays(json, &Path::Root, &mut |path| {
+        if !arrays.is_some_and(|arrays| arrays.has_array(&path.pointer())) {
+            let message = "its array data was dropped, as JSON cannot hold it; save the simulation with `to_file(\"name.hdf5\")` and give that as `relative_path`";
+            notes.error(path, message);
+        }
+    });
+    let node = format::conform(json, notes);
+    let mut examined = Examined::default();
+    if notes.error_count() == 0 {
+        examined.model = Model::build(node, arrays, notes);
+    }
+    let Some(model) = &examined.model else {
+        return examined;
+    };
+    checks::setup(model, notes);
+    if notes.error_count() == 0 {
+        examined.grid = Grid::of(model, notes);
+    }
+    if let Some(grid) = &examined.grid
+        && let Some(size) = checks::size(model, grid, notes)
+    {
+        review::review(model, grid, &size, notes);
+        examined.summary = Some(Summary::of(model, grid, &size));
+    }
+    examined
+}
+
+impl Summary {
+    fn of(model: &Model, grid: &Grid, size: &Size) -> Self {
+        Self {
+            num_cells: grid.cell_count() as u64,
+            num_time_steps: size.steps as u64,
+            grid_shape: grid.shape(),
+            min_step_um: [0, 1, 2].map(|axis| grid.min_step(axis)),
+            size_um: model.size(),
+            time_step_s: size.time_step,
+            run_time_s: size.run_time.min(f64::MAX),
+            cell_steps: (size.computed_cells * size.steps).min(f64::MAX),
+            data_size_bytes: size.data_bytes as u64,
+            source_band_hz: model.band(),
+            num_structures: model.structures.len(),
+            num_sources: model.sources.len(),
+            num_monitors: model.node["monitors"].items().len(),
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! Validation, through the server.
