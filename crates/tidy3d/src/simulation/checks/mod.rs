@@ -36,8 +36,9 @@ pub(crate) fn setup(model: &Model, notes: &mut Notes) {
     sources::check(model, notes);
     monitors::check(model, notes);
     if model.node["relax_courant"].is_true() {
-        let what = "whether it is allowed here, and the longer time step that it gives";
-        notes.unchecked("relax_courant", what);
+        let message =
+            "needs the licensed package `tidy3d-extras` to work out the time step; set it to false";
+        notes.error("relax_courant", message);
     }
     if !model.node["lumped_elements"].items().is_empty() && size.contains(&0.0) {
         notes.error(
@@ -192,7 +193,8 @@ fn media_on(model: &Model, plane: &Bounds, path: &str, notes: &mut Notes) -> BTr
         return BTreeSet::new();
     };
     // In a flat domain the official client overlooks the background wherever it finds a structure.
-    if media.len() > 1 && model.size().contains(&0.0) && media.remove(&0) && media.len() == 1 {
+    let is_line = (0..3).any(|side| side != axis && model.size()[side] == 0.0);
+    if media.len() > 1 && is_line && media.remove(&0) && media.len() == 1 {
         notes.warn(
             "inhomogeneous_plane",
             format!("{path} lies partly in a structure and partly in the background"),

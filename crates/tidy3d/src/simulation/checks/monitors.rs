@@ -80,6 +80,13 @@ fn one_medium(model: &Model, monitor: &Monitor, notes: &mut Notes) {
     for surface in surfaces {
         media.extend(media_on(model, surface, path, notes));
     }
+    if monitor.kind() == "DiffractionMonitor" {
+        // Its plane is endless, and the official client counts structures beyond the domain too.
+        let beyond = media_on(model, &monitor.bounds, path, notes);
+        if beyond.iter().filter(|medium| **medium != 0).count() > 1 {
+            media = beyond;
+        }
+    }
     if media.len() > 1 {
         return notes.error(
             path,

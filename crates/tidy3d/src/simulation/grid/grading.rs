@@ -76,26 +76,20 @@ fn fill(interval: &Interval, ends: [f64; 2], ratio: f64) -> Vec<f64> {
         let count = (length / smallest).ceil().max(1.0);
         return vec![length / count; count as usize];
     }
-    let mut ramps = [Vec::new(), Vec::new()];
-    let mut next = ends.map(|end| if end < plateau { end } else { f64::INFINITY });
-    let mut left_over = length;
-    loop {
-        let side = usize::from(next[1] < next[0]);
-        if next[side] > plateau.min(left_over) {
-            break;
-        }
-        ramps[side].push(next[side]);
-        left_over -= next[side];
-        next[side] *= ratio;
-    }
-    let is_ramp_whole = next.iter().all(|step| *step > plateau);
-    let level_cells = if is_ramp_whole {
-        (left_over / plateau).floor()
-    } else {
-        0.0
-    };
+    let (mut ramps, mut left_over) = ramps_up_to(plateau, ends, interval, ratio);
+    let level_cells = (left_over / plateau).floor();
     left_over -= level_cells * plateau;
-
+    if is_two_sided && level_cells == 0.0 {
+        // Two ramps that fill the interval exactly would meet at this step.
+        let summit = (ends[0] + ends[1] + length * (ratio - 1.0)) / (2.0 * ratio);
+        (ramps, left_over) = ramps_up_to(summit, ends, interval, ratio);
+        for ramp in &mut ramps {
+            while let Some(&top) = ramp.last().filter(|top| **top <= left_over) {
+                ramp.push(top);
+                left_over -= top;
+            }
+        }
+    }
     let finer = usize::from(ends[1] < ends[0]);
     if let Some(side) = (0..2).find(|&side| ends[side] <= left_over) {
         let at = ramps[side].partition_point(|step| *step < left_over);
@@ -111,6 +105,28 @@ fn fill(interval: &Interval, ends: [f64; 2], ratio: f64) -> Vec<f64> {
     cells.extend(falling.iter().rev());
     let squeeze = length / cells.iter().sum::<f64>();
     cells.iter().map(|cell| cell * squeeze).collect()
+}
+
+/// The growing cells from each end that is finer than the interval's step, and the length left over.
+fn ramps_up_to(cap: f64, ends: [f64; 2], interval: &Interval, ratio: f64) -> ([Vec<f64>; 2], f64) {
+    let mut ramps = [Vec::new(), Vec::new()];
+    let mut next = ends.map(|end| {
+        if end < interval.step {
+            end
+        } else {
+            f64::INFINITY
+        }
+    });
+    let mut left_over = interval.end - interval.start;
+    loop {
+        let side = usize::from(next[1] < next[0]);
+        if next[side] > cap.min(left_over) {
+            return (ramps, left_over);
+        }
+        ramps[side].push(next[side]);
+        left_over -= next[side];
+        next[side] *= ratio;
+    }
 }
 
 /// Shortens a ramp to `length` while keeping its first cells, since those set the time step.

@@ -187,6 +187,12 @@ fn graded(model: &Model, axis: usize, wavelength: f64) -> Result<Vec<f64>, Strin
             .map(|half| first.start + half * first.step)
             .to_vec());
     }
+    if !intervals
+        .iter()
+        .all(|each| each.step.is_normal() && each.step > 0.0)
+    {
+        return Err("a medium has no finite index at the grid's wavelength".to_owned());
+    }
     affordable(
         intervals
             .iter()
