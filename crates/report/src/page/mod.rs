@@ -7,8 +7,6 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use askama::Template;
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 
 /// A page, built from top to bottom. A part with nothing in it is left out.
 ///
@@ -215,14 +213,6 @@ impl Picture {
         Self {
             caption: caption.into(),
             address: address(path),
-        }
-    }
-
-    /// A picture that is stored in the page itself.
-    pub fn embedded(caption: impl Into<String>, png: &[u8]) -> Self {
-        Self {
-            caption: caption.into(),
-            address: format!("data:image/png;base64,{}", BASE64_STANDARD.encode(png)),
         }
     }
 }
