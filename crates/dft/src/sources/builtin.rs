@@ -202,7 +202,11 @@ fn rutile() -> Material {
         ],
     };
     let note = format!("rutile at the measured a = {a} Å and c = {c} Å");
-    material(structure, Some("mp-2657"), 1.875, ORIGINAL, note)
+    let mut rutile = material(structure, Some("mp-2657"), 1.875, ORIGINAL, note);
+    if let Some(reference) = &mut rutile.reference {
+        reference.caveat = Some("it was computed in the Materials Project's cell".to_owned());
+    }
+    rutile
 }
 
 fn lithium_cobalt_oxide() -> Material {

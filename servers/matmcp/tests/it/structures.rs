@@ -1,0 +1,355 @@
+//! Structure files: what ASE reads in them, or a message that names the cause.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+use simgate_testkit::{Client, corpus};
+
+use crate::{Workspace, assert_contains, assert_near};
+
+const CUBIC_CELL: &str = "data_x\n_cell_length_a 5.4305(2)\n_cell_length_b 5.4305\n_cell_length_c 5.4305\n\
+    _cell_angle_alpha 90\n_cell_angle_beta 90\n_cell_angle_gamma 90\n";
+const SITE_LOOP: &str = "loop_\n_atom_site_label\n_atom_site_fract_x\n_atom_site_fract_y\n_atom_site_fract_z\n_atom_site_occupancy\n";
+const FCC_ROWS: &str = "5.4305\n0 .5 .5\n.5 0 .5\n.5 .5 0\n";
+
+/// The Python that runs GPAW has ASE too.
+fn ase(verb: &str, arguments: &[impl AsRef<OsStr>]) -> Value {
+    let own = dirs::data_local_dir()
+        .unwrap()
+        .join("matmcp/env/bin/python");
+    let usual = if own.is_file() {
+        own
+    } else {
+        "/usr/bin/python3".into()
+    };
+    let python = std::env::var_os("MATMCP_PYTHON").map_or(usual, PathBuf::from);
+    let output = Command::new(python)
+        .args(["-c", include_str!("ase_oracle.py"), verb])
+        .args(arguments)
+        .output()
+        .unwrap();
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    serde_json::from_slice(&output.stdout).unwrap_or_default()
+}
+
+fn fetch(
+    workspace: &Workspace,
+    client: &mut Client,
+    name: &str,
+    content: impl AsRef<[u8]>,
+) -> Result<Value, String> {
+    fs::write(workspace.folder.path().join(name), content).unwrap();
+    client
+        .call("fetch_structure", json!({ "query": name }))
+        .map_err(|error| error.to_string())
+}
+
+fn cif(group: &str, sites: &str) -> String {
+    format!("{CUBIC_CELL}{group}\n{SITE_LOOP}{sites}\n")
+}
+
+/// The ways in which editors save the same text.
+fn variants(text: &str) -> [Vec<u8>; 5] {
+    let windows = text.replace('\n', "\r\n");
+    let utf16 = format!("\u{feff}{windows}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    [
+        format!("\u{feff}{text}").into(),
+        windows.into(),
+        utf16,
+        format!("{text}\n \n").into(),
+        text.trim_end().into(),
+    ]
+}
+
+/// Each file gives so many atoms, the crystal that ASE sees in it, and the same in every variant.
+fn check_against_ase(folder: &Path, files: &[(&str, u64)]) {
+    let workspace = Workspace::new();
+    let mut client = workspace.client();
+    let mut pairs = Vec::new();
+    for &(name, atoms) in files {
+        let text = fs::read_to_string(folder.join(name)).unwrap();
+        let reply = fetch(&workspace, &mut client, name, &text).unwrap();
+        assert_eq!(
+            (&reply["n_atoms"], &reply["source"]),
+            (&json!(atoms), &json!("file")),
+            "{name}"
+        );
+        let ours = workspace.path(&reply["cif"]);
+        for variant in variants(&text) {
+            let again = fetch(&workspace, &mut client, name, variant).unwrap();
+            assert_eq!(
+                fs::read(workspace.path(&again["cif"])).unwrap(),
+                fs::read(&ours).unwrap(),
+                "{name}"
+            );
+        }
+        pairs.extend([folder.join(name), ours]);
+    }
+    let described = ase("describe", &pairs);
+    assert_eq!(described.as_array().unwrap().len(), 2 * files.len());
+    for [theirs, ours] in described.as_array().unwrap().as_chunks().0 {
+        for (name, expected) in theirs.as_object().unwrap() {
+            assert_near(&ours[name], expected.as_f64().unwrap(), 2e-3);
+        }
+    }
+}
+
+#[test]
+fn a_supercell_that_ase_wrote_is_reduced_to_the_same_crystal() {
+    let folder = tempfile::tempdir().unwrap();
+    ase("write", &[folder.path()]);
+    let names = [
+        "zirconia.cif",
+        "zirconia.extxyz",
+        "POSCAR_cartesian",
+        "direct.vasp",
+    ];
+    check_against_ase(folder.path(), &names.map(|name| (name, 12)));
+}
+
+#[test]
+fn files_of_other_programs_load_as_in_ase_or_name_their_disorder() {
+    let Some(folder) = corpus().map(|corpus| corpus.join("structures")) else {
+        return;
+    };
+    check_against_ase(
+        &folder,
+        &[
+            ("POSCAR", 24),
+            ("CONTCAR_Li2O", 3),
+            ("Cu_mp-30_conventional_standard.cif", 1),
+        ],
+    );
+    let workspace = Workspace::new();
+    let mut client = workspace.client();
+    for (name, site) in [
+        ("Li10GeP2S12.cif", "Li1 (0.691)"),
+        ("Cod_2100513.cif", "Nb1 ("),
+    ] {
+        for variant in variants(&fs::read_to_string(folder.join(name)).unwrap()) {
+            let refusal = fetch(&workspace, &mut client, name, variant).unwrap_err();
+            assert_contains(&refusal, "partial occupancy");
+            assert_contains(&refusal, site);
+        }
+    }
+}
+
+#[test]
+fn every_spelling_of_silicon_gives_its_primitive_cell() {
+    let operations = "loop_ _space_group_symop.operation_xyz x,y,z 'X, 1/2+Y, Z+0.5' +x+1/2,y,z-1/2 \"x+1/2,y+1/2,z\"";
+    let files = [
+        ("first.cif", cif("_symmetry_space_group_name_H-M 'F d -3 m :1'", "Si1 0 0 0 1")),
+        ("second.CIF", cif("_space_group_name_H-M_alt Fd-3m:2", "SI 0.125 0.125 0.125 ?")),
+        ("bare.cif", cif("_symmetry_space_group_name_H-M F -4 3 m # no quotes", "Si1 0 0 0 1\nSi2 .25 .25 .25 1.0(0)")),
+        ("hall.cif", cif("_space_group_name_Hall '-F 4vw 2vw 3'", "Si 0.125 0.125 0.125 1")),
+        ("listed.cif", cif(&format!("_title\n;\ndata_ loop_ 'it's\n;\n{operations}"), "Si1 0 0 0 1\nSi1b .5 .5 0 1\nSi2 .25 .25 .25 1")),
+        ("POSCAR", format!("\n{FCC_ROWS}Si_sv/6a2f\n2 ! atoms\nSelective dynamics\ndirect\n0 0 0 F F F\n\n2.5D-1\t.25 .25 T T T\n")),
+        ("vasp4.vasp", format!("Si2\n{FCC_ROWS}2\nCartesian\n0 0 0\n.25 .25 .25\n")),
+        ("si.xyz", "2\nenergy=-1 lattice = \"0 2.71525 2.71525 2.71525 0 2.71525 2.71525 2.71525 0\"\nSi 0 0 0\nsi 1.357625 1.357625 1.357625\n".into()),
+    ];
+    let workspace = Workspace::new();
+    let mut client = workspace.client();
+    for (name, text) in files {
+        let reply = fetch(&workspace, &mut client, name, text).unwrap();
+        assert_eq!(reply["formula"], "Si2", "{name}");
+        // a/√2, at 60°.
+        let written = fs::read_to_string(workspace.path(&reply["cif"])).unwrap();
+        assert_eq!(
+            (
+                written.matches(" 3.83994").count(),
+                written.matches(" 60.0000").count()
+            ),
+            (3, 3),
+            "{name}: {written}"
+        );
+    }
+}
+
+#[test]
+fn rounded_coordinates_layers_and_magnetic_order_keep_their_meaning() {
+    let hexagonal = CUBIC_CELL.replace("gamma 90", "gamma 120");
+    let magnet = "2\nLattice=\"2.9 0 0 0 2.9 0 0 0 2.9\" Properties=species:S:1:pos:R:3:initial_magmoms:R:1\nCr 0 0 0 1\nCr 1.45 1.45 1.45";
+    let layer_across_a = "x\n1\n20 0 0\n0 6 0\n0 0 3\nC\n2\nDirect\n.5 0 0\n.5 .5 0\n";
+    let files = [
+        (
+            "hcp.cif",
+            format!("{hexagonal}_space_group_IT_number 194\n{SITE_LOOP}Mg 0.333 0.667 0.25 1\n"),
+            "Mg2",
+            "_cell_angle_gamma 120.0",
+        ),
+        (
+            "ferro.xyz",
+            format!("{magnet} 1\n"),
+            "Cr",
+            "_cell_angle_gamma 109.47",
+        ),
+        (
+            "antiferro.xyz",
+            format!("{magnet} -1\n"),
+            "Cr2",
+            "_cell_angle_gamma 90.0",
+        ),
+        (
+            "layer.vasp",
+            layer_across_a.into(),
+            "C",
+            "_cell_length_c 20.0",
+        ),
+    ];
+    let workspace = Workspace::new();
+    let mut client = workspace.client();
+    for (name, text, formula, line) in files {
+        let reply = fetch(&workspace, &mut client, name, text).unwrap();
+        assert_eq!(reply["formula"], formula, "{name}");
+        assert_contains(
+            fs::read_to_string(workspace.path(&reply["cif"])).unwrap(),
+            line,
+        );
+    }
+}
+
+#[test]
+fn a_faulty_file_is_refused_with_its_cause_and_makes_no_run() {
+    let poscar = |rest: &str| format!("title\n{FCC_ROWS}{rest}");
+    let xyz = |count: u32, rest: &str| format!("{count}\nLattice=\"4 0 0 0 4 0 0 0 4\" {rest}");
+    let files = [
+        (
+            "a.cif",
+            cif("", "Fe1 0 0 0 0.5\nNi1 0 0 0 0.5"),
+            "partial occupancy cannot be calculated; give an ordered supercell with whole atoms in place of: Fe1 (0.5), Ni1 (0.5)",
+        ),
+        (
+            "a.cif",
+            cif("", "Fe1 0 0 0 1\nNi1 0.999 0 0 1"),
+            "overlapping atoms: atom 1 (Fe) and atom 2 (Ni) are 0.005 Å apart",
+        ),
+        (
+            "a.cif",
+            cif("_space_group_name_H-M_alt 'F d -3 m'", "Si 0 0 0 1"),
+            "has several settings",
+        ),
+        (
+            "a.cif",
+            cif("_space_group_IT_number 191", "Si 0 0 0 1"),
+            "does not have the symmetry of its space group",
+        ),
+        (
+            "a.cif",
+            cif("_chemical_formula_sum 'H2 O'", "O 0 0 0 1"),
+            "its atoms make O, but",
+        ),
+        (
+            "a.cif",
+            cif("_symmetry_equiv_pos_as_xyz 'x,x,z'", "Si 0 0 0 1"),
+            "expected a symmetry operation",
+        ),
+        (
+            "a.cif",
+            cif("", "Si 0 0 0 1").repeat(2),
+            "it holds 2 structures",
+        ),
+        ("a.cif", cif("", "Si 0 0 0 1\nSi 0.25"), "may be cut off"),
+        (
+            "a.cif",
+            cif("", "Si 0,5 0 0 1"),
+            "expected a number, but found \"0,5\"",
+        ),
+        (
+            "a.cif",
+            cif("_title 'open", "Si 0 0 0 1"),
+            "the quote that opens on line 8 is not closed",
+        ),
+        (
+            "a.cif",
+            cif("", "Si 0 0 0 1").replace("beta 90", "beta 180"),
+            "the cell must span",
+        ),
+        ("a.cif", String::new(), "it lists no atoms"),
+        ("a.cif", " ".repeat(17 << 20), "over the limit"),
+        (
+            "POSCAR",
+            poscar("2\nDirect\n0 0 0\n.25 .25 .25\n"),
+            "it does not name its elements",
+        ),
+        (
+            "POSCAR",
+            poscar("Ga As\n2\nDirect\n"),
+            "it names 2 elements but gives 1 counts",
+        ),
+        (
+            "POSCAR",
+            poscar("Xx\n1\nDirect\n0 0 0\n"),
+            "line 6 should hold the elements or their counts: expected a chemical symbol",
+        ),
+        (
+            "POSCAR",
+            poscar("Si\n2\nDirect\n0 0 0\n"),
+            "the file ends before an atom's position",
+        ),
+        (
+            "POSCAR",
+            poscar("Si\n1\nDirect\n0 NaN 0\n"),
+            "line 9 should hold an atom's position",
+        ),
+        (
+            "POSCAR",
+            poscar("Si\n99999999999\nDirect\n"),
+            "more atoms than the limit of 1000",
+        ),
+        ("a.xyz", "1\nwater\nO 0 0 0\n".into(), "it gives no cell"),
+        (
+            "a.xyz",
+            xyz(1, "\nPo 0 0 0\n").repeat(2),
+            "keep only one frame",
+        ),
+        (
+            "a.xyz",
+            xyz(1, "pbc=\"T T F\"\nPo 0 0 0\n"),
+            "axis c as not periodic",
+        ),
+        (
+            "a.xyz",
+            xyz(
+                1,
+                "Properties=species:S:1:pos:R:3:occupancy:R:1\nPo 0 0 0 0.9\n",
+            ),
+            "partial occupancy",
+        ),
+    ];
+    let workspace = Workspace::new();
+    let mut client = workspace.client();
+    for (name, text, cause) in files {
+        assert_contains(
+            fetch(&workspace, &mut client, name, text).unwrap_err(),
+            cause,
+        );
+    }
+    for (query, cause) in [
+        ("../a.cif", "are not allowed"),
+        ("/a.cif", "absolute paths"),
+        ("none.cif", "check the name"),
+        ("data/a.pdb", "no known format"),
+    ] {
+        assert_contains(
+            client
+                .refusal("fetch_structure", json!({ "query": query }))
+                .unwrap(),
+            cause,
+        );
+    }
+    assert_eq!(
+        client.call("list_runs", json!({})).unwrap()["runs"],
+        json!([])
+    );
+    assert!(workspace.databases.requests().is_empty());
+}
