@@ -193,10 +193,12 @@ impl Outcome {
         if self.character != case.character && !(self.near_direct && case.character == "direct") {
             misses.push(format!("the reference is {}", case.character));
         }
-        for (found, allowed) in [
-            (&self.valence_top, &case.valence_top),
+        let edges = [
             (&self.conduction_bottom, &case.conduction_bottom),
-        ] {
+            (&self.valence_top, &case.valence_top),
+        ];
+        // Near-direct means that two valence maxima are level within the uncertainty.
+        for (found, allowed) in edges.into_iter().take(if self.near_direct { 1 } else { 2 }) {
             // A point between two named ones has a label that ends with its line.
             if !allowed.is_empty()
                 && !allowed
