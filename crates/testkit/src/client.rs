@@ -133,6 +133,11 @@ impl Client {
         Ok(self.last_id)
     }
 
+    /// Withdraws a request that [`Self::send_request`] sent.
+    pub fn cancel(&mut self, id: u64) -> Result<()> {
+        self.send(&json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } }))
+    }
+
     /// The server's next message, whatever it is.
     pub fn next_message(&mut self) -> Result<Value> {
         let mut line = String::new();

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use simgate_harness::{NoCommands, Server, Session, Tool};
 use simgate_jail::JailedPath;
+use simgate_tidy3d::cloud::Cloud;
 use simgate_tidy3d::results;
 use simgate_verifier::Finding;
 
@@ -34,6 +35,7 @@ struct Tidy3d {
     /// The server's own folder: one folder for each artifact, and names that start with `_` for
     /// the rest.
     private: JailedPath,
+    cloud: Cloud,
 }
 
 impl Server for Tidy3d {
@@ -47,9 +49,11 @@ impl Server for Tidy3d {
     fn open(_mode: &'static str) -> Result<Self> {
         let workspace = dirs::home_dir().map(|home| home.join("tidy3d-workspace"));
         let private = dirs::data_local_dir().map(|data| data.join(Self::NAME));
+        let private = folder(ARTIFACT_VARIABLE, private)?;
         Ok(Self {
             workspace: folder(WORKSPACE_VARIABLE, workspace)?,
-            private: folder(ARTIFACT_VARIABLE, private)?,
+            cloud: tools::cloud::open(&private)?,
+            private,
         })
     }
 

@@ -1,22 +1,217 @@
 //! Tools that reach the Tidy3D service.
 
-use simgate_harness::Tool;
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use simgate_gate::{Effect, Policy, parse_budget, parse_switch};
+use simgate_harness::{Call, Tool};
+use simgate_jail::JailedPath;
+use simgate_tidy3d::cloud::{Cloud, Download, Estimate, Started, Uploaded, Waiter};
 use simgate_verifier::Finding;
 
 use crate::Tidy3d;
 
+const SWITCH_VARIABLE: &str = "TIDY3D_MCP_ALLOW_CLOUD_SUBMISSION";
+const BUDGET_VARIABLE: &str = "TIDY3D_MCP_BUDGET_FLEXCREDITS";
+
 pub(crate) fn tools() -> Vec<Tool<Tidy3d>> {
-    Vec::new()
+    let remote = |effect| Policy::new(effect).remote();
+    let switched = |effect| remote(effect).behind_switch(SWITCH_VARIABLE);
+    vec![
+        Tool::new(
+            "upload_simulation",
+            "Validates a simulation and uploads it to the Tidy3D service as a draft. It starts \
+             nothing and costs nothing, but the design leaves this machine, so it needs the \
+             operator's switch and the user's agreement.",
+            switched(Effect::Creates).confirmed(),
+            upload,
+        ),
+        Tool::new(
+            "estimate_task_cost",
+            "Gives the service's estimate of the most that a task costs, in FlexCredits. It is \
+             free. A null estimate means unknown, never zero.",
+            remote(Effect::Reads),
+            estimate,
+        ),
+        Tool::new(
+            "start_simulation",
+            "SPENDS MONEY. Starts a draft that this server uploaded, if a fresh estimate is within \
+             `max_flexcredits` and the operator's budget, and the user agrees. The service sets \
+             the final price. A task is submitted at most once; after an unclear outcome call \
+             `get_simulation_status`, and do not upload a copy.",
+            switched(Effect::Spends)
+                .confirmed()
+                .capped_by("max_flexcredits"),
+            start,
+        ),
+        Tool::new(
+            "get_simulation_status",
+            "Gives a task's stage, progress, field decay, estimate and bill, and why it failed if \
+             it did. A final bill replaces the task's estimate in the budget.",
+            remote(Effect::Reads),
+            |server, _, Task { task_id }| server.cloud.status(&task_id),
+        ),
+        Tool::new(
+            "abort_simulation",
+            "Stops a task that this server uploaded, for good. The service may bill the time \
+             already used, and there will be no result.",
+            switched(Effect::Destroys),
+            |server, _, Task { task_id }| server.cloud.abort(&task_id),
+        ),
+        Tool::new(
+            "download_simulation_result",
+            "Downloads a finished task's result into a private artifact, normalizes it and judges \
+             it. Gives `artifact_id`, `verdict` and `checks`. If `status` is `running`, the \
+             download goes on; repeat the call.",
+            remote(Effect::Creates).confirmed(),
+            download,
+        ),
+        Tool::new(
+            "list_tasks",
+            "Lists the tasks that this server uploaded, newest first, with their spending and what \
+             is left of the budget. It reads local records only; `get_simulation_status` brings a \
+             task's bill up to date.",
+            Policy::new(Effect::Reads),
+            |server, _, Page { offset }| server.cloud.list(offset.unwrap_or(0)),
+        ),
+    ]
 }
 
-pub(crate) fn doctor(_server: &Tidy3d) -> Vec<Finding> {
-    Vec::new()
+/// A budget that is not understood stops the server.
+pub(crate) fn open(private: &JailedPath) -> Result<Cloud> {
+    Cloud::new(
+        private,
+        parse_budget(BUDGET_VARIABLE, &setting(BUDGET_VARIABLE))?,
+    )
 }
 
-pub(crate) fn secrets(_server: &Tidy3d) -> Vec<String> {
-    Vec::new()
+pub(crate) fn doctor(server: &Tidy3d) -> Vec<Finding> {
+    let mut findings = server.cloud.doctor();
+    findings.push(if may_submit() {
+        Finding::info("submission", "on: an agent can upload, start and abort")
+    } else {
+        Finding::info("submission", "off: the server only validates and reads")
+            .with_fix(format!("to run simulations, set `{SWITCH_VARIABLE}=1`"))
+    });
+    findings
 }
 
-pub(crate) fn variables(_server: &Tidy3d) -> Vec<(&'static str, String)> {
-    Vec::new()
+pub(crate) fn secrets(server: &Tidy3d) -> Vec<String> {
+    server.cloud.secrets()
+}
+
+pub(crate) fn variables(server: &Tidy3d) -> Vec<(&'static str, String)> {
+    let mut variables = vec![(SWITCH_VARIABLE, u8::from(may_submit()).to_string())];
+    let budget = server.cloud.budget_flexcredits();
+    variables.extend(budget.map(|budget| (BUDGET_VARIABLE, budget.to_string())));
+    variables
+}
+
+fn may_submit() -> bool {
+    parse_switch(SWITCH_VARIABLE, &setting(SWITCH_VARIABLE)).is_ok_and(|is_on| is_on)
+}
+
+fn setting(name: &str) -> String {
+    let value = std::env::var_os(name).unwrap_or_default();
+    value.to_string_lossy().into_owned()
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Task {
+    /// The id that `upload_simulation` or `list_tasks` gave.
+    task_id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Page {
+    /// How many tasks to skip (default 0). A page has 20.
+    offset: Option<usize>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct UploadArguments {
+    /// A Tidy3D `Simulation` as JSON text. Give this or `relative_path`.
+    simulation_json: Option<String>,
+    /// A `.json`, `.hdf5` or `.hdf5.gz` simulation, relative to the workspace.
+    relative_path: Option<String>,
+    /// The name that the user will see, of 1 to 100 characters.
+    task_name: String,
+    /// True only if the user agreed to send this design to the service.
+    #[expect(dead_code, reason = "the gate reads it")]
+    confirm: bool,
+}
+
+fn upload(server: &Tidy3d, _: &Call<'_>, arguments: UploadArguments) -> Result<Uploaded> {
+    let simulation = super::validation::load(
+        server,
+        arguments.simulation_json.as_deref(),
+        arguments.relative_path.as_deref(),
+    )?;
+    server.cloud.upload(&simulation, &arguments.task_name)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct EstimateArguments {
+    /// The id that `upload_simulation` or `list_tasks` gave.
+    task_id: String,
+    /// Seconds to wait for the estimate before answering `running` (default 45).
+    max_wait_s: Option<f64>,
+}
+
+fn estimate(server: &Tidy3d, call: &Call<'_>, arguments: EstimateArguments) -> Result<Estimate> {
+    waiting(call, arguments.max_wait_s, |waiter| {
+        server.cloud.estimate(&arguments.task_id, waiter)
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct StartArguments {
+    /// The id that `upload_simulation` gave.
+    task_id: String,
+    /// The highest estimate that the user accepts, in FlexCredits; above 0.
+    #[expect(dead_code, reason = "the gate reads it")]
+    max_flexcredits: f64,
+    /// True only if the user agreed to the cost.
+    #[expect(dead_code, reason = "the gate reads it")]
+    confirm: bool,
+    /// Seconds to wait for the fresh estimate (default 45). Without it nothing starts.
+    max_wait_s: Option<f64>,
+}
+
+fn start(server: &Tidy3d, call: &Call<'_>, arguments: StartArguments) -> Result<Started> {
+    waiting(call, arguments.max_wait_s, |waiter| {
+        let ask_human = |question: &str| call.ask_human(question);
+        server
+            .cloud
+            .start(&arguments.task_id, call.admission(), ask_human, waiter)
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct DownloadArguments {
+    /// The id of a task that has succeeded or diverged.
+    task_id: String,
+    /// True only if the user agreed to store the result, which can take gigabytes.
+    #[expect(dead_code, reason = "the gate reads it")]
+    confirm: bool,
+    /// Seconds to wait before answering `running` (default 45).
+    max_wait_s: Option<f64>,
+}
+
+fn download(server: &Tidy3d, call: &Call<'_>, arguments: DownloadArguments) -> Result<Download> {
+    waiting(call, arguments.max_wait_s, |waiter| {
+        server.cloud.download(&arguments.task_id, waiter)
+    })
+}
+
+fn waiting<T>(
+    call: &Call<'_>,
+    max_wait_s: Option<f64>,
+    operation: impl FnOnce(&Waiter<'_>) -> Result<T>,
+) -> Result<T> {
+    operation(&Waiter {
+        max_wait: call.max_wait(max_wait_s)?,
+        progress: &|fraction, message| call.progress(fraction, message),
+        has_left: &|| call.is_cancelled(),
+    })
 }

@@ -1,0 +1,114 @@
+//! What the service says about a task, reduced to the fields that may be passed on.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+/// The service's many status words, grouped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Stage {
+    Draft,
+    Queued,
+    Running,
+    Stopping,
+    Succeeded,
+    Diverged,
+    Aborted,
+    Failed,
+    Unknown,
+}
+
+impl Stage {
+    fn of(status: &str) -> Self {
+        match status {
+            "draft" | "created" | "validating" | "validate" => Self::Draft,
+            _ if is_validated(status) => Self::Draft,
+            "queued" | "queued_solver" | "preprocess" => Self::Queued,
+            "running" | "preprocess_success" | "postprocess" | "run_success" => Self::Running,
+            "aborting" => Self::Stopping,
+            "success" | "visualize" | "completed" | "processed" | "postprocess_success" => {
+                Self::Succeeded
+            }
+            "diverge" | "diverged" => Self::Diverged,
+            "aborted" | "deleted" => Self::Aborted,
+            "error" | "errored" | "validate_error" | "preprocess_error" | "run_error"
+            | "postprocess_error" | "blocked" => Self::Failed,
+            _ => Self::Unknown,
+        }
+    }
+
+    pub(super) fn has_result(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Diverged)
+    }
+
+    pub(super) fn has_ended(self) -> bool {
+        self.has_result() || matches!(self, Self::Aborted | Self::Failed)
+    }
+
+    /// Whether only a submission can have brought a task here.
+    pub(super) fn proves_submission(self) -> bool {
+        self.has_result() || matches!(self, Self::Queued | Self::Running)
+    }
+}
+
+fn is_validated(status: &str) -> bool {
+    matches!(status, "validate_success" | "validate_warn" | "warning")
+}
+
+/// How far the service is with pricing a task.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Pricing {
+    Pending,
+    Rejected,
+    /// With the most that the task can cost, if the service named it.
+    Done(Option<f64>),
+}
+
+impl Pricing {
+    pub(super) fn flexcredits(self) -> Option<f64> {
+        match self {
+            Self::Done(flexcredits) => flexcredits,
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Detail {
+    pub(super) name: Option<String>,
+    pub(super) kind: Option<String>,
+    pub(super) status: String,
+    pub(super) stage: Stage,
+    pub(super) pricing: Pricing,
+    pub(super) billed_flexcredits: Option<f64>,
+    pub(super) solver_version: Option<String>,
+}
+
+impl Detail {
+    /// `quote` makes the service's text safe to show.
+    pub(super) fn read(reply: &Value, quote: impl Fn(&str) -> String) -> Self {
+        let text = |name: &str| reply[name].as_str().map(&quote);
+        // No run is free, and a price that is not known yet may read as 0.
+        let price = |name: &str| reply[name].as_f64().filter(|price| *price > 0.0);
+        let status = text("status").unwrap_or("unknown".to_owned());
+        let pricing_status = text("metadataStatus").unwrap_or_default();
+        let pricing = match Stage::of(&pricing_status) {
+            Stage::Failed | Stage::Aborted => Pricing::Rejected,
+            Stage::Running | Stage::Succeeded | Stage::Diverged => {
+                Pricing::Done(price("estFlexUnit"))
+            }
+            _ if is_validated(&pricing_status) => Pricing::Done(price("estFlexUnit")),
+            _ => Pricing::Pending,
+        };
+        Self {
+            name: text("taskName"),
+            kind: text("taskType"),
+            stage: Stage::of(&status),
+            status,
+            pricing,
+            billed_flexcredits: price("realFlexUnit"),
+            solver_version: text("solverVersion"),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The service's price for a task. There is no local formula, so there is no fallback either.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::detail::{Detail, Pricing, Stage};
+use super::service::Service;
+use super::{Cloud, TaskId, Waiter};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+/// The official client's interval.
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// Ends the wait even of a caller who has no limit.
+const LONGEST_WAIT: Duration = Duration::from_secs(10 * 60);
+
+/// What a task may cost.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Estimate {
+    task_id: String,
+    /// `ready`, `running` (ask again) or `unavailable`.
+    status: &'static str,
+    /// For the whole `run_time`. Null means that there is no estimate, not that the run is free.
+    estimated_flexcredits: Option<f64>,
+    /// Null if the operator set no budget.
+    remaining_budget_flexcredits: Option<f64>,
+    next_step: &'static str,
+}
+
+impl Cloud {
+    /// Works on any task of the account, and spends nothing.
+    pub fn estimate(&self, task_id: &str, waiter: &Waiter<'_>) -> Result<Estimate> {
+        let task = TaskId::new(task_id)?;
+        let service = Service::new()?;
+        let mut detail = service.detail(&task)?;
+        if detail.stage == Stage::Draft {
+            detail = price_draft(&service, &task, waiter)?;
+        }
+        ensure_not_rejected(&service, &task, &detail)?;
+        let remaining = self.ledger.statement()?.remaining();
+        let (status, next_step) = match (detail.pricing, detail.stage) {
+            (Pricing::Done(Some(cost)), Stage::Draft)
+                if remaining.is_some_and(|left| cost > left) =>
+            {
+                (
+                    "ready",
+                    "this does not fit the budget; make the simulation smaller, or ask the operator for a higher budget",
+                )
+            }
+            (Pricing::Done(Some(_)), Stage::Draft) => (
+                "ready",
+                "tell the user this cost and that the service sets the final price; if they agree, call `start_simulation` with their limit",
+            ),
+            (Pricing::Done(Some(_)), _) => (
+                "ready",
+                "the task is no longer a draft; call `get_simulation_status`",
+            ),
+            (Pricing::Pending, Stage::Draft) => (
+                "running",
+                "the service is still pricing the task; call `estimate_task_cost` again",
+            ),
+            _ => (
+                "unavailable",
+                "the service named no price, so the task cannot be started; try again later",
+            ),
+        };
+        Ok(Estimate {
+            task_id: task.to_string(),
+            status,
+            estimated_flexcredits: detail.pricing.flexcredits(),
+            remaining_budget_flexcredits: remaining,
+            next_step,
+        })
+    }
+}
+
+/// Asks for a new estimate, and waits until it is made or the waiter's time is over.
+pub(super) fn price_draft(service: &Service, task: &TaskId, waiter: &Waiter<'_>) -> Result<Detail> {
+    let deadline = Instant::now() + waiter.max_wait.min(LONGEST_WAIT);
+    service.request_estimate(task)?;
+    let mut pause = FIRST_PAUSE;
+    loop {
+        let detail = service.detail(task)?;
+        let left = deadline.saturating_duration_since(Instant::now());
+        let is_pending = detail.pricing == Pricing::Pending && detail.stage == Stage::Draft;
+        if !is_pending || left.is_zero() || (waiter.has_left)() {
+            return Ok(detail);
+        }
+        (waiter.progress)(0.0, "the service is pricing the task");
+        std::thread::sleep(pause.min(left));
+        pause = LONGEST_PAUSE.min(2 * pause);
+    }
+}
+
+pub(super) fn ensure_not_rejected(service: &Service, task: &TaskId, detail: &Detail) -> Result<()> {
+    if detail.pricing == Pricing::Rejected {
+        let reason = service.rejection(task);
+        bail!(
+            "the Tidy3D service rejected the simulation ({}); mend it and upload it again",
+            reason.map_or("it gave no reason".to_owned(), |text| format!("{text:?}"))
+        );
+    }
+    Ok(())
+}

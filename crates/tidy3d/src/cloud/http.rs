@@ -1,0 +1,151 @@
+//! Sending requests: no redirects, no hidden repeats, and failures that say what is certain.
+
+use std::fmt;
+use std::io::Read;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use reqwest::blocking::{Client, RequestBuilder, Response};
+use reqwest::header::RETRY_AFTER;
+use reqwest::{StatusCode, Url, redirect, retry, tls};
+
+use super::settings::Settings;
+
+/// The pauses before the second and the third attempt.
+const PAUSES: [Duration; 2] = [Duration::from_millis(250), Duration::from_secs(1)];
+/// A longer `Retry-After` is reported and not waited for.
+const MAX_PAUSE: Duration = Duration::from_secs(5);
+/// Far above any reply but a simulation's data.
+const MAX_REPLY_BYTES: u64 = 1 << 20;
+
+/// Why a request gave no reply with status 200.
+#[derive(Debug)]
+pub(super) enum Failure {
+    /// No connection was made, so nothing was sent.
+    Unreachable(reqwest::Error),
+    /// The request may have arrived.
+    NoReply(reqwest::Error),
+    Status {
+        status: StatusCode,
+        retry_after: Option<Duration>,
+        /// Not safe to show, since a server may echo a request's secrets.
+        body: Vec<u8>,
+    },
+}
+
+/// A client for `endpoint` alone.
+pub(super) fn client(settings: &Settings, endpoint: &Url) -> Result<Client> {
+    let mut builder = Client::builder()
+        .user_agent(concat!("tidy3d-research-mcp/", env!("CARGO_PKG_VERSION")))
+        // The key travels in a header of its own, which a redirect would take to any host.
+        .redirect(redirect::Policy::none())
+        .retry(retry::never())
+        // On a fresh connection, a failure to connect proves that nothing was sent.
+        .pool_max_idle_per_host(0)
+        .connect_timeout(settings.timeout / 2)
+        .timeout(settings.timeout)
+        .tls_danger_accept_invalid_certs(!settings.verify_certificates);
+    if settings.needs_tls_1_3 {
+        builder = builder.tls_version_min(tls::Version::TLS_1_3);
+    }
+    if endpoint.scheme() == "http" {
+        // Without TLS a proxy could read the key, and the system's certificates are not needed.
+        builder = builder.no_proxy().tls_certs_only([]);
+    }
+    builder
+        .build()
+        .context("cannot set up HTTPS; check that the system's root certificates are installed")
+}
+
+/// Sends a request exactly once.
+pub(super) fn send_once(request: RequestBuilder) -> Result<Response, Failure> {
+    // A storage address holds its credentials.
+    let response = request.send().map_err(|error| match error.without_url() {
+        error if error.is_connect() => Failure::Unreachable(error),
+        error => Failure::NoReply(error),
+    })?;
+    if response.status() == StatusCode::OK {
+        return Ok(response);
+    }
+    let retry_after = response.headers().get(RETRY_AFTER);
+    Err(Failure::Status {
+        status: response.status(),
+        retry_after: retry_after
+            .and_then(|value| value.to_str().ok()?.parse().ok())
+            .map(Duration::from_secs),
+        body: small_body(response).unwrap_or_default(),
+    })
+}
+
+/// Sends a request that does no harm if it arrives twice, up to three times.
+pub(super) fn send_repeatable(request: RequestBuilder) -> Result<Response, Failure> {
+    for usual_pause in PAUSES {
+        let Some(attempt) = request.try_clone() else {
+            break;
+        };
+        match send_once(attempt) {
+            Ok(response) => return Ok(response),
+            Err(failure) => std::thread::sleep(failure.pause(usual_pause).ok_or(failure)?),
+        }
+    }
+    send_once(request)
+}
+
+pub(super) fn small_body(response: Response) -> Result<Vec<u8>> {
+    let mut body = Vec::new();
+    response
+        .take(MAX_REPLY_BYTES)
+        .read_to_end(&mut body)
+        .context("the reply broke off; try again")?;
+    Ok(body)
+}
+
+impl Failure {
+    pub(super) fn status(&self) -> Option<StatusCode> {
+        match self {
+            Self::Status { status, .. } => Some(*status),
+            _ => None,
+        }
+    }
+
+    /// Whether the request certainly had no effect. A gateway's 5xx or time-out proves nothing.
+    pub(super) fn had_no_effect(&self) -> bool {
+        matches!(self, Self::Unreachable(_))
+            || self.status().is_some_and(|status| {
+                status.is_client_error() && !matches!(status.as_u16(), 408 | 409 | 499)
+            })
+    }
+
+    /// How long to wait before another attempt, if one could help.
+    fn pause(&self, usual: Duration) -> Option<Duration> {
+        match self {
+            Self::Unreachable(error) | Self::NoReply(error) => {
+                (!error.is_timeout()).then_some(usual)
+            }
+            Self::Status {
+                status,
+                retry_after,
+                ..
+            } => {
+                let may_pass = status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS;
+                Some(retry_after.unwrap_or(usual)).filter(|pause| may_pass && *pause <= MAX_PAUSE)
+            }
+        }
+    }
+}
+
+/// Continues a sentence whose subject is the other side.
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreachable(error) => write!(formatter, "cannot be reached ({})", cause(error)),
+            Self::NoReply(error) => write!(formatter, "gave no reply ({})", cause(error)),
+            Self::Status { status, .. } => write!(formatter, "answered HTTP {}", status.as_u16()),
+        }
+    }
+}
+
+fn cause(error: &reqwest::Error) -> String {
+    let innermost = anyhow::Chain::new(error).last();
+    innermost.map(ToString::to_string).unwrap_or_default()
+}

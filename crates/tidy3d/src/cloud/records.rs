@@ -1,0 +1,131 @@
+//! The tasks that this server uploaded: one file each, written once the upload is whole.
+
+use std::fmt;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use simgate_jail::{JailedPath, Lock, is_not_found};
+
+pub(super) const FORMAT_VERSION: u32 = 1;
+const MAX_RECORD_BYTES: u64 = 1 << 20;
+const DIGEST_CHARACTERS: usize = 64;
+
+/// An id that is safe in an address and as a file's name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct TaskId(String);
+
+impl TaskId {
+    pub(super) fn new(id: &str) -> Result<Self> {
+        let id = id.trim();
+        ensure!(
+            super::is_plain_name(id),
+            "`task_id` must be 1 to {} letters, digits, `-` and `_`, as `upload_simulation` or `list_tasks` gives it",
+            super::MAX_NAME_BYTES
+        );
+        Ok(Self(id.to_owned()))
+    }
+
+    pub(super) fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for TaskId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(super) struct Record {
+    pub(super) format_version: u32,
+    pub(super) task_id: String,
+    pub(super) task_name: String,
+    /// Of the simulation, as its validation gave it.
+    pub(super) digest: String,
+    /// The same id at another endpoint is another task.
+    pub(super) endpoint: String,
+    pub(super) uploaded_at: jiff::Timestamp,
+    /// The names of the checks that the scientific review flagged.
+    pub(super) review_flags: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Records {
+    folder: JailedPath,
+}
+
+impl Records {
+    pub(super) fn new(folder: JailedPath) -> Self {
+        Self { folder }
+    }
+
+    pub(super) fn add(&self, task: &TaskId, record: &Record) -> Result<()> {
+        self.file(task)?.write_json(record)
+    }
+
+    /// Whether the id is taken, at whatever endpoint.
+    pub(super) fn has(&self, task: &TaskId) -> Result<bool> {
+        Ok(self.file(task)?.is_file())
+    }
+
+    /// The record of a task that this server uploaded to `endpoint`.
+    pub(super) fn find(&self, task: &TaskId, endpoint: &str) -> Result<Option<Record>> {
+        match read(&self.file(task)?) {
+            Ok(record) => Ok(Some(record)
+                .filter(|record| record.task_id == task.as_str() && record.endpoint == endpoint)),
+            Err(error) if is_not_found(&error) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Like [`Self::find`], for what may be done to this server's own tasks alone.
+    pub(super) fn own(&self, task: &TaskId, endpoint: &str) -> Result<Record> {
+        self.find(task, endpoint)?.with_context(|| {
+            format!(
+                "this server did not upload `{task}` to the present endpoint, so it may not start or abort it; see `list_tasks`, or call `upload_simulation`"
+            )
+        })
+    }
+
+    /// Every record, the newest first, and the names of the files that cannot be read.
+    pub(super) fn all(&self) -> Result<(Vec<Record>, Vec<String>)> {
+        let (mut records, mut unreadable) = (Vec::new(), Vec::new());
+        let files = self.folder.list()?.into_iter().map(|entry| entry.path);
+        for file in files.filter(|file| file.name().ends_with(".json")) {
+            match read(&file) {
+                Ok(record) => records.push(record),
+                Err(_) => unreadable.push(file.relative()),
+            }
+        }
+        records.sort_by_key(|record| std::cmp::Reverse(record.uploaded_at));
+        Ok((records, unreadable))
+    }
+
+    /// Keeps other calls and servers from starting or aborting the task meanwhile.
+    pub(super) fn lock(&self, task: &TaskId) -> Result<Lock> {
+        self.lock_file(task)?.lock()
+    }
+
+    pub(super) fn is_locked(&self, task: &TaskId) -> Result<bool> {
+        self.lock_file(task)?.is_locked()
+    }
+
+    fn lock_file(&self, task: &TaskId) -> Result<JailedPath> {
+        self.folder.child(&format!("{task}.lock"))
+    }
+
+    fn file(&self, task: &TaskId) -> Result<JailedPath> {
+        self.folder.child(&format!("{task}.json"))
+    }
+}
+
+fn read(file: &JailedPath) -> Result<Record> {
+    let record: Record = file.read_stored(MAX_RECORD_BYTES, FORMAT_VERSION)?;
+    ensure!(
+        record.digest.len() == DIGEST_CHARACTERS
+            && record.digest.bytes().all(|byte| byte.is_ascii_hexdigit()),
+        "`{file}` holds no digest of the simulation; upload it again"
+    );
+    Ok(record)
+}

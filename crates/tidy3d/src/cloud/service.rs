@@ -1,0 +1,230 @@
+//! The requests of Tidy3D's API, as the official client 2.12.1 makes them.
+//!
+//! This is the only module that sends the key.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use reqwest::Method;
+use reqwest::blocking::{Client, RequestBuilder, Response};
+use reqwest::header::{HeaderMap, HeaderValue};
+use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+use simgate_gate::Reservation;
+
+use super::TaskId;
+use super::detail::Detail;
+use super::http::{self, Failure};
+use super::settings::Settings;
+use super::storage::StoredFile;
+
+const PROTOCOL_VERSION: &str = "2.12.1";
+pub(super) const TASK_TYPE: &str = "FDTD";
+/// The folder of the account that the official client uses too.
+const FOLDER: &str = "default";
+const MAX_QUOTED_CHARACTERS: usize = 500;
+
+pub(super) struct Service {
+    settings: Settings,
+    client: Client,
+    headers: HeaderMap,
+}
+
+/// Why a submission was not acknowledged.
+pub(super) struct Unacknowledged {
+    pub(super) had_no_effect: bool,
+    pub(super) cause: String,
+    pub(super) advice: String,
+}
+
+impl Service {
+    /// Reads the settings and sends nothing.
+    pub(super) fn new() -> Result<Self> {
+        let settings = Settings::read()?;
+        let mut key = HeaderValue::from_str(settings.key()?.expose_secret())?;
+        key.set_sensitive(true);
+        let mut headers = HeaderMap::new();
+        headers.insert("simcloud-api-key", key);
+        // The service may choose its behaviour by these two.
+        headers.insert("tidy3d-python-version", PROTOCOL_VERSION.try_into()?);
+        headers.insert("source", "Python".try_into()?);
+        Ok(Self {
+            client: http::client(&settings, &settings.api_endpoint)?,
+            settings,
+            headers,
+        })
+    }
+
+    pub(super) fn endpoint(&self) -> &str {
+        self.settings.api_endpoint.as_str()
+    }
+
+    /// Makes an empty draft.
+    pub(super) fn create_task(&self, name: &str) -> Result<TaskId> {
+        let mut folder = self.get(&format!("tidy3d/project?projectName={FOLDER}"))?;
+        if folder.is_null() {
+            folder = self.create("tidy3d/projects", &json!({ "projectName": FOLDER }))?;
+        }
+        let folder = folder["projectId"]
+            .as_str()
+            .filter(|id| super::is_plain_name(id))
+            .context("the Tidy3D service named no usable folder; try again later")?;
+        let order = json!({
+            "taskName": name,
+            "taskType": TASK_TYPE,
+            "callbackUrl": null,
+            "simulationType": "tidy3d",
+            "parentTasks": null,
+            "fileType": "Gz",
+        });
+        let task = self.create(&format!("tidy3d/projects/{folder}/tasks"), &order)?;
+        task["taskId"]
+            .as_str()
+            .and_then(|id| TaskId::new(id).ok())
+            .context("the Tidy3D service named no usable task; try again later")
+    }
+
+    pub(super) fn file(&self, task: &TaskId, name: &str) -> Result<StoredFile<'_>> {
+        let grant = self.get(&format!("tidy3d/py/tasks/{task}/file?filename={name}"))?;
+        StoredFile::new(&self.settings, &grant)
+    }
+
+    pub(super) fn detail(&self, task: &TaskId) -> Result<Detail> {
+        let reply = self.get(&format!("tidy3d/tasks/{task}/detail"))?;
+        ensure!(
+            reply.is_object(),
+            "the Tidy3D service does not know `{task}`; check the id with `list_tasks`"
+        );
+        Ok(Detail::read(&reply, |text| self.quote(text)))
+    }
+
+    /// The percentage done and the field decay, as far as the service has them.
+    pub(super) fn progress(&self, task: &TaskId) -> (Option<f64>, Option<f64>) {
+        let reply = self.get(&format!("tidy3d/tasks/{task}/progress"));
+        let reply = reply.unwrap_or_default();
+        (reply["perc_done"].as_f64(), reply["field_decay"].as_f64())
+    }
+
+    /// Has the service check and price a draft, which is free.
+    pub(super) fn request_estimate(&self, task: &TaskId) -> Result<()> {
+        let body = json!({ "solverVersion": null, "protocolVersion": PROTOCOL_VERSION });
+        let request = self.request(Method::POST, &format!("tidy3d/tasks/{task}/metadata"));
+        self.checked(http::send_repeatable(request.json(&body)))
+            .map(drop)
+    }
+
+    /// The one request that spends. It is never repeated.
+    pub(super) fn submit(&self, reservation: &Reservation) -> Result<(), Unacknowledged> {
+        let body = json!({
+            "solverVersion": null,
+            "workerGroup": null,
+            "protocolVersion": PROTOCOL_VERSION,
+            "enableCaching": self.settings.enable_caching,
+            "payType": "AUTO",
+            "priority": null,
+            "vgpuAllocation": null,
+            "ignoreMemoryLimit": null,
+        });
+        let path = format!("tidy3d/tasks/{}/submit", reservation.id());
+        http::send_once(self.request(Method::POST, &path).json(&body))
+            .map(drop)
+            .map_err(|failure| Unacknowledged {
+                had_no_effect: failure.had_no_effect(),
+                cause: self.cause(&failure),
+                advice: advice(&failure),
+            })
+    }
+
+    pub(super) fn abort(&self, task: &TaskId) -> Result<()> {
+        let body = json!({ "taskType": TASK_TYPE, "taskId": task.as_str() });
+        let request = self.request(Method::PUT, "tidy3d/tasks/abort");
+        self.checked(http::send_repeatable(request.json(&body)))
+            .map(drop)
+    }
+
+    /// Why the service rejected a simulation, if it says.
+    pub(super) fn rejection(&self, task: &TaskId) -> Option<String> {
+        self.report(task, "output/tidy3d_validation.json", "validation_error")
+    }
+
+    /// Why a run failed, if the service says.
+    pub(super) fn run_error(&self, task: &TaskId) -> Option<String> {
+        self.report(task, "output/tidy3d_error.json", "msg")
+    }
+
+    fn report(&self, task: &TaskId, file: &str, member: &str) -> Option<String> {
+        let body = http::small_body(self.file(task, file).ok()?.get().ok()??).ok()?;
+        let report: Value = serde_json::from_slice(&body).ok()?;
+        Some(self.quote(report[member].as_str()?))
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client
+            .request(method, format!("{}{path}", self.endpoint()))
+            .headers(self.headers.clone())
+    }
+
+    fn get(&self, path: &str) -> Result<Value> {
+        payload(self.checked(http::send_repeatable(self.request(Method::GET, path)))?)
+    }
+
+    fn create(&self, path: &str, body: &Value) -> Result<Value> {
+        payload(self.checked(http::send_once(self.request(Method::POST, path).json(body)))?)
+    }
+
+    fn checked(&self, outcome: Result<Response, Failure>) -> Result<Response> {
+        outcome.map_err(|failure| anyhow!("{}; {}", self.cause(&failure), advice(&failure)))
+    }
+
+    fn cause(&self, failure: &Failure) -> String {
+        let mut cause = format!("the Tidy3D service {failure}");
+        if let Failure::Status { body, .. } = failure
+            && let Ok(reply) = serde_json::from_slice::<Value>(body)
+            && let Some(message) = ["error", "message", "msg", "detail"]
+                .into_iter()
+                .find_map(|member| reply[member].as_str())
+        {
+            cause += &format!(" ({:?})", self.quote(message));
+        }
+        cause
+    }
+
+    /// The service's own words, bounded. The key goes first, as a cut could leave part of it.
+    fn quote(&self, text: &str) -> String {
+        let key = self.settings.key().map(ExposeSecret::expose_secret);
+        let text = key.map_or(text.to_owned(), |key| text.replace(key, "[secret]"));
+        text.chars().take(MAX_QUOTED_CHARACTERS).collect()
+    }
+}
+
+/// The `data` member of a reply if it has one, and else the whole reply.
+fn payload(response: Response) -> Result<Value> {
+    let body = http::small_body(response)?;
+    if body.is_empty() {
+        return Ok(Value::Null);
+    }
+    let mut reply: Value = serde_json::from_slice(&body).ok().context(
+        "the Tidy3D service's reply is not JSON of at most 1 MiB; check the setting `api_endpoint`, and whether the network wants a login",
+    )?;
+    let data = reply.get_mut("data").map(Value::take);
+    Ok(data.unwrap_or(reply))
+}
+
+fn advice(failure: &Failure) -> String {
+    let Failure::Status {
+        status,
+        retry_after,
+        ..
+    } = failure
+    else {
+        return "check the network and the setting `api_endpoint`, then try again".to_owned();
+    };
+    match (status.as_u16(), retry_after) {
+        (300..=399, _) => "redirects are not followed, so that the key reaches no other host; the operator should check the setting `api_endpoint`",
+        (401 | 403, _) => "the operator should check the key in `SIMCLOUD_APIKEY` or renew it with `tidy3d configure`",
+        (404, _) => "check the task's id with `list_tasks`, and the setting `api_endpoint`",
+        (_, Some(pause)) => return format!("wait {} s, then try again", pause.as_secs()),
+        (429, _) => "there were too many requests; wait a minute, then try again",
+        (500.., _) => "the fault is the service's; try again later",
+        _ => "tell the user, who can check the task and the account on Tidy3D's web site",
+    }
+    .to_owned()
+}

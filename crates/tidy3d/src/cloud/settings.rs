@@ -1,0 +1,344 @@
+//! The key and the endpoints, from the places where the official client keeps them.
+//!
+//! Later layers win: the built-in profile, `config.toml`, the profile's file, the environment.
+//! No message here quotes a file's content or a setting's value, since either may hold the key.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use reqwest::Url;
+use secrecy::SecretString;
+use toml::{Table, Value};
+
+const KEY_VARIABLE: &str = "SIMCLOUD_APIKEY";
+const PROFILE_VARIABLES: [&str; 3] = ["TIDY3D_CONFIG_PROFILE", "TIDY3D_PROFILE", "TIDY3D_ENV"];
+const SECTION_PREFIXES: [&str; 2] = ["TIDY3D_AUTH__", "TIDY3D_WEB__"];
+const STORAGE_SETTING: &str = "env_vars.aws_endpoint_url_s3";
+
+const PUBLIC_ENDPOINT: &str = "https://tidy3d-api.simulation.cloud";
+const PUBLIC_REGION: &str = "us-gov-west-1";
+/// The vendor's on-premises product.
+const NEXUS: [(&str, &str); 5] = [
+    ("api_endpoint", "http://127.0.0.1:5000"),
+    (STORAGE_SETTING, "http://127.0.0.1:9000"),
+    ("s3_region", "us-east-1"),
+    ("ssl_verify", "false"),
+    ("enable_caching", "false"),
+];
+/// The official client knows endpoints for these, which only the vendor uses.
+const VENDOR_PROFILES: [&str; 4] = ["dev", "uat", "pre", "test"];
+/// Short enough for a stalled request to be reported before an MCP client gives up.
+const DEFAULT_TIMEOUT_S: u16 = 30;
+
+/// Gives a variable's value, unless it is unset or blank.
+type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+#[derive(Debug)]
+pub(super) struct Settings {
+    key: Option<SecretString>,
+    pub(super) api_endpoint: Url,
+    /// `None` for Amazon's own S3.
+    pub(super) storage_endpoint: Option<Url>,
+    pub(super) region: String,
+    pub(super) verify_certificates: bool,
+    pub(super) needs_tls_1_3: bool,
+    pub(super) enable_caching: bool,
+    pub(super) timeout: Duration,
+    pub(super) file: PathBuf,
+}
+
+impl Settings {
+    /// Reads the settings as they are now, so `tidy3d configure` needs no restart.
+    pub(super) fn read() -> Result<Self> {
+        Self::read_from(&variable)
+    }
+
+    /// Every key that is set, whether it is the one in use or not.
+    pub(super) fn keys() -> Vec<String> {
+        let Ok(folder) = folder(&variable) else {
+            return Vec::new();
+        };
+        let base = File::read(&folder.join("config.toml")).ok().flatten();
+        let profile = profile_name(&variable, base.as_ref());
+        let overlay = File::read(&profile_file(&folder, &profile)).ok().flatten();
+        let files = base.into_iter().chain(overlay);
+        files
+            .filter_map(|mut file| file.web.remove("apikey"))
+            .collect()
+    }
+
+    pub(super) fn key(&self) -> Result<&SecretString> {
+        self.key.as_ref().with_context(|| {
+            format!(
+                "there is no Tidy3D key; the operator can set `{KEY_VARIABLE}` in the server's environment, or run `tidy3d configure`, which writes `{}`. Never paste a key into the conversation",
+                self.file.display()
+            )
+        })
+    }
+
+    fn read_from(variable: Environment<'_>) -> Result<Self> {
+        let folder = folder(variable)?;
+        let layers = Layers::read(&folder, variable)?;
+        let key = variable(KEY_VARIABLE).or_else(|| layers.get("apikey"));
+        ensure!(
+            key.iter()
+                .all(|key| key.bytes().all(|byte| byte.is_ascii_graphic())),
+            "the Tidy3D key holds a space or a special character; copy it again from the account's page"
+        );
+        let api_endpoint = layers.get("api_endpoint");
+        let storage_endpoint = layers
+            .get(STORAGE_SETTING)
+            .or_else(|| variable("AWS_ENDPOINT_URL_S3"))
+            .or_else(|| variable("AWS_ENDPOINT_URL"));
+        let region = layers.get("s3_region").unwrap_or(PUBLIC_REGION.to_owned());
+        ensure!(
+            super::is_plain_name(&region),
+            "the Tidy3D setting `s3_region` must be a region's name, such as `{PUBLIC_REGION}`"
+        );
+        let timeout_s = match layers.get("timeout").map(|text| text.parse()) {
+            None | Some(Ok(0)) => DEFAULT_TIMEOUT_S,
+            Some(Ok(seconds)) => seconds,
+            Some(Err(_)) => bail!("the Tidy3D setting `timeout` must be a whole number of seconds"),
+        };
+        Ok(Self {
+            key: key.map(SecretString::from),
+            api_endpoint: endpoint(
+                "api_endpoint",
+                api_endpoint.as_deref().unwrap_or(PUBLIC_ENDPOINT),
+            )?,
+            storage_endpoint: storage_endpoint
+                .map(|text| endpoint("AWS_ENDPOINT_URL_S3", &text))
+                .transpose()?,
+            region,
+            verify_certificates: layers.is_on("ssl_verify")?,
+            needs_tls_1_3: layers.get("ssl_version").as_deref() == Some("TLSv1_3"),
+            enable_caching: layers.is_on("enable_caching")?,
+            timeout: Duration::from_secs(timeout_s.into()),
+            file: folder.join("config.toml"),
+        })
+    }
+}
+
+/// The `[web]` section of all layers.
+struct Layers<'a> {
+    files: BTreeMap<String, String>,
+    variable: Environment<'a>,
+}
+
+impl<'a> Layers<'a> {
+    fn read(folder: &Path, variable: Environment<'a>) -> Result<Self> {
+        let base = File::read(&folder.join("config.toml"))?;
+        let profile = profile_name(variable, base.as_ref());
+        let mut files = BTreeMap::new();
+        if profile == "nexus" {
+            files.extend(NEXUS.map(|(name, value)| (name.to_owned(), value.to_owned())));
+        }
+        files.extend(base.into_iter().flat_map(|file| file.web));
+        let mut layers = Self { files, variable };
+        if matches!(profile.as_str(), "default" | "prod") {
+            return Ok(layers);
+        }
+        // Falling back to the public service would send it a key that was meant for another.
+        let path = profile_file(folder, &profile);
+        let overlay = File::read(&path)?;
+        let is_known = overlay.is_some() && !VENDOR_PROFILES.contains(&profile.as_str());
+        layers
+            .files
+            .extend(overlay.into_iter().flat_map(|file| file.web));
+        ensure!(
+            is_known || layers.get("api_endpoint").is_some(),
+            "the chosen Tidy3D profile names no endpoint; set `api_endpoint` under `[web]` in `{}`, or choose another profile",
+            path.display()
+        );
+        Ok(layers)
+    }
+
+    fn get(&self, name: &str) -> Option<String> {
+        let suffix = name.replace('.', "__").to_uppercase();
+        SECTION_PREFIXES
+            .iter()
+            .find_map(|prefix| (self.variable)(&format!("{prefix}{suffix}")))
+            .or_else(|| self.files.get(name).cloned())
+    }
+
+    /// A flag that is on unless it is turned off.
+    fn is_on(&self, name: &str) -> Result<bool> {
+        match self.get(name).map(|text| text.to_lowercase()).as_deref() {
+            None | Some("true" | "1" | "yes" | "on") => Ok(true),
+            Some("false" | "0" | "no" | "off") => Ok(false),
+            _ => bail!("the Tidy3D setting `{name}` must be `true` or `false`"),
+        }
+    }
+}
+
+struct File {
+    default_profile: Option<String>,
+    /// As text, like the environment's values, and with a dot after the name of an inner table.
+    web: BTreeMap<String, String>,
+}
+
+impl File {
+    fn read(path: &Path) -> Result<Option<Self>> {
+        let bytes = match std::fs::read(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            other => other.with_context(|| format!("cannot read `{}`", path.display()))?,
+        };
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        let table: Table = text.parse().map_err(|error: toml::de::Error| {
+            let before = text.bytes().take(error.span().map_or(0, |span| span.start));
+            anyhow!(
+                "line {} of `{}` is not valid TOML; mend it, or run `tidy3d configure` again",
+                1 + before.filter(|byte| *byte == b'\n').count(),
+                path.display()
+            )
+        })?;
+        let mut web = BTreeMap::new();
+        if let Some(Value::Table(section)) = table.get("web") {
+            flatten("", section, &mut web);
+        }
+        let default_profile = table.get("default_profile").and_then(Value::as_str);
+        Ok(Some(Self {
+            default_profile: default_profile.and_then(filled),
+            web,
+        }))
+    }
+}
+
+fn flatten(prefix: &str, table: &Table, settings: &mut BTreeMap<String, String>) {
+    for (name, value) in table {
+        let name = format!("{prefix}{}", name.to_lowercase());
+        match value {
+            Value::Table(inner) => flatten(&format!("{name}."), inner, settings),
+            Value::String(text) => settings.extend(filled(text).map(|text| (name, text))),
+            other => settings.extend([(name, other.to_string())]),
+        }
+    }
+}
+
+fn variable(name: &str) -> Option<String> {
+    filled(&std::env::var_os(name)?.to_string_lossy())
+}
+
+fn filled(text: &str) -> Option<String> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+/// The same rule holds on every system.
+fn folder(variable: Environment<'_>) -> Result<PathBuf> {
+    let folder = match (variable("TIDY3D_BASE_DIR"), variable("XDG_CONFIG_HOME")) {
+        (Some(base), _) => Path::new(&base).join("config"),
+        (None, home) => Path::new(home.as_deref().unwrap_or("~/.config")).join("tidy3d"),
+    };
+    match folder.strip_prefix("~") {
+        Ok(rest) => dirs::home_dir()
+            .map(|home| home.join(rest))
+            .context("there is no home folder; set `TIDY3D_BASE_DIR`"),
+        Err(_) => Ok(folder),
+    }
+}
+
+fn profile_name(variable: Environment<'_>, base: Option<&File>) -> String {
+    let name = PROFILE_VARIABLES
+        .into_iter()
+        .find_map(variable)
+        .or_else(|| base?.default_profile.clone())
+        .unwrap_or("default".to_owned());
+    let mut built_in = ["default", "prod", "nexus"].iter().chain(&VENDOR_PROFILES);
+    built_in
+        .find(|known| known.eq_ignore_ascii_case(&name))
+        .map_or(name, |known| (*known).to_owned())
+}
+
+fn profile_file(folder: &Path, profile: &str) -> PathBuf {
+    folder.join("profiles").join(format!("{profile}.toml"))
+}
+
+/// The address with a final slash, so that paths can be joined to it.
+fn endpoint(name: &str, text: &str) -> Result<Url> {
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && !url.authority().contains('@')
+            && url.query().or(url.fragment()).is_none()
+    };
+    Url::parse(&format!("{}/", text.trim_end_matches('/')))
+        .ok()
+        .filter(is_plain)
+        .with_context(|| {
+            format!("the Tidy3D setting `{name}` must be an `https://` or `http://` address with no login or query")
+        })
+}
+
+/// These read settings and send nothing, so they can cover the built-in endpoints too.
+#[cfg(test)]
+mod tests {
+    use secrecy::ExposeSecret;
+
+    use super::*;
+
+    fn read(files: &[(&str, &str)], variables: &[(&str, &str)]) -> Result<Settings> {
+        let home = tempfile::tempdir()?;
+        std::fs::create_dir_all(home.path().join("tidy3d/profiles"))?;
+        for (name, text) in files {
+            std::fs::write(home.path().join("tidy3d").join(name), text)?;
+        }
+        let home = [("XDG_CONFIG_HOME", home.path().to_str().unwrap())];
+        Settings::read_from(&|name| {
+            let mut all = variables.iter().chain(&home);
+            filled(all.find(|(known, _)| *known == name)?.1)
+        })
+    }
+
+    #[test]
+    fn later_layers_win() {
+        let files = [
+            (
+                "config.toml",
+                "default_profile = 'lab'\n[web]\napikey = 'base'",
+            ),
+            ("profiles/lab.toml", "[web]\napikey = 'lab'"),
+        ];
+        let section = ("TIDY3D_AUTH__APIKEY", "section");
+        for (variables, key) in [
+            (vec![("TIDY3D_PROFILE", "Prod")], "base"),
+            (vec![(KEY_VARIABLE, "")], "lab"),
+            (vec![section], "section"),
+            (vec![section, (KEY_VARIABLE, "own\n")], "own"),
+        ] {
+            let settings = read(&files, &variables).unwrap();
+            assert_eq!(settings.key().unwrap().expose_secret(), key);
+        }
+    }
+
+    #[test]
+    fn built_in_profiles_give_the_official_endpoints() {
+        let public = read(&[], &[]).unwrap();
+        assert_eq!(
+            public.api_endpoint.as_str(),
+            "https://tidy3d-api.simulation.cloud/"
+        );
+        assert!(public.verify_certificates && public.storage_endpoint.is_none());
+        let nexus = read(&[], &[("TIDY3D_ENV", "NEXUS")]).unwrap();
+        assert_eq!(nexus.storage_endpoint.unwrap().port(), Some(9000));
+        assert!(!nexus.enable_caching);
+    }
+
+    #[test]
+    fn a_doubtful_setting_never_falls_back_to_the_public_service() {
+        for (variable, cause) in [
+            (("TIDY3D_PROFILE", "misspelt"), "names no endpoint"),
+            (("TIDY3D_PROFILE", "dev"), "names no endpoint"),
+            (("TIDY3D_WEB__API_ENDPOINT", "lab:5000"), "`api_endpoint`"),
+            (("TIDY3D_WEB__API_ENDPOINT", "http://a:b@lab"), "no login"),
+            (("TIDY3D_WEB__S3_REGION", "lab/"), "`s3_region`"),
+            (("TIDY3D_WEB__SSL_VERIFY", "maybe"), "`ssl_verify`"),
+            ((KEY_VARIABLE, "two words"), "copy it again"),
+        ] {
+            let files = [("profiles/dev.toml", "[web]\napikey = 'dev'")];
+            let error = read(&files, &[variable]).unwrap_err().to_string();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! The one way to spend: own task, fresh estimate, cap, budget, the human, the ledger, one request.
+//!
+//! A task in the ledger is never submitted again. After a lost reply or a crash, `draft` may only
+//! mean that the service is slow, and it is not known to ignore a second submission.
+
+use anyhow::{Result, bail, ensure};
+use schemars::JsonSchema;
+use serde::Serialize;
+use simgate_gate::{Admission, Reservation};
+
+use super::detail::{Detail, Stage};
+use super::estimate::{ensure_not_rejected, price_draft};
+use super::records::Record;
+use super::service::Service;
+use super::{Cloud, TaskId, Waiter};
+
+const UNKNOWN_OUTCOME: &str = "It will not be submitted again, and its estimate stays reserved. Call `get_simulation_status`; if it is still a draft after some minutes, call `abort_simulation`, and only then upload it anew";
+
+/// A task that the service has accepted.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Started {
+    task_id: String,
+    /// Always `submitted`.
+    status: &'static str,
+    digest: String,
+    /// Reserved until the service names the final price.
+    estimated_flexcredits: f64,
+    /// Null if the operator set no budget.
+    remaining_budget_flexcredits: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+    next_step: &'static str,
+}
+
+impl Cloud {
+    /// Starts a draft. Nothing is changed before `ask_human` has agreed to its question.
+    pub fn start(
+        &self,
+        task_id: &str,
+        admission: &Admission,
+        ask_human: impl FnOnce(&str) -> Result<()>,
+        waiter: &Waiter<'_>,
+    ) -> Result<Started> {
+        let task = TaskId::new(task_id)?;
+        let service = Service::new()?;
+        let record = self.records.own(&task, service.endpoint())?;
+        self.ensure_never_submitted(&task)?;
+        self.ensure_no_copy_in_doubt(&record)?;
+        ensure_draft(&service, &task, &service.detail(&task)?)?;
+
+        let priced = price_draft(&service, &task, waiter)?;
+        ensure_draft(&service, &task, &priced)?;
+        let offer = admission.permit(priced.pricing.flexcredits())?;
+        self.ledger.statement()?.ensure_room(&offer)?;
+        ask_human(&question(&record, offer.amount()))?;
+
+        // The human may have taken hours, and another call may have come first.
+        let _lock = self.records.lock(&task)?;
+        self.ensure_never_submitted(&task)?;
+        let latest = service.detail(&task)?;
+        ensure_draft(&service, &task, &latest)?;
+        let permit = admission.permit(latest.pricing.flexcredits())?;
+        let estimate = permit.amount();
+        ensure!(
+            estimate <= offer.amount(),
+            "the estimate rose from {} to {estimate} FlexCredits meanwhile, so nothing was started; tell the user, then call again",
+            offer.amount()
+        );
+        ensure!(
+            !(waiter.has_left)(),
+            "the call was cancelled, so nothing was started"
+        );
+        let reservation = self.ledger.reserve(task.as_str(), permit)?;
+        let mut warnings = Vec::from_iter(self.submit(&service, &task, reservation)?);
+
+        // The money is spent, so from here on nothing may read as a failure to start.
+        if let Err(error) = self.ledger.confirm(task.as_str(), None) {
+            warnings.push(format!("{error:#}"));
+        }
+        let statement = self.ledger.statement().ok();
+        Ok(Started {
+            task_id: record.task_id,
+            status: "submitted",
+            digest: record.digest,
+            estimated_flexcredits: estimate,
+            remaining_budget_flexcredits: statement.and_then(|statement| statement.remaining()),
+            warnings,
+            next_step: "call `get_simulation_status` every minute or so until the task has ended",
+        })
+    }
+
+    fn ensure_never_submitted(&self, task: &TaskId) -> Result<()> {
+        match self.ledger.statement()?.charge(task.as_str()) {
+            None => Ok(()),
+            Some(charge) if charge.confirmed => bail!(
+                "`{task}` was submitted before, and no task is submitted twice; call `get_simulation_status`"
+            ),
+            Some(_) => bail!("`{task}` may have been submitted before. {UNKNOWN_OUTCOME}"),
+        }
+    }
+
+    /// Uploading again is the obvious way to retry, and would pay twice for one simulation.
+    fn ensure_no_copy_in_doubt(&self, record: &Record) -> Result<()> {
+        let charges = self.ledger.statement()?.charges;
+        for charge in charges.iter().filter(|charge| !charge.confirmed) {
+            let other = TaskId::new(&charge.id)?;
+            let copy = self.records.find(&other, &record.endpoint)?;
+            // A locked task is still waiting for its reply, and may get it at any moment.
+            let is_in_doubt = copy.is_some_and(|copy| copy.digest == record.digest)
+                && !self.records.is_locked(&other)?
+                && self.is_unconfirmed(&other);
+            ensure!(
+                !is_in_doubt,
+                "the same simulation may be running as `{other}`, whose submission got no reply; call `get_simulation_status` on that task, and `abort_simulation` if it stays a draft"
+            );
+        }
+        Ok(())
+    }
+
+    /// Succeeds if the service has the task, with a warning if that had to be found out.
+    fn submit(
+        &self,
+        service: &Service,
+        task: &TaskId,
+        reservation: Reservation,
+    ) -> Result<Option<String>> {
+        let Err(failure) = service.submit(&reservation) else {
+            return Ok(None);
+        };
+        let cause = failure.cause;
+        if let Ok(detail) = service.detail(task)
+            && detail.stage.proves_submission()
+        {
+            let status = detail.status;
+            return Ok(Some(format!("{cause}, but the task is `{status}`")));
+        }
+        ensure!(
+            failure.had_no_effect,
+            "{cause}, so `{task}` may or may not have started. {UNKNOWN_OUTCOME}"
+        );
+        self.ledger.release(reservation)?;
+        bail!("nothing was started: {cause}; {}", failure.advice)
+    }
+}
+
+fn ensure_draft(service: &Service, task: &TaskId, detail: &Detail) -> Result<()> {
+    ensure_not_rejected(service, task, detail)?;
+    ensure!(
+        detail.stage == Stage::Draft,
+        "only a draft can be started, and `{task}` is {:?}; call `get_simulation_status`",
+        detail.status
+    );
+    Ok(())
+}
+
+/// The cost comes first, and the agent's own words come last and in quotes.
+fn question(record: &Record, flexcredits: f64) -> String {
+    let mut flags = record.review_flags.clone();
+    flags.sort();
+    flags.dedup();
+    let review = if flags.is_empty() {
+        String::new()
+    } else {
+        format!("The review flagged: {}.\n", flags.join(", "))
+    };
+    format!(
+        "Spend an estimated {flexcredits} FlexCredits on a Tidy3D run? The service sets the final price.\n{review}Task {}, digest {:.12}, named {:?}",
+        record.task_id, record.digest, record.task_name
+    )
+}

@@ -1,1 +1,0 @@
-//! The cloud tools, against a fake service on loopback.
