@@ -8,9 +8,10 @@ use crate::{setup, shell};
 const WINDOWS: &str = "x86_64-pc-windows-msvc";
 const WINDOWS_TOOLCHAIN_VERSION: &str = "1.95";
 /// Python source, with the environment whose packages it imports.
-const PYTHON_SOURCES: [(&str, &str); 3] = [
+const PYTHON_SOURCES: [(&str, &str); 4] = [
     ("crates/testkit/src", MCP_ORACLE),
     ("crates/dft/src", ORACLES),
+    ("crates/tidy3d/src", ORACLES),
     ("crates/xtask/src/bench", ORACLES),
 ];
 

@@ -1,12 +1,12 @@
 """Writes the official client's verdict on `simulation.hdf5` to `verdict.json`, in this folder."""
 
 import json
-from importlib import import_module
 from pathlib import Path
+
+import tidy3d
 
 
 def main() -> None:
-    tidy3d = import_module("tidy3d")
     tidy3d.config.logging.level = "CRITICAL"
     error = None
     cells = None

@@ -9,7 +9,8 @@ use std::collections::{BTreeSet, HashSet};
 
 pub(crate) use limits::{Size, size};
 
-use super::model::{AXES, Bounds, Model};
+use super::format::Node;
+use super::model::{AXES, Bounds, Model, Solid, across};
 use super::notes::Notes;
 
 const MAX_SOURCES: usize = 1000;
@@ -147,7 +148,7 @@ fn boundary(model: &Model, axis: usize, notes: &mut Notes) {
         if edge.kind == "ABCBoundary" && edge.node["permittivity"].is_null() {
             let path = format!("{path}.{}", ["minus", "plus"][side]);
             let media = media_on(model, &model.domain.face(axis, side), &path, notes);
-            if media.len() > 1
+            if media.len() > 1 && !model.size().contains(&0.0)
                 || media
                     .iter()
                     .any(|&medium| model.media[medium].is_anisotropic())
@@ -192,20 +193,23 @@ fn media_on(model: &Model, plane: &Bounds, path: &str, notes: &mut Notes) -> BTr
         );
         return BTreeSet::new();
     };
-    // In a flat domain the official client overlooks the background wherever it finds a structure.
-    let is_line = (0..3).any(|side| side != axis && model.size()[side] == 0.0);
-    if media.len() > 1 && is_line && media.remove(&0) && media.len() == 1 {
-        notes.warn(
-            "inhomogeneous_plane",
-            format!("{path} lies partly in a structure and partly in the background"),
-            "move it into one medium",
-        );
+    // A sheet that stands on the plane covers no area, but the official client counts it.
+    for (rank, structure) in model.structures.iter().enumerate() {
+        let sheet = &structure.geometry;
+        if sheet.bounds.flat_axes().len() == 1
+            && matches!(sheet.solid, Solid::Box)
+            && let Some(line) = sheet.bounds.overlap(plane)
+            && !(model.structures[rank + 1..].iter())
+                .any(|later| later.geometry.bounds.meets(&line))
+        {
+            media.insert(structure.medium);
+        }
     }
     media
 }
 
 /// Checks a plane on which modes are solved.
-fn mode_plane(model: &Model, node: &super::format::Node, path: &str, notes: &mut Notes) {
+fn mode_plane(model: &Model, node: &Node, path: &str, notes: &mut Notes) {
     let (plane, center) = (Bounds::of(node), model.center());
     let straddles = |axis: usize| {
         model.symmetry[axis] != 0.0
@@ -226,7 +230,7 @@ fn mode_plane(model: &Model, node: &super::format::Node, path: &str, notes: &mut
         (spec["bend_radius"].optional(), plane.overlap(&model.domain))
     {
         let normal = inside.flat_axes().first().copied().unwrap_or(0);
-        let radial = super::model::across(normal)[1 - spec["bend_axis"].whole().min(1)];
+        let radial = across(normal)[1 - spec["bend_axis"].whole().min(1)];
         if radius.abs() <= inside.size()[radial] / 2.0 + f64::from(f32::EPSILON) {
             let message =
                 "must exceed half the plane's width, or the plane holds the bend's centre";

@@ -2,7 +2,7 @@
 
 use super::{check_inside, media_on, mode_plane};
 use crate::simulation::grid::Grid;
-use crate::simulation::model::{AXES, Bounds, Edge, Model, Source, across};
+use crate::simulation::model::{AXES, Bounds, Edge, Medium, Model, Source, across};
 use crate::simulation::notes::Notes;
 
 pub(super) fn check(model: &Model, notes: &mut Notes) {
@@ -45,7 +45,15 @@ pub(super) fn check(model: &Model, notes: &mut Notes) {
 
 fn launch_medium(model: &Model, source: &Source, notes: &mut Notes) {
     let path = &source.path;
-    let media = media_on(model, &source.injection_plane(), path, notes);
+    let mut media = media_on(model, &source.injection_plane(), path, notes);
+    // In a flat domain the official client overlooks the background wherever it finds a structure.
+    let is_line = across(source.axis())
+        .iter()
+        .any(|&axis| model.size()[axis] == 0.0);
+    if is_line && media.len() > 1 && media.remove(&0) {
+        let detail = format!("{path} starts partly in a structure and partly in the background");
+        notes.warn("inhomogeneous_plane", detail, "move it into one medium");
+    }
     if media.len() > 1 && source.is_free_wave() {
         let count = media.len();
         return notes.error(
@@ -88,7 +96,7 @@ fn plane_wave(model: &Model, source: &Source, notes: &mut Notes) {
     if !source.is_fixed_angle_wave() {
         return propagating_band(source, notes);
     }
-    let is_special = |medium: &crate::simulation::model::Medium| {
+    let is_special = |medium: &Medium| {
         let node = &medium.node;
         node.kind() == "FullyAnisotropicMedium"
             || node["allow_gain"].is_true()

@@ -1,6 +1,11 @@
 //! `validate_simulation` and `plan_convergence_study`.
 
 mod agreement;
+mod input;
+mod official;
+mod review;
+mod skill;
+mod study;
 
 use serde_json::{Value, json};
 use simgate_testkit::Client;

@@ -118,7 +118,11 @@ class Mutator:
         slant = {"sidewall_angle": self.pick(0, 0, 0.1, -0.2, 0.8, 1.6), "axis": self.pick(0, 1, 2)}
         kind = self.pick("Box", "Sphere", "Cylinder", "PolySlab", *["Compound"] * (2 - depth))
         if kind == "Box":
-            return {"type": kind, "center": self.point(), "size": self.extent(self.pick(0, 0, 0, 1))}
+            return {
+                "type": kind,
+                "center": self.point(),
+                "size": self.extent(self.pick(0, 0, 0, 1)),
+            }
         if kind == "Sphere":
             return {"type": kind, "center": self.point(), "radius": length}
         if kind == "Cylinder":
@@ -161,7 +165,10 @@ class Mutator:
         )
 
     def geometry(self):
-        structure = {"geometry": self.shape(), "medium": self.pick(self.medium(), {"type": "Medium"})}
+        structure = {
+            "geometry": self.shape(),
+            "medium": self.pick(self.medium(), {"type": "Medium"}),
+        }
         self.simulation.setdefault("structures", []).append(structure)
         return structure["geometry"]["type"]
 
@@ -173,7 +180,9 @@ class Mutator:
     def boundaries(self):
         def side():
             kind = self.pick(*WORDS[4], "PECBoundary", "PMCBoundary", "ABCBoundary", "Bloch")
-            return {"type": "BlochBoundary", "bloch_vec": 0.2} if kind == "Bloch" else {"type": kind}
+            return (
+                {"type": "BlochBoundary", "bloch_vec": 0.2} if kind == "Bloch" else {"type": kind}
+            )
 
         plus = side()
         sides = {"plus": plus, "minus": self.pick(plus, side())}
@@ -252,7 +261,13 @@ class Mutator:
             {"type": "GaussianOverlapMonitor", **plane},
             {"type": "DiffractionMonitor", **freqs, "size": [INFINITY, INFINITY, 0]},
             {"type": "FieldProjectionAngleMonitor", **plane, "theta": [math.pi / 2], "phi": [0]},
-            {"type": "FieldProjectionKSpaceMonitor", **plane, "proj_axis": 1, "ux": [0.5], "uy": [0]},
+            {
+                "type": "FieldProjectionKSpaceMonitor",
+                **plane,
+                "proj_axis": 1,
+                "ux": [0.5],
+                "uy": [0],
+            },
         ) | {"center": self.point(), "name": "added"}
         self.simulation.setdefault("monitors", []).append(monitor)
         return monitor["type"]
@@ -302,7 +317,9 @@ def main():
         while simulation == original:
             simulation = json.loads(json.dumps(original))
             mutator = Mutator(rng, simulation)
-            groups = rng.choice([[PHYSICAL]] * 4 + [[FORMAL]] * 4 + [[PHYSICAL] * 2, [PHYSICAL, FORMAL]])
+            groups = rng.choice(
+                [[PHYSICAL]] * 4 + [[FORMAL]] * 4 + [[PHYSICAL] * 2, [PHYSICAL, FORMAL]]
+            )
             kinds = [rng.choice(group) for group in groups]
             changes = [f"{kind} {getattr(mutator, kind)()}" for kind in kinds]
         text = json.dumps(simulation)

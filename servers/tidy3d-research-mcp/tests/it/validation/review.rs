@@ -1,0 +1,232 @@
+//! The review flags what would mislead, and nothing else.
+
+use serde_json::{Value, json};
+
+use super::{Validator, read};
+use crate::assert_contains;
+
+impl Validator {
+    /// The checks that flag a valid simulation, each once.
+    fn flags(&mut self, simulation: &Value) -> Vec<String> {
+        let ours = self.judge(simulation);
+        assert_eq!(ours["valid"], true, "{ours}");
+        let flags = ours["review_flags"].as_array().unwrap().iter();
+        let mut checks: Vec<_> = flags
+            .inspect(|flag| assert!(flag["fix"].is_string()))
+            .map(|flag| flag["check"].as_str().unwrap().to_owned())
+            .collect();
+        checks.dedup();
+        checks
+    }
+}
+
+/// A fixture with the values at some JSON pointers replaced.
+fn edited(name: &str, edits: &[(&str, Value)]) -> Value {
+    let mut simulation = read(&format!("{name}.json"));
+    for (pointer, value) in edits {
+        *simulation.pointer_mut(pointer).unwrap() = value.clone();
+    }
+    simulation
+}
+
+#[test]
+fn each_harmful_fixture_gets_its_own_flag_and_the_harmless_one_none() {
+    let mut validator = Validator::new();
+    for (name, check) in [
+        ("asymmetric_structure_with_symmetry", "asymmetric_structure"),
+        ("coarse_grid", "coarse_grid"),
+        ("dispersive_into_pml", "dispersive_medium_in_pml"),
+        ("geometry_in_metres", "geometry_in_wrong_units"),
+        ("monitor_outside_source_band", "monitor_outside_source_band"),
+        ("no_monitors", "no_monitors"),
+        ("oblique_wave_periodic", "bloch_vector_mismatch"),
+        ("run_time_shorter_than_pulse", "run_time_shorter_than_pulse"),
+        (
+            "run_time_shorter_than_transit",
+            "run_time_shorter_than_transit",
+        ),
+        ("structure_hidden", "structure_hidden"),
+        ("structure_near_pml", "structure_near_pml"),
+        ("thin_layer_unresolved", "thin_structure"),
+        ("wrong_symmetry_for_dipole", "source_breaks_symmetry"),
+    ] {
+        assert_eq!(
+            validator.flags(&read(&format!("doubtful/{name}.json"))),
+            [check],
+            "{name}"
+        );
+    }
+    let harmless = read("doubtful/structure_ends_at_boundary.json");
+    assert_eq!(validator.flags(&harmless), [""; 0]);
+}
+
+#[test]
+fn sound_simulations_raise_no_false_alarm() {
+    let mut validator = Validator::new();
+    let expected = read("expected.json");
+    let cases = expected["cases"].as_object().unwrap().iter();
+    // The official client warns of two valid fixtures.
+    let quiet =
+        cases.filter(|(name, case)| name.starts_with("valid/") && case["client_warnings"] == 0);
+    let names: Vec<_> = quiet.map(|(name, _)| name).collect();
+    assert_eq!(names.len(), 13);
+    for name in names {
+        assert_eq!(validator.flags(&read(name)), [""; 0], "{name}");
+    }
+    let example = serde_json::from_str(simgate_tidy3d::simulation::EXAMPLE).unwrap();
+    assert_eq!(validator.flags(&example), [""; 0]);
+}
+
+#[test]
+fn a_guide_is_flagged_if_it_enters_the_pml_at_a_slant() {
+    let mut validator = Validator::new();
+    let turned = |degrees: f64| {
+        let (sin, cos) = degrees.to_radians().sin_cos();
+        json!({
+            "type": "Transformed",
+            "geometry": { "type": "Box", "size": [8, 0.5, 0.22] },
+            "transform": [[cos, -sin, 0, 0], [sin, cos, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]],
+        })
+    };
+    // Half as wide as 0.25 µm up to `start`, and as 0.6 µm from `end` on. The PML starts at 3.
+    let taper = |start: f64, end: f64| {
+        let upper = [[-5.0, 0.25], [start, 0.25], [end, 0.6], [5.0, 0.6]];
+        let lower = upper.iter().rev().map(|[x, y]| [*x, -y]);
+        let vertices: Vec<_> = upper.into_iter().chain(lower).collect();
+        json!({ "type": "PolySlab", "vertices": vertices, "slab_bounds": [-0.11, 0.11], "sidewall_angle": 0.1 })
+    };
+    let guide = |geometry| {
+        edited(
+            "valid/strip_waveguide",
+            &[("/structures/0/geometry", geometry)],
+        )
+    };
+    for slanted in [turned(5.0), taper(1.0, 4.0)] {
+        assert_eq!(
+            validator.flags(&guide(slanted)),
+            ["slanted_structure_in_pml"]
+        );
+    }
+    for straight in [turned(0.0), taper(0.0, 2.7)] {
+        assert_eq!(validator.flags(&guide(straight)), [""; 0]);
+    }
+    let mut absorbed = guide(turned(5.0));
+    let absorber = json!({ "type": "Absorber" });
+    absorbed["boundary_spec"]["x"] = json!({ "plus": absorber, "minus": absorber });
+    assert_eq!(validator.flags(&absorbed), [""; 0]);
+}
+
+/// By image theory a dipole survives on a magnetic wall (+1) if it is electric and lies in it, or
+/// magnetic and normal to it. An electric wall (-1) is the reverse.
+#[test]
+fn a_dipole_is_flagged_exactly_where_its_image_cancels_it() {
+    let mut validator = Validator::new();
+    for polarization in ["Ex", "Ey", "Ez", "Hx", "Hy", "Hz"] {
+        for symmetry in [1, -1] {
+            let survives = ["Ex", "Ez", "Hy"].contains(&polarization) == (symmetry == 1);
+            let edits = [
+                ("/symmetry", json!([0, symmetry, 0])),
+                ("/sources/0/polarization", json!(polarization)),
+            ];
+            let flags = validator.flags(&edited("valid/minimal_dipole", &edits));
+            assert_eq!(
+                flags.is_empty(),
+                survives,
+                "{polarization} {symmetry}: {flags:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn further_mistakes_are_flagged() {
+    let mut validator = Validator::new();
+    let (strip, dipole) = ("valid/strip_waveguide", "valid/minimal_dipole");
+    let even = ("/symmetry", json!([0, 0, -1]));
+    let steady = json!({ "type": "ContinuousWave", "freq0": 1.93e14, "fwidth": 2e13 });
+    let cases = [
+        (
+            strip,
+            vec![("/sources/0/mode_index", json!(1))],
+            "mode_index_out_of_range",
+        ),
+        (
+            strip,
+            vec![("/sources/0/source_time", steady)],
+            "continuous_wave_normalization",
+        ),
+        (
+            strip,
+            vec![("/structures/0/geometry/center/1", json!(9))],
+            "structure_outside_domain",
+        ),
+        (
+            strip,
+            vec![("/boundary_spec/y/plus/num_layers", json!(3))],
+            "thin_absorber",
+        ),
+        (
+            strip,
+            vec![("/medium/frequency_range", json!([3e14, 5e14]))],
+            "medium_outside_its_range",
+        ),
+        (strip, vec![("/run_time", json!(1e-10))], "long_run"),
+        (
+            dipole,
+            vec![even.clone(), ("/sources/0/center/2", json!(0.3))],
+            "source_is_mirrored",
+        ),
+        (
+            dipole,
+            vec![even, ("/sources/0/center/2", json!(-0.3))],
+            "source_breaks_symmetry",
+        ),
+        (
+            "valid/plasmonic_drude",
+            vec![("/sources/0/pol_angle", json!(0.7))],
+            "source_breaks_symmetry",
+        ),
+        (
+            "doubtful/structure_ends_at_boundary",
+            vec![("/boundary_spec/x/plus/extrude_structures", json!(false))],
+            "structure_ends_in_pml",
+        ),
+    ];
+    for (name, edits, check) in cases {
+        assert_eq!(validator.flags(&edited(name, &edits)), [check]);
+    }
+}
+
+#[test]
+fn priority_decides_which_structure_is_hidden() {
+    let raised = edited(
+        "doubtful/structure_hidden",
+        &[("/structures/0/priority", json!(1))],
+    );
+    assert_eq!(Validator::new().flags(&raised), [""; 0]);
+}
+
+#[test]
+fn what_is_not_modelled_is_listed() {
+    let layer = json!([{ "axis": 2, "size": [1, 1, 0.2] }]);
+    let nonlinear = json!({ "type": "NonlinearSpec", "models": [] });
+    let surface = json!({ "type": "SurfaceFieldMonitor", "name": "skin", "size": [1, 1, 1], "freqs": [2e14] });
+    let ours = Validator::new().judge(edited(
+        "valid/strip_waveguide",
+        &[
+            ("/grid_spec/layer_refinement_specs", layer),
+            ("/structures/0/medium/nonlinear_spec", nonlinear),
+            ("/monitors/1", surface),
+            ("/version", json!("2.7.0")),
+        ],
+    ));
+    assert_eq!(ours["valid"], true, "{ours}");
+    for part in [
+        "cell count may be higher",
+        "medium.nonlinear_spec",
+        "SurfaceFieldMonitor",
+        "version: ",
+    ] {
+        assert_contains(&ours["not_checked"], part);
+    }
+}
