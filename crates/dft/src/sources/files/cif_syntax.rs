@@ -67,7 +67,9 @@ pub(super) fn blocks<'a>(text: &'a str, wanted: &str) -> Result<Vec<Block<'a>>> 
                 let rest_of_line = tokens.rest_of_line();
                 token = tokens.next()?;
                 if let Some(Token::Value(value)) = token {
-                    let is_bare = rest_of_line.starts_with(value) && !rest_of_line.contains('_');
+                    let is_bare = !value.is_empty()
+                        && rest_of_line.starts_with(value)
+                        && !rest_of_line.contains('_');
                     block.columns.insert(
                         normalized(tag),
                         vec![if is_bare { rest_of_line } else { value }],
