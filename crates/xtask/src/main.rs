@@ -83,6 +83,6 @@ fn run(arguments: Arguments) -> Result<()> {
         Task::Test { arguments } => test::run(arguments),
         Task::Lint => lint::run(),
         Task::Bench { name, arguments } => bench::run(&servers()?, *name, arguments),
-        Task::Reproduce(subject) => reproduce::run(&servers()?, subject),
+        Task::Reproduce(subject) => reproduce::run(servers, subject),
     }
 }

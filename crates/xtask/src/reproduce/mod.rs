@@ -1,6 +1,7 @@
 //! The published results in `simulaciones/`, computed again.
 
 mod matmcp;
+pub(crate) mod openems;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -11,10 +12,13 @@ use crate::Servers;
 pub(crate) enum Subject {
     /// Band gaps of crystals and layers
     Matmcp(matmcp::Arguments),
+    /// The seven antennas of Flores Córdova 2026, table 2
+    Openems(openems::Arguments),
 }
 
-pub(crate) fn run(servers: &Servers, subject: &Subject) -> Result<()> {
+pub(crate) fn run(servers: impl FnOnce() -> Result<Servers>, subject: &Subject) -> Result<()> {
     match subject {
-        Subject::Matmcp(arguments) => matmcp::run(servers, arguments),
+        Subject::Matmcp(arguments) => matmcp::run(&servers()?, arguments),
+        Subject::Openems(arguments) => openems::run(servers, arguments),
     }
 }
