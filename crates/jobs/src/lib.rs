@@ -4,6 +4,7 @@
 //! cores, watches the clock and the cancel request, and records the end. The worker computes.
 //! Each stops the whole process tree when the other dies, so no engine is left running unowned.
 
+mod bounded;
 mod environment;
 mod job;
 mod platform;
@@ -22,6 +23,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use simgate_jail::JailedPath;
 
+pub use bounded::BoundedChild;
 pub use environment::{command, cores};
 pub use job::Job;
 pub use store::{JobState, JobStatus};

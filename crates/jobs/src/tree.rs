@@ -26,9 +26,14 @@ pub(crate) fn mark(command: &mut Command, store: &Store) {
 pub(crate) fn kill(store: &Store) {
     let mut mark = OsString::from(format!("{MARK_VARIABLE}="));
     mark.push(store.folder.absolute());
+    kill_all(&mark);
+}
+
+/// The same for the processes that carry `mark`, which is `NAME=value`.
+pub(crate) fn kill_all(mark: &OsString) {
     let started = Instant::now();
     // Looking again catches a child that was born between the look and the kill.
-    while kill_marked(&mark) > 0 && started.elapsed() < PATIENCE {
+    while kill_marked(mark) > 0 && started.elapsed() < PATIENCE {
         std::thread::sleep(POLL);
     }
 }

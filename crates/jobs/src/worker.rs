@@ -43,6 +43,11 @@ impl Worker {
         self.request.cores
     }
 
+    /// How long the job may take in all.
+    pub fn time_limit(&self) -> Duration {
+        Duration::try_from_secs_f64(self.request.time_limit_s).unwrap_or(Duration::MAX)
+    }
+
     /// Reports how far the work is, from 0 to 1. It is cheap, and never waits for the disk.
     pub fn progress(&self, fraction: f64, message: &str) {
         let fraction = if fraction.is_nan() {

@@ -4,6 +4,7 @@
 //! review, the mesh, the solver and the pictures take only that scene. A [`Runner`] does the work
 //! that needs the engine as background jobs, each of whose runs is sealed in a folder of its own.
 
+pub mod class;
 mod engine;
 mod farfield;
 mod mesh;
@@ -13,6 +14,7 @@ mod results;
 mod review;
 mod runs;
 mod scene;
+mod script;
 mod solve;
 mod study;
 mod workspace;
@@ -26,5 +28,8 @@ pub use results::{Comparison, Excerpt, MeshPreview, Results, Shown};
 pub use review::Review;
 pub use runs::{FarFieldRequest, FarFieldResults, Runner, Task, check_engine};
 pub use scene::{Axis, Band, Boundary, FarFieldSettings, FdtdSettings, MeshSettings, Method};
+pub use script::{
+    GeneratedScript, ScriptOutput, ScriptRun, ScriptText, script_interpreter, script_sandbox,
+};
 pub use study::{Convergence, Sweep, SweepResults, Tuned, Tuning};
-pub use workspace::{Listing, Project, Workspace};
+pub use workspace::{Listing, Project, SCRIPT_FILE, Workspace};

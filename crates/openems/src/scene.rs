@@ -92,6 +92,18 @@ pub enum Method {
     Fast,
 }
 
+impl std::str::FromStr for Method {
+    type Err = anyhow::Error;
+
+    fn from_str(name: &str) -> anyhow::Result<Self> {
+        match name {
+            "article" => Ok(Self::Article),
+            "fast" => Ok(Self::Fast),
+            _ => anyhow::bail!("use `article` or `fast`"),
+        }
+    }
+}
+
 /// What closes one face of the domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Boundary {

@@ -8,7 +8,8 @@ use crate::{setup, shell};
 const WINDOWS: &str = "x86_64-pc-windows-msvc";
 const WINDOWS_TOOLCHAIN_VERSION: &str = "1.95";
 /// Python source, with the environment whose packages it imports.
-const PYTHON_SOURCES: [(&str, &str); 4] = [
+const PYTHON_SOURCES: [(&str, &str); 5] = [
+    ("crates/openems/src/script/python", ORACLES),
     ("crates/testkit/src", MCP_ORACLE),
     ("crates/dft/src", ORACLES),
     ("crates/tidy3d/src", ORACLES),

@@ -13,6 +13,7 @@ mod reproduce;
 mod servers;
 mod setup;
 mod shell;
+mod templates;
 mod test;
 
 use std::path::PathBuf;
@@ -48,6 +49,8 @@ enum Task {
     },
     /// Check formatting, lints and types, for Windows too
     Lint,
+    /// Write the templates and prompts that `mcp-openems` embeds to `plantillas/`
+    Templates,
     /// Measure speed and memory; run it on an otherwise idle machine
     Bench {
         /// One benchmark; all of them if left out
@@ -82,6 +85,7 @@ fn run(arguments: Arguments) -> Result<()> {
         Task::Demo => demo::run(servers),
         Task::Test { arguments } => test::run(arguments),
         Task::Lint => lint::run(),
+        Task::Templates => templates::run(&servers()?),
         Task::Bench { name, arguments } => bench::run(&servers()?, *name, arguments),
         Task::Reproduce(subject) => reproduce::run(servers, subject),
     }

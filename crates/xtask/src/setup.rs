@@ -31,6 +31,20 @@ pub(crate) const OPENEMS: Package = Package {
     otherwise: "get openEMS from https://www.openems.de and set `CSXCAD_INSTALL_PATH` to its folder",
 };
 
+pub(crate) const OPENEMS_BINDING: Package = Package {
+    name: "python3-openems",
+    purpose: "openEMS's Python binding, for the tests of scripts",
+    is_present: || {
+        let chosen = std::env::var("OPENEMS_MCP_PYTHON").unwrap_or_default();
+        [&chosen, "/usr/bin/python3", "python3"]
+            .iter()
+            .any(|python| {
+                succeeds(Command::new(python).args(["-c", "import openEMS, h5py, matplotlib"]))
+            })
+    },
+    otherwise: "install openEMS's Python binding and set `OPENEMS_MCP_PYTHON`; `mcp-openems doctor` says how",
+};
+
 pub(crate) const PYTHON: Package = Package {
     name: "python3-venv",
     purpose: "Python, for the test oracles",

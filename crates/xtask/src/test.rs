@@ -6,7 +6,12 @@ use simgate_testkit::target_folder;
 use crate::{Servers, setup, shell};
 
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
-    let packages = [setup::OPENEMS, setup::PYTHON, setup::NEC2C];
+    let packages = [
+        setup::OPENEMS,
+        setup::OPENEMS_BINDING,
+        setup::PYTHON,
+        setup::NEC2C,
+    ];
     setup::announce(
         &packages,
         &[

@@ -6,12 +6,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use simgate_gate::parse_switch;
 use simgate_jail::JailedPath;
+use simgate_openems::Method;
 
 pub(crate) const MODE: &str = "OPENEMS_MCP_MODE";
 const WORKSPACE: &str = "OPENEMS_WORKSPACE";
 const PARTICIPANT: &str = "OPENEMS_MCP_PARTICIPANT";
 const ISOLATE: &str = "OPENEMS_MCP_ISOLATE";
 const TIME_LIMIT: &str = "OPENEMS_MCP_TIME_LIMIT_S";
+const METHOD: &str = "OPENEMS_MCP_METHOD";
+const PYTHON: &str = "OPENEMS_MCP_PYTHON";
 const ENGINE_FOLDER: &str = "CSXCAD_INSTALL_PATH";
 
 /// Long enough for a sweep on a large mesh, and short enough to end a forgotten job overnight.
@@ -22,6 +25,8 @@ pub(crate) struct Settings {
     /// Empty if there is none.
     pub(crate) participant: String,
     pub(crate) isolate: bool,
+    /// Of new projects.
+    pub(crate) method: Method,
     /// Of one job.
     pub(crate) time_limit: Duration,
 }
@@ -55,7 +60,9 @@ impl Settings {
             })
         });
         let time_limit = time_limit.transpose()?.unwrap_or(DEFAULT_TIME_LIMIT);
+        let method = variable(METHOD).map_or(Ok(Method::Fast), |name| name.parse());
         Ok(Self {
+            method: method.with_context(|| format!("`{METHOD}` names no method"))?,
             workspace: JailedPath::root(workspace)?,
             participant,
             isolate,
@@ -66,7 +73,16 @@ impl Settings {
     /// What a client's entry needs in order to start the server as it runs now.
     pub(crate) fn variables(&self) -> Vec<(&'static str, String)> {
         let workspace = (WORKSPACE, self.workspace.absolute().display().to_string());
-        let others = [MODE, PARTICIPANT, ISOLATE, TIME_LIMIT, ENGINE_FOLDER].into_iter();
+        let others = [
+            MODE,
+            PARTICIPANT,
+            ISOLATE,
+            TIME_LIMIT,
+            METHOD,
+            PYTHON,
+            ENGINE_FOLDER,
+        ]
+        .into_iter();
         std::iter::once(workspace)
             .chain(others.filter_map(|name| Some((name, variable(name)?))))
             .collect()

@@ -1,5 +1,6 @@
 //! An MCP server for antenna design with openEMS, with the agent as executor or only as tutor.
 
+mod commands;
 mod environment;
 mod tools;
 
@@ -8,9 +9,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 use simgate_gate::Modes;
-use simgate_harness::{NoCommands, Server, Session, Tool};
+use simgate_harness::{Prompt, Server, Session, Tool};
 use simgate_jail::JailedPath;
 use simgate_jobs::Worker;
+use simgate_openems::class::{Role, Task};
 use simgate_openems::{Runner, Workspace};
 use simgate_verifier::Finding;
 
@@ -29,6 +31,12 @@ struct OpenEms {
     runner: Runner,
 }
 
+impl OpenEms {
+    fn is_tutor(&self) -> bool {
+        self.mode == Role::Tutor.mode()
+    }
+}
+
 impl Server for OpenEms {
     const NAME: &'static str = "mcp-openems";
     const VERSION: &'static str = env!("CARGO_PKG_VERSION");
@@ -39,12 +47,14 @@ impl Server for OpenEms {
         names: &["full", "tutor"],
     });
 
-    type Command = NoCommands;
+    type Command = commands::Command;
 
     fn open(mode: &'static str) -> Result<Self> {
         let settings = Settings::read()?;
         let isolated = settings.isolate.then_some(settings.participant.as_str());
-        let workspace = Workspace::new(settings.workspace.clone(), isolated);
+        let workspace = Workspace::new(settings.workspace.clone(), isolated)
+            .preferring_scripts(mode == Role::Tutor.mode())
+            .with_method(settings.method);
         Ok(Self {
             mode,
             runner: Runner::new(&workspace, settings.time_limit)?,
@@ -61,7 +71,8 @@ impl Server for OpenEms {
         let steps = match self.mode {
             "tutor" => {
                 "The student designs the antenna; you review and run what they wrote, and explain. \
-                 Start with `oems_open_project`. Ask for their prediction before each run."
+                 Start with `oems_open_project` and `oems_read_script`. Ask for their prediction \
+                 before each run, and pass it as `prediction`. Give hints, never dimensions."
             }
             _ => {
                 "Start with `oems_new_project`, then a template or your own parametric geometry. \
@@ -90,6 +101,8 @@ impl Server for OpenEms {
         let folder = self.workspace.root().absolute();
         vec![
             simgate_openems::check_engine(),
+            simgate_openems::script_interpreter(),
+            simgate_openems::script_sandbox(),
             Finding::info(
                 "workspace",
                 format!("projects are in `{}`", folder.display()),
@@ -112,12 +125,24 @@ impl Server for OpenEms {
         session.call("oems_run_simulation", json!({ "project": DEMO_PROJECT }))
     }
 
-    fn command(command: NoCommands) -> Result<()> {
-        match command {}
+    fn command(command: commands::Command) -> Result<()> {
+        command.run()
     }
 
     fn work(worker: &Worker) -> Result<Value> {
         Runner::work(worker)
+    }
+
+    fn prompts(&self) -> Vec<Prompt> {
+        let prompt = |role: Role, task| Prompt {
+            name: role.prompt_name(task),
+            description: role.prompt_title(task),
+            text: role.prompt(task),
+        };
+        Role::ALL
+            .into_iter()
+            .flat_map(|role| Task::ALL.map(|task| prompt(role, task)))
+            .collect()
     }
 
     fn participant(&self) -> &str {

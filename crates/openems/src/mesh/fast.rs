@@ -29,7 +29,7 @@ pub(crate) fn effective_divisor(scene: &Scene) -> f64 {
     }
 }
 
-fn is_wire_antenna(scene: &Scene) -> bool {
+pub(crate) fn is_wire_antenna(scene: &Scene) -> bool {
     let primitives = &scene.primitives;
     primitives.iter().any(is_bare_wire) && primitives.iter().all(|it| it.material.conducts())
 }

@@ -72,16 +72,22 @@ impl Mesh {
                 "the domain has no room along {axis}; make one of those faces absorbing"
             );
         }
-        let needed = mesh.cells().saturating_mul(BYTES_PER_CELL);
+        mesh.ensure_fits()?;
+        Ok(mesh)
+    }
+
+    /// Refuses a mesh that the engine could not hold in memory.
+    pub(crate) fn ensure_fits(&self) -> Result<()> {
+        let needed = self.cells().saturating_mul(BYTES_PER_CELL);
         let memory = memory_bytes()?;
         ensure!(
             needed <= memory,
             "the mesh is too large: its {} cells need about {:.1} GiB of memory and this machine has {:.1} GiB; {SMALLER_MESH}",
-            mesh.cells(),
+            self.cells(),
             needed as f64 / f64::from(1 << 30),
             memory as f64 / f64::from(1 << 30),
         );
-        Ok(mesh)
+        Ok(())
     }
 
     pub(crate) fn cells(&self) -> u64 {

@@ -3,6 +3,7 @@
 //! The layout is that of the original mcp-openems, plus `format_version` and `method`.
 
 mod calculator;
+mod describe;
 mod edit;
 mod evaluate;
 mod expression;
@@ -43,9 +44,9 @@ pub struct Model {
     mesh: MeshSettings,
     pub(crate) materials: IndexMap<String, MaterialDefinition>,
     pub(crate) primitives: Vec<PrimitiveDefinition>,
-    ports: Vec<PortDefinition>,
+    pub(crate) ports: Vec<PortDefinition>,
     nf2ff: FarFieldSettings,
-    generated_script_sha: Option<String>,
+    pub(crate) generated_script_sha: Option<String>,
     /// Keys that mean nothing here, kept so that saving loses none of them.
     #[serde(flatten)]
     #[schemars(skip)]
@@ -60,6 +61,13 @@ impl Model {
             ..Self::default()
         }
         .copy_as(name)
+    }
+
+    pub(crate) fn with_method(self, method: Method) -> Self {
+        Self {
+            method: Some(method),
+            ..self
+        }
     }
 
     /// The same design under another name, with no history.

@@ -39,7 +39,7 @@ impl Drawn {
 impl Project {
     /// The design from three sides, on its mesh.
     pub fn draw_geometry(&self, whole_domain: bool) -> Result<Drawn> {
-        let (scene, mesh) = self.meshed_scene()?;
+        let (scene, mesh, _) = self.meshed_scene()?;
         let png = geometry::views(self.name(), &scene, &mesh, whole_domain).png()?;
         Drawn::save(self.folder(), "geometry.png", png)
     }

@@ -16,6 +16,7 @@ pub use self::measurement::Comparison;
 pub(crate) use self::measurement::Measurement;
 pub(crate) use self::outcome::Outcome;
 pub use self::preview::MeshPreview;
+pub(crate) use self::shown::is_result_file;
 pub use self::shown::{Results, Shown};
 pub(crate) use self::summary::{Figures, Summary};
 pub use self::tables::Excerpt;

@@ -15,9 +15,11 @@ use crate::mesh::Mesh;
 use crate::review::sort_by_gravity;
 use crate::runs::digest_of;
 use crate::scene::Scene;
+use crate::script::{self, ScriptOrigin};
 use crate::solve::Solution;
 
 const SCENE_FILE: &str = "scene.json";
+const MESH_FILE: &str = "mesh.json";
 const SOLUTION_FILE: &str = "solution.json";
 /// The check without which no figure is final.
 const SOLVED: &str = "solved";
@@ -29,6 +31,8 @@ pub(crate) struct Outcome<'a> {
     pub(crate) parameters: &'a IndexMap<String, f64>,
     pub(crate) scene: Option<&'a Scene>,
     pub(crate) mesh: Option<&'a Mesh>,
+    /// `None` for a model.
+    pub(crate) script: Option<ScriptOrigin>,
     /// Those of the solution are added.
     pub(crate) checks: Vec<Finding>,
     pub(crate) solution: Option<&'a Solution>,
@@ -74,6 +78,7 @@ impl Outcome<'_> {
         if let Some(scene) = self.scene {
             store(&folder.child(SCENE_FILE)?, scene)?;
             if let Some(mesh) = self.mesh {
+                store(&folder.child(MESH_FILE)?, mesh)?;
                 preview::write(folder, scene, mesh, self.parameters)?;
             }
         }
@@ -100,13 +105,27 @@ impl Outcome<'_> {
             figures: released,
             checks: judgement.checks().to_vec(),
             params: self.parameters.clone(),
-            method: self.scene.map(|scene| scene.method),
+            method: self
+                .scene
+                .filter(|_| self.script.is_none())
+                .map(|scene| scene.method),
             cells: self.mesh.map(Mesh::cells),
             timesteps: self.solution.map(|it| it.timesteps),
             elapsed_s: Some(milliseconds(self.started.elapsed().as_secs_f64())),
-            engine_s: self.solution.map(|it| milliseconds(it.engine_s)),
+            engine_s: self
+                .solution
+                .filter(|_| self.script.is_none())
+                .map(|it| milliseconds(it.engine_s)),
             cached: false,
-            scene_sha256: self.scene.map(digest_of).transpose()?,
+            scene_sha256: match self.script {
+                Some(_) => self
+                    .scene
+                    .zip(self.mesh)
+                    .map(|(scene, mesh)| script::digest_of(scene, mesh)),
+                None => self.scene.map(digest_of),
+            }
+            .transpose()?,
+            script: self.script,
         };
         folder.child(SUMMARY_FILE)?.write_json(&summary)?;
         let engine = Engine {
@@ -119,6 +138,21 @@ impl Outcome<'_> {
 
     pub(crate) fn stored_scene(run: &Run) -> Result<Scene> {
         load(&run.folder().child(SCENE_FILE)?)
+    }
+
+    pub(crate) fn stored_mesh(run: &Run) -> Result<Mesh> {
+        load(&run.folder().child(MESH_FILE)?)
+    }
+
+    /// The checks of a sealed run that came before its solution.
+    pub(crate) fn review_of(summary: &Summary, solution: &Solution) -> Vec<Finding> {
+        let is_later = |it: &&Finding| it.check == SOLVED || solution.checks.contains(it);
+        summary
+            .checks
+            .iter()
+            .filter(|it| !is_later(it))
+            .cloned()
+            .collect()
     }
 
     pub(crate) fn stored_solution(run: &Run) -> Result<Solution> {

@@ -41,10 +41,20 @@ struct MeshFile<'a> {
 impl Project {
     /// Meshes the design without solving it, and writes the mesh's files to `results/`.
     pub fn preview_mesh(&self) -> Result<MeshPreview> {
-        let (scene, mesh) = self.meshed_scene()?;
-        let folder = self.results("")?;
+        let (scene, mesh, parameters) = self.meshed_scene()?;
+        self.write_preview("", &scene, &mesh, &parameters)
+    }
+
+    pub(crate) fn write_preview(
+        &self,
+        tag: &str,
+        scene: &Scene,
+        mesh: &Mesh,
+        parameters: &IndexMap<String, f64>,
+    ) -> Result<MeshPreview> {
+        let folder = self.results(tag)?;
         let _lock = self.lock()?;
-        write(&folder, &scene, &mesh, self.model()?.parameters())?;
+        write(&folder, scene, mesh, parameters)?;
         Ok(MeshPreview {
             mesh: mesh.info(),
             estimated_s: (mesh.cells() as f64 * SECONDS_PER_CELL).ceil(),

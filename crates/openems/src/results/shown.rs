@@ -79,17 +79,27 @@ impl Shown<'_> {
                 .checks
                 .push(Finding::skip("solved", detail).with_fix("run the simulation here"));
         }
-        if self.tag.is_empty() && digest.is_some() && self.present_digest() != digest {
-            let detail = "the model has changed since this run";
+        let changed = match &summary.script {
+            Some(script) => (!script.is_unchanged_in(self.project)).then_some("script"),
+            None => (self.tag.is_empty() && digest.is_some() && self.present_digest() != digest)
+                .then_some("model"),
+        };
+        if let Some(what) = changed {
+            let detail = format!("the {what} has changed since this run");
             summary
                 .checks
                 .push(Finding::warn("up_to_date", detail).with_fix("run it again"));
         }
+        if summary.script.is_none() && digest.is_some() {
+            summary.checks.extend(self.project.unused_script());
+        }
         let convergence = digest.and_then(|it| SolvedScene::read(self.project, &it).convergence);
         if summary.figures.is_some() {
-            summary
-                .checks
-                .push(Convergence::standing(convergence.as_ref()));
+            let standing = Convergence::standing(convergence.as_ref());
+            summary.checks.push(match summary.script {
+                Some(_) => standing.with_fix("run the script again on a finer mesh, and compare"),
+                None => standing,
+            });
         }
         sort_by_gravity(&mut summary.checks);
         summary.verdict = Verdict::of(&summary.checks);
@@ -184,6 +194,11 @@ impl Shown<'_> {
     fn present_digest(&self) -> Option<String> {
         digest_of(&self.project.model().ok()?.scene().ok()?).ok()
     }
+}
+
+/// Whether only the server may write a file of this name under `results/`.
+pub(crate) fn is_result_file(name: &str) -> bool {
+    name.eq_ignore_ascii_case(SUMMARY_FILE) || describes_mesh(name) || holds_curves(name)
 }
 
 fn describes_mesh(name: &str) -> bool {

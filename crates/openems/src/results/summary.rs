@@ -10,6 +10,7 @@ use simgate_verifier::{Finding, Quantity, Verdict};
 use super::{MAX_FILE_BYTES, decibels};
 use crate::farfield::Radiation;
 use crate::scene::{Method, Scene};
+use crate::script::ScriptOrigin;
 use crate::solve::{Resonance, Solution};
 
 pub(super) const SUMMARY_FILE: &str = "summary.json";
@@ -46,6 +47,9 @@ pub(crate) struct Summary {
     #[serde(default)]
     pub(crate) cached: bool,
     pub(crate) scene_sha256: Option<String>,
+    /// The script that made the run, if no model did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) script: Option<ScriptOrigin>,
 }
 
 /// What was found at the first excited port.

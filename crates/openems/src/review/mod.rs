@@ -67,7 +67,7 @@ impl Review {
         first_failure(&self.checks)
     }
 
-    fn new(mut checks: Vec<Finding>, mesh: Option<Mesh>) -> Self {
+    pub(crate) fn new(mut checks: Vec<Finding>, mesh: Option<Mesh>) -> Self {
         sort_by_gravity(&mut checks);
         Self {
             verdict: Verdict::of(&checks),

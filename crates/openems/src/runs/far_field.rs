@@ -12,7 +12,6 @@ use super::solved::find_raw_data;
 use crate::farfield::{self, Radiation};
 use crate::model::MAX_FAR_FIELD_FREQUENCIES;
 use crate::results::{Outcome, Summary, frequency_label};
-use crate::review::Review;
 use crate::scene::Scene;
 use crate::workspace::{MODEL_FILE, Project};
 
@@ -76,6 +75,7 @@ impl FarFieldRequest {
             .map(|it| frequency_label(it.f_ghz))
             .collect();
         let mut solution = Outcome::stored_solution(&earlier)?;
+        let mut all_checks = Outcome::review_of(&summary, &solution);
         solution
             .far_fields
             .retain(|old| !labels.contains(&frequency_label(old.figures.f_ghz)));
@@ -88,15 +88,12 @@ impl FarFieldRequest {
         );
 
         let run = Run::create(&project.runs()?, "far-field")?;
-        earlier
-            .folder()
-            .child(MODEL_FILE)?
-            .copy_to(&run.folder().child(MODEL_FILE)?)?;
-        let Review {
-            checks: mut all_checks,
-            mesh,
-            ..
-        } = Review::of_scene(&scene);
+        for (name, file) in earlier.folder().list_files()? {
+            if name == MODEL_FILE || name.starts_with("script/") {
+                file.path.copy_to(&run.folder().join(&name)?)?;
+            }
+        }
+        all_checks.retain(|finding| finding.check != "origin");
         all_checks.push(Finding::info(
             "origin",
             format!("the fields are those of run {}", earlier.id()),
@@ -106,7 +103,8 @@ impl FarFieldRequest {
             tag: &self.tag,
             parameters: &summary.params,
             scene: Some(&scene),
-            mesh: mesh.as_ref(),
+            mesh: Some(&Outcome::stored_mesh(&earlier)?),
+            script: summary.script.clone(),
             checks: all_checks,
             solution: Some(&solution),
             engine_version: &solution.engine_version,

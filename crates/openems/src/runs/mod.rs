@@ -15,9 +15,10 @@ use simgate_verifier::Finding;
 
 pub use self::far_field::{FarFieldRequest, FarFieldResults};
 pub(crate) use self::simulator::{Request, Simulator, Solved};
-pub(crate) use self::solved::{SolvedScene, digest_of};
+pub(crate) use self::solved::{SolvedScene, digest_of, is_raw_data_of, mark_raw_data};
 use crate::engine::Engine;
 use crate::model::Model;
+use crate::script::ScriptRun;
 use crate::study::{self, Sweep, Tuning};
 use crate::workspace::{JOBS_FOLDER, Project, Workspace};
 
@@ -43,6 +44,10 @@ pub enum Task {
         model: Model,
     },
     FarField(FarFieldRequest),
+    Script {
+        script: ScriptRun,
+        prediction: Option<String>,
+    },
 }
 
 impl Task {
@@ -53,13 +58,16 @@ impl Task {
             Self::Tuning { .. } => "tuning",
             Self::Convergence { .. } => "convergence",
             Self::FarField(_) => "far_field",
+            Self::Script { .. } => "script",
         }
     }
 
     /// What the student expects of the run.
     pub fn prediction(&self) -> Option<&str> {
         match self {
-            Self::Simulation { prediction, .. } => prediction.as_deref(),
+            Self::Simulation { prediction, .. } | Self::Script { prediction, .. } => {
+                prediction.as_deref()
+            }
             _ => None,
         }
     }
@@ -72,6 +80,7 @@ impl Task {
             Self::Tuning { model, tuning } => tuning.check(model)?,
             Self::Convergence { model } => drop(model.scene()?),
             Self::FarField(request) => return request.check(project),
+            Self::Script { script, .. } => return script.check(project),
         }
         Engine::find().map(drop)
     }
@@ -80,6 +89,7 @@ impl Task {
     fn log_name(&self) -> String {
         match self {
             Self::Sweep { sweep, .. } => format!("sweep_{}.log", sweep.name),
+            Self::Script { script, .. } => script.log_name(),
             _ => "simulation.log".to_owned(),
         }
     }
@@ -105,6 +115,7 @@ impl Task {
                 serde_json::to_value(study::check_convergence(&simulator()?, model)?)?
             }
             Self::FarField(request) => serde_json::to_value(request.run(project)?)?,
+            Self::Script { script, .. } => serde_json::to_value(script.run(project, worker)?)?,
         })
     }
 }

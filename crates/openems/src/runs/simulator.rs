@@ -134,6 +134,7 @@ impl<'a> Simulator<'a> {
             parameters: model.parameters(),
             scene: scene.as_ref(),
             mesh: review.mesh.as_ref(),
+            script: None,
             checks,
             solution,
             engine_version: &self.engine.version,

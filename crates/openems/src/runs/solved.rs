@@ -57,7 +57,7 @@ impl SolvedScene {
     }
 }
 
-pub(super) fn mark_raw_data(folder: &JailedPath, digest: &str) -> Result<()> {
+pub(crate) fn mark_raw_data(folder: &JailedPath, digest: &str) -> Result<()> {
     folder.child(RAW_DIGEST_FILE)?.write(digest)
 }
 
@@ -68,10 +68,16 @@ pub(super) fn find_raw_data(project: &Project, digest: &str) -> Result<Option<Ja
         .list()?
         .into_iter()
         .map(|entry| entry.path);
-    let marked = |folder: &JailedPath| folder.child(RAW_DIGEST_FILE)?.read_text(MAX_BYTES);
     Ok(folders
         .into_iter()
-        .find(|folder| marked(folder).is_ok_and(|found| found == digest)))
+        .find(|folder| is_raw_data_of(folder, digest)))
+}
+
+pub(crate) fn is_raw_data_of(folder: &JailedPath, digest: &str) -> bool {
+    let mark = folder
+        .child(RAW_DIGEST_FILE)
+        .and_then(|file| file.read_text(MAX_BYTES));
+    mark.is_ok_and(|found| found == digest)
 }
 
 fn file(project: &Project, digest: &str) -> Result<JailedPath> {

@@ -1,5 +1,6 @@
 //! The folder that holds every project, and the choice of the active one.
 
+mod design;
 mod project;
 
 use std::sync::{Mutex, PoisonError};
@@ -10,8 +11,9 @@ use serde::{Deserialize, Serialize};
 use simgate_jail::JailedPath;
 
 pub(crate) use self::project::MODEL_FILE;
-pub use self::project::Project;
+pub use self::project::{Project, SCRIPT_FILE};
 use crate::model::Model;
+use crate::scene::Method;
 
 const ACTIVE_FILE: &str = "_active_project.json";
 const FORMAT_VERSION: u32 = 1;
@@ -38,6 +40,9 @@ pub struct Workspace {
     root: JailedPath,
     /// With isolation on, the start of the names of the only projects that exist for this server.
     own_prefix: Option<String>,
+    prefers_scripts: bool,
+    /// Of new projects.
+    method: Method,
     /// This server's own choice. Until it makes one it follows the stored choice, so that a
     /// restart keeps the project and a second server cannot switch it mid-conversation.
     active: Mutex<Option<Active>>,
@@ -70,8 +75,25 @@ impl Workspace {
         Self {
             root,
             own_prefix,
+            prefers_scripts: false,
+            method: Method::Fast,
             active: Mutex::new(None),
         }
+    }
+
+    /// Whether a project's script is its design even where it has a model too.
+    #[must_use]
+    pub fn preferring_scripts(self, prefers_scripts: bool) -> Self {
+        Self {
+            prefers_scripts,
+            ..self
+        }
+    }
+
+    /// The method that new projects start with.
+    #[must_use]
+    pub fn with_method(self, method: Method) -> Self {
+        Self { method, ..self }
     }
 
     pub fn root(&self) -> &JailedPath {
@@ -116,7 +138,7 @@ impl Workspace {
         let project = self.locate(name)?;
         let model = match original {
             Some(original) => original.model()?.copy_as(name),
-            None => Model::new(name),
+            None => Model::new(name).with_method(self.method),
         };
         project.create(&model)?;
         self.activate(Some(&project))?;
@@ -238,6 +260,8 @@ impl Workspace {
             "only projects whose names begin with `{}` can be used here: `{name}`",
             self.own_prefix.as_deref().unwrap_or_default()
         );
-        Ok(Project::new(self.root.child(name)?))
+        let mut project = Project::new(self.root.child(name)?);
+        project.prefers_script = self.prefers_scripts;
+        Ok(project)
     }
 }

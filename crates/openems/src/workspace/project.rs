@@ -3,26 +3,29 @@
 use anyhow::{Context, Result, ensure};
 use simgate_jail::{JailedPath, Lock};
 
-use crate::mesh::Mesh;
 use crate::model::{Model, Template};
-use crate::review::Review;
-use crate::scene::Scene;
 
 pub(crate) const MODEL_FILE: &str = "model.json";
 pub(super) const RUNS_FOLDER: &str = "runs";
 pub(super) const RAW_FOLDER: &str = "sim";
-const SCRIPT_FILE: &str = "simulate.py";
+/// The script that stands for a project.
+pub const SCRIPT_FILE: &str = "simulate.py";
 const REPLACED_MODEL_FILE: &str = "model.before-template.json";
 
 /// A project's folder.
 #[derive(Clone, Debug)]
 pub struct Project {
     folder: JailedPath,
+    /// Whether the script is the design even where there is a model.
+    pub(super) prefers_script: bool,
 }
 
 impl Project {
     pub(crate) fn new(folder: JailedPath) -> Self {
-        Self { folder }
+        Self {
+            folder,
+            prefers_script: false,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -46,16 +49,8 @@ impl Project {
         Model::read(&self.folder.child(MODEL_FILE)?)
     }
 
-    /// The design review of the project as it is now.
-    pub fn review(&self) -> Result<Review> {
-        Ok(Review::of_model(&self.model()?))
-    }
-
-    /// The project's geometry and its mesh.
-    pub(crate) fn meshed_scene(&self) -> Result<(Scene, Mesh)> {
-        let scene = self.model()?.scene()?;
-        let mesh = Mesh::of(&scene)?;
-        Ok((scene, mesh))
+    pub fn has_script(&self) -> bool {
+        self.has(SCRIPT_FILE)
     }
 
     /// Changes the model and saves it, or leaves it as it was if the change is faulty.
@@ -117,7 +112,7 @@ impl Project {
     }
 
     pub(super) fn exists(&self) -> bool {
-        self.has_model() || self.has(SCRIPT_FILE)
+        self.has_model() || self.has_script()
     }
 
     pub(super) fn create(&self, model: &Model) -> Result<()> {

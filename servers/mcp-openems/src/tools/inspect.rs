@@ -10,9 +10,10 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
     vec![
         Tool::new(
             "oems_query_setup",
-            "Gives the whole model: parameters, band, settings, materials, primitives and ports.",
+            "Gives the whole model: parameters, band, settings, materials, primitives and ports. \
+             For a script, it gives what the script builds.",
             observes(Effect::Reads),
-            |server, _, InProject { project }| server.find(project)?.model(),
+            |server, _, InProject { project }| server.find(project)?.setup(),
         ),
         Tool::new(
             "oems_design_check",

@@ -7,6 +7,7 @@ mod parameters;
 mod projects;
 mod results;
 mod running;
+mod scripts;
 mod settings;
 mod studies;
 mod templates;
@@ -31,6 +32,7 @@ pub(crate) fn all() -> Vec<Tool<OpenEms>> {
         geometry::tools(),
         inspect::tools(),
         running::tools(),
+        scripts::tools(),
         studies::tools(),
         results::tools(),
     ];

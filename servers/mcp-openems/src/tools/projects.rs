@@ -15,7 +15,8 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
     vec![
         Tool::new(
             "oems_status",
-            "Gives the mode, the workspace, its projects, the active one, and whether openEMS is installed.",
+            "Gives the mode, the workspace, its projects, the active one, whether openEMS is installed, \
+             and whether scripts have a sandbox.",
             observes(Effect::Reads),
             status,
         ),
@@ -84,7 +85,10 @@ fn status(server: &OpenEms, _: &Call<'_>, _: NoArguments) -> Result<Status> {
             .and_then(|job| job.status().ok())
             .is_some_and(|it| !it.state.has_ended())
     };
-    let checks = vec![simgate_openems::check_engine()];
+    let checks = vec![
+        simgate_openems::check_engine(),
+        simgate_openems::script_sandbox(),
+    ];
     Ok(Status {
         mode: server.mode,
         participant: Some(server.settings.participant.clone()).filter(|code| !code.is_empty()),
@@ -136,7 +140,7 @@ fn open(server: &OpenEms, _: &Call<'_>, ProjectName { name }: ProjectName) -> Re
         "`name` is empty; `oems_status` lists the projects"
     );
     let project = server.find(Some(name))?;
-    if project.has_model() {
+    if !project.is_scripted() {
         project.model()?;
     }
     server.workspace.activate(Some(&project))?;

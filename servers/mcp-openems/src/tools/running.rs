@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use simgate_gate::Effect;
 use simgate_harness::{Call, Tool};
-use simgate_openems::{FarFieldRequest, FarFieldResults, Results, Task};
+use simgate_openems::{FarFieldRequest, FarFieldResults, Results, ScriptRun, Task};
 
 use super::waiting::Report;
 use super::{InProject, observes};
@@ -53,8 +53,7 @@ struct RunSimulation {
     wait: Option<bool>,
     /// Seconds to wait before answering `running` (default 45).
     max_wait_s: Option<f64>,
-    /// Has no effect: a project with a model is always meshed from it afresh.
-    #[expect(dead_code, reason = "callers of the original server pass it")]
+    /// False runs `simulate.py` as it is, in place of the model (default true). Tutor mode always does.
     regenerate: Option<bool>,
     /// Drives each port in turn and writes the whole S-matrix as `.sNp` (default false).
     #[serde(default)]
@@ -72,13 +71,24 @@ fn run(server: &OpenEms, call: &Call<'_>, given: RunSimulation) -> Result<Report
         all_ports,
         prediction,
         project,
-        ..
+        regenerate,
     } = given;
     let project = server.find(project)?;
-    let task = Task::Simulation {
-        model: project.model()?,
-        all_ports,
-        prediction,
+    let task = if project.is_scripted() || (regenerate == Some(false) && project.has_script()) {
+        anyhow::ensure!(
+            !all_ports,
+            "a script drives the ports that it excites, so `all_ports` needs a model"
+        );
+        Task::Script {
+            script: ScriptRun::plain(),
+            prediction,
+        }
+    } else {
+        Task::Simulation {
+            model: project.model()?,
+            all_ports,
+            prediction,
+        }
     };
     server.run(call, &project, &task, wait.unwrap_or(true), max_wait_s)
 }

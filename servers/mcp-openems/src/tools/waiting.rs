@@ -14,7 +14,7 @@ use crate::OpenEms;
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Report<T> {
     status: Status,
-    /// `simulation`, `sweep`, `tuning`, `convergence` or `far_field`.
+    /// `simulation`, `sweep`, `tuning`, `convergence`, `far_field` or `script`.
     job: Option<&'static str>,
     /// From 0 to 1.
     #[serde(skip_serializing_if = "Option::is_none")]

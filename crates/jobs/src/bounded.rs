@@ -1,0 +1,49 @@
+//! A child process that cannot outlast its handle, and neither can any that it starts.
+
+use std::process::{Child, ChildStdin, Command, ExitStatus};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::tree;
+
+const MARK_VARIABLE: &str = "SIMGATE_CHILD";
+
+/// For a program that may hang or leave others behind. Dropping it kills them all.
+#[derive(Debug)]
+pub struct BoundedChild {
+    child: Child,
+    mark: String,
+}
+
+impl BoundedChild {
+    pub fn spawn(mut command: Command) -> std::io::Result<Self> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let name = format!(
+            "{}-{}",
+            std::process::id(),
+            COUNT.fetch_add(1, Ordering::Relaxed)
+        );
+        let child = command.env(MARK_VARIABLE, &name).spawn()?;
+        Ok(Self {
+            child,
+            mark: format!("{MARK_VARIABLE}={name}"),
+        })
+    }
+
+    /// The pipe to its standard input, if it has one. Taking it out closes it.
+    pub fn input(&mut self) -> &mut Option<ChildStdin> {
+        &mut self.child.stdin
+    }
+
+    /// `None` while it runs.
+    pub fn exit_status(&mut self) -> std::io::Result<Option<ExitStatus>> {
+        self.child.try_wait()
+    }
+}
+
+impl Drop for BoundedChild {
+    fn drop(&mut self) {
+        tree::kill_all(&self.mark.as_str().into());
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}

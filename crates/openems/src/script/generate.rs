@@ -1,0 +1,144 @@
+//! `simulate.py` from a model.
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::names::Names;
+use super::source::{Settings, Source};
+use crate::mesh::{self, Mesh};
+use crate::model::{Expression, MaterialDefinition, Model, PrimitiveDefinition, ShapeDefinition};
+use crate::scene::{MeshSettings, Port};
+
+/// The text of a script that simulates the model with no server.
+pub(super) fn generate(model: &Model) -> Result<String> {
+    let scene = model.scene()?;
+    ensure!(
+        scene.ports.iter().any(|port| port.excite),
+        "the model has no excited port; add one first"
+    );
+    let mesh = Mesh::of(&scene)?;
+    let names = Names::new(model.parameters().keys().map(String::as_str));
+    let parameter =
+        |(name, value): (&String, &f64)| format!("{} = {value:?}\n", names.variable(name));
+    let bodies = model.primitives.iter().zip(&scene.primitives);
+    let bodies = bodies.map(|(definition, evaluated)| {
+        body(
+            definition,
+            &model.materials[&definition.material],
+            evaluated.priority,
+            &names,
+        )
+    });
+    let source = Source {
+        parameters: model.parameters().iter().map(parameter).collect(),
+        geometry: bodies.collect::<Vec<_>>().join("\n"),
+        ports: ports(model, &names),
+        settings: Settings {
+            method: scene.method,
+            band: format!("{:?}, {:?}", scene.band.fmin_ghz, scene.band.fmax_ghz),
+            boundaries: mesh.boundaries,
+            air_margin_mm: scene.air_margin_mm,
+            mesh: MeshSettings {
+                divisor: mesh::effective_divisor(&scene),
+                ..scene.mesh
+            },
+            fdtd: scene.fdtd,
+            is_bare_wire: mesh::fast::is_wire_antenna(&scene),
+            far_field: scene.far_field,
+        },
+    };
+    Ok(source.to_python())
+}
+
+/// Each body gets a material of its own name, since the engine's warnings name only that.
+fn body(
+    definition: &PrimitiveDefinition,
+    material: &MaterialDefinition,
+    priority: i32,
+    names: &Names<'_>,
+) -> String {
+    // A JSON string is a Python string too.
+    let name = json!(definition.name);
+    let material = match material {
+        MaterialDefinition::Metal => format!("cuerpo = CSX.AddMetal({name})"),
+        MaterialDefinition::ConductingSheet {
+            sigma,
+            thickness_um,
+        } => format!(
+            "cuerpo = CSX.AddConductingSheet({name}, conductivity={sigma:e}, thickness={thickness_um}e-6)  # S/m y m"
+        ),
+        MaterialDefinition::Dielectric {
+            eps_r,
+            tan_d,
+            tan_d_freq_ghz,
+        } => {
+            let (eps_r, tan_d) = (names.python(eps_r), names.python(tan_d));
+            format!(
+                "perdidas = conductividad({eps_r}, {tan_d}, {tan_d_freq_ghz})\n    \
+                 cuerpo = CSX.AddMaterial({name}, epsilon={eps_r}, kappa=perdidas)"
+            )
+        }
+    };
+    let shape = match &definition.shape {
+        ShapeDefinition::Box { start, stop } => {
+            format!("AddBox({}, {}", names.list(start), names.list(stop))
+        }
+        ShapeDefinition::Cylinder {
+            start,
+            stop,
+            radius,
+        } => {
+            format!(
+                "AddCylinder({}, {}, {}",
+                names.list(start),
+                names.list(stop),
+                names.python(radius)
+            )
+        }
+        ShapeDefinition::Polygon {
+            normal,
+            points,
+            elevation,
+            length,
+        } => {
+            let [u, v] = [0, 1].map(|axis| names.list(points.iter().map(|point| &point[axis])));
+            let outline = format!(
+                "[{u}, {v}], \"{}\", {}",
+                normal.name(),
+                names.python(elevation)
+            );
+            if *length == Expression::Number(0.0) {
+                format!("AddPolygon({outline}")
+            } else {
+                format!("AddLinPoly({outline}, {}", names.python(length))
+            }
+        }
+    };
+    format!("    {material}\n    cuerpo.{shape}, priority={priority})\n")
+}
+
+/// The server drives excited ports in turn. A script makes one run, so it drives the first.
+fn ports(model: &Model, names: &Names<'_>) -> String {
+    let mut ports: Vec<_> = model.ports.iter().collect();
+    ports.sort_by_key(|port| port.number);
+    let driven = ports
+        .iter()
+        .find(|port| port.excite)
+        .map(|port| port.number);
+    let line = |port: &&crate::model::PortDefinition| {
+        format!(
+            "        FDTD.AddLumpedPort({}, {}, {}, {}, \"{}\", excite={}, priority={}),\n",
+            port.number,
+            names.python(&port.resistance),
+            names.list(&port.start),
+            names.list(&port.stop),
+            port.direction.name(),
+            u8::from(driven == Some(port.number)),
+            Port::PRIORITY,
+        )
+    };
+    let lines: String = ports.iter().map(line).collect();
+    format!(
+        "    # Número, resistencia en Ω, extremos y dirección. Solo uno lleva excite=1.\n    return [\n{lines}    ]\n"
+    )
+}

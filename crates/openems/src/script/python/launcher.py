@@ -1,0 +1,207 @@
+"""Runs a user's script, and records what it hands to openEMS and where it fails.
+
+    launcher.py REPORT_FOLDER THREADS TIME_LIMIT_S SCRIPT [ARGUMENT ...]
+
+The report folder gets `report.json` and `structure.xml`. Before each start of the engine the
+launcher prints `READY` and waits: a line on standard input lets the script go on, and the end of
+that input ends it. Nothing is judged here.
+"""
+
+import functools
+import importlib
+import io
+import json
+import math
+import os
+import runpy
+import sys
+import threading
+import traceback
+from pathlib import Path
+from typing import Any
+
+FORMAT_VERSION = 1
+READY = b"<<simgate: ready to run>>\n"
+BOUNDARY_NAMES = {0: "PEC", 1: "PMC", 2: "MUR", 3: "PML_8"}
+
+folder, threads, time_limit_s, script = sys.argv[1:5]
+project = Path(script).parent
+report: dict[str, Any] = {"format_version": FORMAT_VERSION, "runs": 0, "far_field_hz": []}
+# Every solver that the script made, with the script's variables at that moment.
+solvers: list[tuple[Any, dict[str, Any]]] = []
+
+
+def save() -> None:
+    Path(folder, "report.json").write_text(json.dumps(report))
+
+
+def leave(code: int) -> None:
+    """Ends at once, whatever the script catches or still runs."""
+    save()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
+
+
+def record_error(message: str, frames: list[traceback.FrameSummary]) -> None:
+    """The innermost frame in the user's own files is the line that they can mend."""
+    report["error"] = {"message": message}
+    for frame in frames:
+        if Path(frame.filename).is_relative_to(project):
+            file = Path(frame.filename).relative_to(project).as_posix()
+            report["error"] |= {"file": file, "line": frame.lineno, "code": frame.line}
+
+
+def record_exception(error: BaseException) -> None:
+    frames = list(traceback.extract_tb(error.__traceback__))
+    message = f"{type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError) and error.filename:
+        message = f"{type(error).__name__}: {error.msg}"
+        frames.append(traceback.FrameSummary(error.filename, error.lineno, "", line=error.text))
+    elif isinstance(error, SystemExit):
+        # The place where a script gives up on purpose is not the place of the fault.
+        message, frames = f"the script stopped itself: {error.code}", []
+    record_error(message, frames)
+
+
+def give_up() -> None:
+    frame = sys._current_frames()[threading.main_thread().ident or 0]
+    message = f"the script was stopped at its time limit of {time_limit_s} s"
+    record_error(message, list(traceback.extract_stack(frame)))
+    leave(1)
+
+
+def parameters(variables: dict[str, Any]) -> dict[str, float]:
+    """Ours list their names in `PARAMETROS`, and the original's keep a `params` dictionary."""
+    found = variables.get("params")
+    if not isinstance(found, dict):
+        found = {name: variables.get(name) for name in variables.get("PARAMETROS", [])}
+    numbers = {name: value for name, value in found.items() if isinstance(value, int | float)}
+    return {str(name): float(value) for name, value in numbers.items() if math.isfinite(value)}
+
+
+def capture(solver: Any) -> None:
+    variables = next(variables for known, variables in solvers if known is solver)
+    if solver.GetCSX() is not None:
+        solver.GetCSX().Write2XML(str(Path(folder, "structure.xml")))
+        report["setup"] = solver.recorded | {"parameters": parameters(variables)}
+
+
+def repair_binding() -> None:
+    """Mends the three faults of openEMS 0.0.35, which scripts written for later versions meet."""
+    numpy = importlib.import_module("numpy")
+    vars(numpy).update(float=float, int=int)
+
+    automesh: Any = importlib.import_module("openEMS.automesh")
+    find_hint = automesh.mesh_hint_from_primitive
+
+    def hint(primitive: Any, directions: Any, **options: Any) -> Any:
+        if primitive.GetTypeName() == "Box":
+            return automesh.mesh_hint_from_box(primitive, directions, **options)
+        return find_hint(primitive, directions, **options)
+
+    automesh.mesh_hint_from_primitive = hint
+
+    smoothing: Any = importlib.import_module("CSXCAD.SmoothMeshLines")
+    grid: Any = importlib.import_module("CSXCAD.CSRectGrid")
+    smooth = smoothing.SmoothMeshLines
+
+    def smooth_in_place(lines: Any, *arguments: Any, **options: Any) -> Any:
+        result = numpy.array(smooth(lines, *arguments, **options), dtype=float)
+        for line in lines:
+            result[numpy.abs(result - line) < 1e-9 * numpy.ptp(result)] = line
+        return numpy.unique(result)
+
+    smoothing.SmoothMeshLines = grid.SmoothMeshLines = smooth_in_place
+
+
+def watch_binding() -> None:
+    """Puts a recording subclass in the solver's place, since 0.0.35 cannot export its settings."""
+    package: Any = importlib.import_module("openEMS")
+    module: Any = sys.modules["openEMS.openEMS"]
+    original: Any = module.openEMS
+
+    class Recorder(original):  # type: ignore[misc]
+        def __new__(cls, *arguments: Any, **options: Any) -> Any:
+            solver = super().__new__(cls, *arguments, **options)
+            solvers.append((solver, sys._getframe(1).f_globals))
+            return solver
+
+        @functools.cached_property
+        def recorded(self) -> dict[str, Any]:
+            """Starts with the engine's defaults. The binding's constructor calls the setters."""
+            return {"max_timesteps": 1e9, "end_criteria": 1e-5, "boundaries": ["PEC"] * 6}
+
+        def SetNumberOfTimeSteps(self, val: Any) -> None:
+            super().SetNumberOfTimeSteps(val)
+            self.recorded["max_timesteps"] = float(val)
+
+        def SetEndCriteria(self, val: Any) -> None:
+            super().SetEndCriteria(val)
+            self.recorded["end_criteria"] = float(val)
+
+        def SetGaussExcite(self, f0: Any, fc: Any) -> None:
+            super().SetGaussExcite(f0, fc)
+            if math.isfinite(f0 + fc):
+                self.recorded["pulse_hz"] = [float(f0), float(fc)]
+
+        def SetBoundaryCond(self, BC: Any) -> None:
+            super().SetBoundaryCond(BC)
+            self.recorded["boundaries"] = [BOUNDARY_NAMES.get(face, str(face)) for face in BC]
+
+        def Run(self, sim_path: Any, *arguments: Any, **options: Any) -> Any:
+            capture(self)
+            report.update(is_running=True, far_field_hz=[])
+            save()
+            sys.stdout.flush()
+            os.write(1, READY)
+            if not os.read(0, 1):
+                leave(0)
+            # 0.0.35 insists on a resolved path whose parent exists, and stays in it afterwards.
+            path = Path(sim_path).resolve()
+            path.mkdir(parents=True, exist_ok=True)
+            options["numThreads"] = int(threads)
+            outcome = super().Run(str(path), *arguments, **options)
+            if not options.get("setup_only"):
+                report.update(runs=report["runs"] + 1, is_running=False, data_folder=str(path))
+            save()
+            return outcome
+
+    package.openEMS = module.openEMS = Recorder
+
+    box: Any = importlib.import_module("openEMS.nf2ff").nf2ff
+    transform = box.CalcNF2FF
+
+    def record_frequencies(self: Any, *arguments: Any, **options: Any) -> Any:
+        far_field = transform(self, *arguments, **options)
+        report["far_field_hz"] += map(float, self.freq)
+        return far_field
+
+    box.CalcNF2FF = record_frequencies
+
+
+def main() -> None:
+    if sys.platform == "win32" and "CSXCAD_INSTALL_PATH" in os.environ:
+        os.add_dll_directory(os.environ["CSXCAD_INSTALL_PATH"])
+    timer = threading.Timer(float(time_limit_s), give_up)
+    timer.daemon = True
+    timer.start()
+    try:
+        # A slip in the syntax is reported without the wait for the imports.
+        compile(Path(script).read_bytes(), script, "exec")
+        repair_binding()
+        watch_binding()
+        sys.argv, sys.path[0] = sys.argv[4:], str(project)
+        sys.stdin = io.StringIO()
+        runpy.run_path(script, run_name="__main__")
+    except BaseException as error:
+        if not isinstance(error, SystemExit) or error.code not in (None, 0):
+            traceback.print_exc()
+            record_exception(error)
+            leave(1)
+    if solvers and "setup" not in report:
+        capture(solvers[-1][0])
+    save()
+
+
+main()

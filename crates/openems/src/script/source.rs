@@ -1,0 +1,152 @@
+//! Puts `simulate.py` together from its fixed parts and one design.
+//!
+//! Each part in `python/` is a module that can be linted and type-checked. Its text from the first
+//! section heading on goes into the script, and `# <name>` to `# </name>` marks what is replaced.
+
+use crate::mesh::fast;
+use crate::scene::{Boundary, FarFieldSettings, FdtdSettings, MeshSettings, Method};
+
+const DESIGN: &str = include_str!("python/design.py");
+const BODIES: &str = include_str!("python/bodies.py");
+const ARTICLE_MESH: &str = include_str!("python/mesh_article.py");
+const FAST_MESH: &str = include_str!("python/mesh_fast.py");
+const RUN: &str = include_str!("python/run.py");
+pub(super) const PARTS: [&str; 5] = [DESIGN, BODIES, ARTICLE_MESH, FAST_MESH, RUN];
+
+/// The server's `fast` extends the signal with fitted poles. A script has to wait for the decay.
+const FULL_DECAY_DB: f64 = -50.0;
+const FULL_DECAY_STEP_FACTOR: u32 = 10;
+
+/// The parts of a script that differ between designs. Texts are whole lines of Python.
+#[derive(Debug)]
+pub(crate) struct Source {
+    pub(crate) parameters: String,
+    pub(crate) settings: Settings,
+    pub(crate) geometry: String,
+    pub(crate) ports: String,
+}
+
+#[derive(Debug)]
+pub(crate) struct Settings {
+    pub(crate) method: Method,
+    /// Two expressions, in gigahertz.
+    pub(crate) band: String,
+    pub(crate) boundaries: [Boundary; 6],
+    pub(crate) air_margin_mm: Option<f64>,
+    pub(crate) mesh: MeshSettings,
+    pub(crate) fdtd: FdtdSettings,
+    pub(crate) far_field: FarFieldSettings,
+    /// Whether the antenna is of bare wires, for which `fast` has a divisor of its own.
+    pub(crate) is_bare_wire: bool,
+}
+
+impl Source {
+    pub(crate) fn to_python(&self) -> String {
+        let mesh = match self.settings.method {
+            Method::Article => ARTICLE_MESH,
+            Method::Fast => FAST_MESH,
+        };
+        let sections = [BODIES, mesh, RUN].map(|part| &part[part.find("# ---- ").unwrap_or(0)..]);
+        let mut script = String::new();
+        let mut is_replaced = false;
+        for line in [DESIGN, &sections.join("\n\n")].join("\n\n").lines() {
+            match line
+                .trim()
+                .strip_prefix("# <")
+                .and_then(|it| it.strip_suffix('>'))
+            {
+                Some(marker) => {
+                    is_replaced = !marker.starts_with('/');
+                    script += &self.replacement(marker);
+                }
+                None if is_replaced => {}
+                None => script.extend([line, "\n"]),
+            }
+        }
+        script
+    }
+
+    fn replacement(&self, marker: &str) -> String {
+        match marker {
+            "parameters" => self.parameters.clone(),
+            "settings" => self.settings.to_python(),
+            "geometry" => self.geometry.clone(),
+            "ports" => self.ports.clone(),
+            "cells" => self.settings.cell_counts(),
+            _ => String::new(),
+        }
+    }
+}
+
+impl Settings {
+    fn to_python(&self) -> String {
+        let MeshSettings {
+            divisor,
+            smooth_ratio,
+            thin_layer_cells,
+        } = self.mesh;
+        let FdtdSettings {
+            mut max_timesteps,
+            mut end_criteria_db,
+        } = self.fdtd;
+        let mut divisor_note = "celdas por longitud de onda, a la frecuencia más alta";
+        if self.method == Method::Fast {
+            max_timesteps = max_timesteps.saturating_mul(FULL_DECAY_STEP_FACTOR);
+            end_criteria_db = end_criteria_db.min(FULL_DECAY_DB);
+            divisor_note = "al duplicarlo, todas las celdas se reducen a la mitad";
+        }
+        let faces = self
+            .boundaries
+            .map(|face| serde_json::json!(face).to_string())
+            .join(", ");
+        let margin = self
+            .air_margin_mm
+            .map_or("None".to_owned(), |it| format!("{it:?}"));
+        let FarFieldSettings {
+            enabled,
+            freqs_ghz,
+            theta_step_deg,
+        } = &self.far_field;
+        let (enabled, band) = (if *enabled { "True" } else { "False" }, &self.band);
+        format!(
+            r#"# Caras xmin, xmax, ymin, ymax, zmin y zmax. MUR y PML_8 absorben; PEC y PMC reflejan.
+FRONTERAS = [{faces}]
+MARGEN_MM: float | None = {margin}  # aire alrededor de la antena; con None se calcula
+DIVISOR = {divisor:?}  # {divisor_note}
+CRECIMIENTO = {smooth_ratio:?}  # cuánto puede crecer una celda respecto de su vecina
+CELDAS_CAPA_FINA = {thin_layer_cells}  # celdas a través de un dieléctrico delgado
+MAX_PASOS = {max_timesteps}  # límite de pasos de tiempo
+FIN_DB = {end_criteria_db:?}  # la simulación acaba cuando la energía ha caído hasta aquí
+CAMPO_LEJANO = {enabled}
+CAMPO_LEJANO_GHZ: list[float] = {freqs_ghz:?}  # si está vacía, en la resonancia
+PASO_THETA = {theta_step_deg:?}  # en grados
+
+
+def banda_ghz() -> tuple[float, float]:
+    return {band}
+
+
+"#
+        )
+    }
+
+    fn cell_counts(&self) -> String {
+        let usual = if self.is_bare_wire {
+            fast::WIRE_DIVISOR
+        } else {
+            fast::USUAL_DIVISOR
+        };
+        let counts = [
+            ("DIVISOR_HABITUAL", usual),
+            ("EN_AIRE", fast::AIR_CELLS),
+            ("EN_METAL", fast::CONDUCTOR_CELLS),
+            ("EN_BORDE", fast::EDGE_CELLS),
+            ("EN_DIELECTRICO", fast::DIELECTRIC_CELLS),
+            ("EN_BORDE_CON_DIELECTRICO", fast::DIELECTRIC_EDGE_CELLS),
+        ];
+        let lines = counts
+            .map(|(name, count)| format!("{name} = {count}\n"))
+            .concat();
+        format!("# Celdas por longitud de onda en cada lugar, con el divisor habitual.\n{lines}")
+    }
+}

@@ -1,0 +1,119 @@
+//! Writing, reading and running Python scripts.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use simgate_gate::Effect;
+use simgate_harness::{Call, Tool};
+use simgate_openems::{SCRIPT_FILE, ScriptOutput, ScriptRun, Task};
+
+use super::waiting::Report;
+use super::{designs, observes};
+use crate::OpenEms;
+
+pub(super) fn tools() -> Vec<Tool<OpenEms>> {
+    vec![
+        Tool::new(
+            "oems_generate_script",
+            "Writes the model as `simulate.py`, a readable script that runs without the server. \
+             The server's own runs do not need it.",
+            designs(Effect::Destroys),
+            |server, _, given: Generate| {
+                server
+                    .find(given.project)?
+                    .generate_script(given.overwrite_edited, given.return_code)
+            },
+        ),
+        Tool::new(
+            "oems_read_script",
+            "Gives the numbered lines of a project's Python file. In a `simulate.py` the design is \
+             at the top.",
+            observes(Effect::Reads),
+            |server, _, given: Read| {
+                let file_name = given.file_name.as_deref().unwrap_or(SCRIPT_FILE);
+                server
+                    .find(given.project)?
+                    .read_script(file_name, given.first_line.unwrap_or(1))
+            },
+        ),
+        Tool::new(
+            "oems_run_script",
+            "Runs a project's Python file as a job, in a sandbox where there is one. What it \
+             simulates is reviewed and judged as by `oems_run_simulation`. A Python error comes \
+             back with its line.",
+            observes(Effect::Creates),
+            run,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Generate {
+    /// Whether to return the script's text too (default false).
+    #[serde(default)]
+    return_code: bool,
+    /// Replaces a script that was edited by hand, keeping a copy (default false). Ask the user first.
+    #[serde(default)]
+    overwrite_edited: bool,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Read {
+    /// A `.py` file in the project's folder (default `simulate.py`).
+    file_name: Option<String>,
+    /// The line to begin at (default 1).
+    first_line: Option<usize>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct RunScript {
+    /// A `.py` file in the project's folder, such as `simulate.py`.
+    file_name: String,
+    /// One word each: `--dry`, `--post-only`, `--no-ff`, `--tag` T, `--ff-freq` GHZ. Only `full`
+    /// mode takes others, such as `--set` NAME=VALUE.
+    script_args: Option<Vec<String>>,
+    /// Whether to wait for the result (default true).
+    wait: Option<bool>,
+    /// Seconds to wait before answering `running` (default 45).
+    max_wait_s: Option<f64>,
+    /// What the student expects, in their own words. It is logged and returned with the outcome.
+    prediction: Option<String>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn run(server: &OpenEms, call: &Call<'_>, given: RunScript) -> Result<Report<ScriptOutput>> {
+    let RunScript {
+        file_name,
+        script_args,
+        wait,
+        max_wait_s,
+        prediction,
+        project,
+    } = given;
+    // The original names a file from the workspace, so its first folder may be the project.
+    let owner = file_name
+        .split_once(['/', '\\'])
+        .and_then(|(folder, _)| server.find(Some(folder.to_owned())).ok());
+    let project = match owner.filter(|_| project.is_none()) {
+        Some(owner) => owner,
+        None => server.find(project)?,
+    };
+    let script = ScriptRun::new(
+        &project,
+        &file_name,
+        script_args.unwrap_or_default(),
+        server.is_tutor(),
+    )?;
+    server.run(
+        call,
+        &project,
+        &Task::Script { script, prediction },
+        wait.unwrap_or(true),
+        max_wait_s,
+    )
+}
