@@ -54,8 +54,11 @@ pub(crate) struct Radiation {
     pub prad_w: f64,
     #[serde(rename = "Pacc_W")]
     pub pacc_w: f64,
-    pub max_theta_deg: f64,
-    pub max_phi_deg: f64,
+    /// Where the directivity is largest. The original server does not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_theta_deg: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_phi_deg: Option<f64>,
 }
 
 /// What it takes to turn the raw data of a run into a far field, then or later.
@@ -141,8 +144,8 @@ impl Recording {
             realized_gain_dbi: dmax_dbi + 10.0 * (prad_w / incident_w).log10(),
             prad_w,
             pacc_w,
-            max_theta_deg: peak.theta.to_degrees().round(),
-            max_phi_deg: peak.phi.to_degrees().round().rem_euclid(360.0),
+            max_theta_deg: Some(peak.theta.to_degrees().round()),
+            max_phi_deg: Some(peak.phi.to_degrees().round().rem_euclid(360.0)),
         };
         Ok(Some(FarField {
             figures,

@@ -138,7 +138,8 @@ impl Model {
         // With no ground under the arm, the board holds less than half of its field.
         let height = wavelength / 20.0;
         let eps_eff = 1.0 + (eps_r - 1.0) / 2.0 * h_mm / (h_mm + height / 2.0);
-        let arm = 0.27 * wavelength / eps_eff.sqrt() - height / 2.0;
+        // Fitted on FR-4: the open end and the bend make the path under a quarter wave.
+        let arm = 0.222 * wavelength / eps_eff.sqrt() - height / 2.0;
         ensure!(
             arm > height,
             "`eps_r` is too high for this template: {eps_r}"

@@ -21,11 +21,18 @@ pub(crate) fn reflection(
 ) -> Result<Chart> {
     let resonance = figures.resonance;
     let mut chart = match others {
-        None => matching(&format!("{name}: reflection")).series(level(
-            "Simulated",
-            &curve.frequencies_ghz,
-            &curve.s11,
-        )),
+        None => {
+            // A sharp minimum lies between two samples, and the line should reach its marker.
+            let mut points = levels(&curve.frequencies_ghz, &curve.s11);
+            points.extend(
+                figures
+                    .minima()
+                    .iter()
+                    .map(|it| (it.f_res_ghz, it.s11_min_db)),
+            );
+            points.sort_by(|a, b| a.0.total_cmp(&b.0));
+            matching(&format!("{name}: reflection")).series(Series::line("Simulated", points))
+        }
         Some(table) => {
             let mut chart = Chart::new(
                 &format!("{name}: S-parameters"),
@@ -150,13 +157,15 @@ fn matching(title: &str) -> Chart {
 }
 
 fn level(label: &str, frequencies_ghz: &[f64], values: &[Complex64]) -> Series {
-    Series::line(
-        label,
-        frequencies_ghz
-            .iter()
-            .zip(values)
-            .map(|(f, s)| (*f, decibels(s.norm()))),
-    )
+    Series::line(label, levels(frequencies_ghz, values))
+}
+
+fn levels(frequencies_ghz: &[f64], values: &[Complex64]) -> Vec<(f64, f64)> {
+    frequencies_ghz
+        .iter()
+        .zip(values)
+        .map(|(f, s)| (*f, decibels(s.norm())))
+        .collect()
 }
 
 fn resonance_label(figures: &Figures) -> String {

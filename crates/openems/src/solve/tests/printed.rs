@@ -24,7 +24,7 @@ fn the_tuned_patch_gives_the_published_limit_and_the_same_numbers_twice() {
     assert_near(figures.dmax_dbi, 5.671, 0.15);
     // The article's figure from CST.
     assert_near(figures.rad_efficiency_pct, 46.0, 2.0);
-    assert!(figures.max_theta_deg < 5.0);
+    assert!(figures.max_theta_deg.unwrap() < 5.0);
 
     // Another thread count also changes how far the engine gets between two looks.
     let again = Solved::with(

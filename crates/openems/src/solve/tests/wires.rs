@@ -82,7 +82,7 @@ fn a_monopole_radiates_all_its_power_above_the_ground() {
     // Balanis, section 4.7: twice the directivity of the half-wave dipole.
     assert_near(far_field.figures.dmax_dbi, 5.16, 0.1);
     assert_near(far_field.figures.rad_efficiency_pct, 100.0, 1.5);
-    assert_near(far_field.figures.max_theta_deg, 90.0, 1.0);
+    assert_near(far_field.figures.max_theta_deg.unwrap(), 90.0, 1.0);
     assert!(far_field.phi0_dbi[140..].iter().all(|&dbi| dbi <= -100.0));
 
     let later = farfield::evaluate(&solved.folder, &[far_field.figures.f_ghz, 0.35, 0.63]).unwrap();
