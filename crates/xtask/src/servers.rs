@@ -42,11 +42,13 @@ impl Servers {
 
     /// A server that keeps its files in `workspace`.
     pub(crate) fn launch_in(&self, name: &str, workspace: &Path) -> Launch {
-        let variable = match name {
-            "mcp-openems" => "OPENEMS_WORKSPACE",
-            "matmcp" => "MATMCP_REPO",
-            _ => "TIDY3D_MCP_WORKSPACE_DIR",
-        };
-        self.launch(name).env(variable, workspace)
+        let launch = self.launch(name);
+        match name {
+            "mcp-openems" => launch.env("OPENEMS_WORKSPACE", workspace),
+            "matmcp" => launch.env("MATMCP_REPO", workspace),
+            _ => launch
+                .env("TIDY3D_MCP_WORKSPACE_DIR", workspace)
+                .env("TIDY3D_MCP_ARTIFACT_DIR", workspace.join("artifacts")),
+        }
     }
 }

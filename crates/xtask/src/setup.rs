@@ -59,6 +59,13 @@ pub(crate) const NEC2C: Package = Package {
     otherwise: "install `nec2c` with your system's package manager",
 };
 
+pub(crate) const CHROMIUM: Package = Package {
+    name: "chromium",
+    purpose: "a browser, to test the record pages",
+    is_present: || which::which("chromium").is_ok(),
+    otherwise: "install Chromium so that `chromium` is on PATH",
+};
+
 /// What `matmcp setup` does; it says so itself in detail before it starts.
 pub(crate) const DFT_PLAN: &str = "GPAW, ASE, Quantum ESPRESSO and SSSP (1.4 GB in your data folder), if `matmcp setup` finds no GPAW";
 

@@ -11,6 +11,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         setup::OPENEMS_BINDING,
         setup::PYTHON,
         setup::NEC2C,
+        setup::CHROMIUM,
     ];
     setup::announce(
         &packages,
