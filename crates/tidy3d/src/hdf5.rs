@@ -109,7 +109,7 @@ impl Container {
                 "`{pointer}` is not stored as Tidy3D stores arrays; load the file with the official client and save it again"
             ),
         };
-        ensure!(address.saturating_add(bytes) <= self.bytes(), DAMAGED);
+        ensure!(address.saturating_add(bytes) <= self.handle.bytes, DAMAGED);
         Ok(Array {
             shape: shape
                 .into_iter()
@@ -139,19 +139,6 @@ impl Container {
         };
         let texts = dataset.read_vlen_strings(limits).context(DAMAGED)?;
         texts.into_iter().map(sign).collect()
-    }
-
-    /// The size of the unpacked file.
-    pub(crate) fn bytes(&self) -> u64 {
-        self.handle.bytes
-    }
-
-    /// The unpacked file from its start, independent of other reads.
-    pub(crate) fn reader(&self) -> impl Read + Send + use<> {
-        HandleReader {
-            handle: self.handle.clone(),
-            position: 0,
-        }
     }
 
     fn dataset(&self, pointer: &str, name: &str) -> Result<Dataset> {
@@ -353,20 +340,5 @@ impl Source for Handle {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<(), FormatError> {
         self.fill(offset, buffer)
             .map_err(|error| FormatError::Source(error.to_string()))
-    }
-}
-
-struct HandleReader {
-    handle: Handle,
-    position: u64,
-}
-
-impl Read for HandleReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let left = usize::try_from(self.handle.bytes - self.position).unwrap_or(usize::MAX);
-        let count = buffer.len().min(left);
-        self.handle.fill(self.position, &mut buffer[..count])?;
-        self.position += count as u64;
-        Ok(count)
     }
 }

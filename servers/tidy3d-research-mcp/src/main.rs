@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use simgate_harness::{NoCommands, Server, Session, Tool};
 use simgate_jail::JailedPath;
 use simgate_tidy3d::cloud::Cloud;
-use simgate_tidy3d::results;
+use simgate_tidy3d::{results, simulation};
 use simgate_verifier::Finding;
 
 const WORKSPACE_VARIABLE: &str = "TIDY3D_MCP_WORKSPACE_DIR";
@@ -83,11 +83,16 @@ impl Server for Tidy3d {
             writable("workspace", &self.workspace, WORKSPACE_VARIABLE),
             writable("artifacts", &self.private, ARTIFACT_VARIABLE),
         ];
+        findings.extend(simulation::OfficialClient::from_env().map(|client| client.doctor()));
         findings.extend(tools::cloud::doctor(self));
         findings
     }
 
     fn demo(session: &Session<Self>) -> Result<Value> {
+        let validation = session.call(
+            "validate_simulation",
+            json!({ "simulation_json": simulation::EXAMPLE }),
+        )?;
         let relative_path = "demo/strip_modes.hdf5.gz";
         session
             .server()
@@ -108,6 +113,7 @@ impl Server for Tidy3d {
             json!({ "artifact_id": id, "quantity": "E_squared" }),
         )?;
         Ok(json!({
+            "validation": validation,
             "result": result,
             "n_eff_csv": page["observables_csv"],
             "picture": picture["file"],

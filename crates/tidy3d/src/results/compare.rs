@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use simgate_jail::JailedPath;
-use simgate_verifier::{Final, Finding, Judgement, Ladder, Quantity, Run, Rung, Verdict};
+use simgate_verifier::{
+    Extrapolation, Final, Finding, Judgement, Ladder, Quantity, Run, Rung, Verdict,
+};
 
 use super::artifact::Artifact;
 use super::axis::Dimension;
@@ -65,7 +67,7 @@ pub struct Comparison {
     /// From the coarsest to the finest.
     runs: Vec<RunSummary>,
     watched: Vec<Changes>,
-    /// The finest run's watched quantities at the middle frequency, once they have converged. The uncertainty is the last change.
+    /// The finest run's watched quantities at the middle frequency, once they have converged.
     results: Option<Final<Vec<Quantity>>>,
     /// The same, while they have not.
     provisional: Option<Vec<Quantity>>,
@@ -90,6 +92,8 @@ struct Changes {
     tolerance: f64,
     /// The largest change from each grid to the next; null where the points differ.
     grid_changes: Vec<Option<f64>>,
+    /// How far the finest run may lie from the exact value, estimated from the last two changes.
+    uncertainty: Option<f64>,
 }
 
 /// A quantity of the finest run that the others must reproduce.
@@ -129,10 +133,17 @@ pub fn compare(artifacts: &JailedPath, request: &ComparisonRequest) -> Result<Co
             .iter()
             .map(|step| step.changes[&changes.name])
             .collect();
+        if let ([.., Some(first), Some(second)], Some(ratio)) =
+            (&changes.grid_changes[..], study.last_refinement())
+        {
+            changes.uncertainty =
+                Some(Extrapolation::of([0.0, *first, first + second], ratio).uncertainty);
+        }
     }
     let mut checks = vec![study.runs_valid()];
     checks.extend(study.same_simulation());
     checks.extend([study.refinement(), by_grid.finding("grid_convergence")]);
+    checks.push(remaining_error(&watched));
     if by_duration.rungs().len() > 1 {
         checks.push(by_duration.finding("run_time_convergence"));
     } else if finest.metadata.shutoff.is_some() {
@@ -141,7 +152,8 @@ pub fn compare(artifacts: &JailedPath, request: &ComparisonRequest) -> Result<Co
             "no two runs on one grid ended at different field decays",
         ));
     }
-    checks.extend(study.inherited_warnings());
+    // The warnings of the run whose numbers are quoted stay with those numbers.
+    checks.extend(finest.alarms());
     seal(
         artifacts,
         &study,
@@ -149,6 +161,41 @@ pub fn compare(artifacts: &JailedPath, request: &ComparisonRequest) -> Result<Co
         watched,
         Judgement::new(checks, &GATE),
     )
+}
+
+/// A small step in the grid changes a value by only a part of its error.
+fn remaining_error(watched: &[Watched]) -> Finding {
+    const CHECK: &str = "remaining_error";
+    let estimates = watched
+        .iter()
+        .map(|one| Some((&one.changes, one.changes.uncertainty?)));
+    let Some(estimates) = estimates.collect::<Option<Vec<_>>>() else {
+        return Finding::skip(
+            CHECK,
+            "an estimate needs the same quantities on three grids",
+        );
+    };
+    let large = estimates
+        .iter()
+        .filter(|(changes, error)| *error > changes.tolerance);
+    let large: Vec<_> = large
+        .map(|(changes, error)| format!("{} by {error:.2e}", changes.name))
+        .collect();
+    if large.is_empty() {
+        Finding::pass(
+            CHECK,
+            "the estimated error of the finest grid is within the tolerance",
+        )
+    } else {
+        Finding::warn(
+            CHECK,
+            format!(
+                "the finest grid may be off by more than the tolerance: {}",
+                listed(&large, 4)
+            ),
+        )
+        .with_fix("quote the numbers with their uncertainty, or add a finer grid")
+    }
 }
 
 fn watch(finest: &Artifact, request: &ComparisonRequest) -> Result<Vec<Watched>> {
@@ -210,6 +257,7 @@ fn watch(finest: &Artifact, request: &ComparisonRequest) -> Result<Vec<Watched>>
                 largest_magnitude: peak,
                 tolerance: request.tolerance.unwrap_or(default) * scale,
                 grid_changes: Vec::new(),
+                uncertainty: None,
             },
         });
     })?;
@@ -286,17 +334,9 @@ fn seal(
                 .name
                 .starts_with(&format!("{} at ", one.changes.name))
         };
-        let change = watched
-            .iter()
-            .find(is_own)?
-            .changes
-            .grid_changes
-            .last()
-            .copied()
-            .flatten();
-        let mut quantity = quantity.clone();
-        quantity.uncertainty = change;
-        Some(quantity)
+        let mut quoted = quantity.clone();
+        quoted.uncertainty = watched.iter().find(is_own)?.changes.uncertainty;
+        Some(quoted)
     });
     let quoted: Vec<Quantity> = quoted.collect();
     let runs: Vec<_> = study

@@ -7,6 +7,7 @@ use super::axis::{Axis, Dimension, SPEED_OF_LIGHT};
 use super::excitation::Excitation;
 use super::file::{MonitorData, numbers};
 use super::observable::{Label, Observable};
+use crate::simulation::permittivity;
 
 /// In Ω.
 const VACUUM_IMPEDANCE: f64 = 376.730_313_668;
@@ -78,7 +79,7 @@ impl Orders {
                 .all(|vector| vector.len() == 1 || vector.len() == frequencies_hz.len()),
             "`bloch_vecs` does not fit the frequencies"
         );
-        let index = |_: &f64| Some(data["medium"]["permittivity"].as_f64()?.sqrt());
+        let index = |&frequency: &f64| Some(permittivity(&data["medium"], frequency)?.sqrt().re);
         let indices: Option<Vec<f64>> = frequencies_hz.iter().map(index).collect();
         Ok(indices.map(|refractive_indices| Self {
             numbers: [along_x.stored.clone(), along_y.stored.clone()],

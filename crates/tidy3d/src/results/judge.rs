@@ -244,10 +244,7 @@ fn finite_values(measured: &[Measured<'_>]) -> Finding {
     if stored.is_empty() {
         Finding::skip(CHECK, "there are no values")
     } else if broken.is_empty() {
-        Finding::pass(
-            CHECK,
-            format!("every value of {} stored arrays is usable", stored.len()),
-        )
+        Finding::pass(CHECK, "every stored value is usable")
     } else {
         Finding::fail(
             CHECK,

@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 use simgate_jail::JailedPath;
-use simgate_verifier::{Engine, Finding, Quantity, Record, Run, Verdict, sha256_of_file};
+use simgate_verifier::{Engine, Finding, Quantity, Record, Run, Status, Verdict, sha256_of_file};
 
 use super::artifact::{LOG_FILE, RESULT_FILE, SETUP_FILE};
 use super::file::{ResultFile, number};
@@ -16,6 +17,7 @@ use super::judge::{DEFAULT_SHUTOFF, final_decay, judge};
 use super::metadata::{self, Metadata, Source, listed, notice};
 use super::{table, touchstone};
 use crate::hdf5::{self, Container};
+use crate::simulation::Simulation;
 
 /// Artifacts are built here and moved out when they are sealed.
 const STAGING_FOLDER: &str = "_incoming";
@@ -131,6 +133,11 @@ fn seal(
     }
 
     let simulation = &file.root["simulation"];
+    let (own_grid, review) = if file.is_time_domain() {
+        review(simulation)
+    } else {
+        (None, None)
+    };
     let metadata = Metadata {
         format_version: metadata::FORMAT_VERSION,
         source: Source {
@@ -142,7 +149,7 @@ fn seal(
         tidy3d_version: simulation["version"]
             .as_str()
             .map(|version| format!("{version:.40}")),
-        grid_shape: file.grid_shape(),
+        grid_shape: file.grid_shape().or(own_grid),
         diverged: diverged || file.root["diverged"] == true,
         final_field_decay: file.log().and_then(final_decay),
         shutoff: file
@@ -164,11 +171,46 @@ fn seal(
     let known = BTreeMap::from([(RESULT_FILE.to_owned(), sha256)]);
     let record = run.seal_with_digests(
         engine,
-        judge(file, &metadata, None),
+        judge(file, &metadata, review),
         contents.quoted,
         &known,
     )?;
     Ok((metadata, record))
+}
+
+/// The grid of the simulation that was run, and what validation would have said about it.
+fn review(simulation: &Value) -> (Option<[u64; 3]>, Option<Finding>) {
+    const CHECK: &str = "setup_review";
+    let simulation = Simulation::from_json(&simulation.to_string());
+    let validation = simulation.validation();
+    let flags = validation
+        .review_flags
+        .iter()
+        .filter(|flag| matches!(flag.status, Status::Warn | Status::Fail));
+    let flags: Vec<String> = flags
+        .map(|flag| format!("{} ({:.200})", flag.check, flag.detail))
+        .collect();
+    let finding = if !flags.is_empty() {
+        Finding::warn(
+            CHECK,
+            format!("the simulation draws review flags: {}", listed(&flags, 3)),
+        )
+        .with_fix("give the simulation to `validate_simulation` for the remedies")
+    } else if let Some(error) = validation.errors.first() {
+        Finding::skip(
+            CHECK,
+            format!("the simulation cannot be reviewed: {:.200}", error.message),
+        )
+    } else {
+        Finding::pass(CHECK, "the simulation draws no review flag")
+    };
+    (
+        validation
+            .summary
+            .as_ref()
+            .map(|summary| summary.grid_shape.map(|cells| cells as u64)),
+        Some(finding),
+    )
 }
 
 fn summarize(metadata: Metadata, record: Record, folder: &JailedPath) -> Normalized {

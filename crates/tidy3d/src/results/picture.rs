@@ -119,7 +119,7 @@ impl Artifact {
                 "notice": notice(verdict),
                 "monitor": monitor,
                 "shows": slice.value_label(),
-                "at": slice.fixed,
+                "at": at,
                 "thinned": slice.is_thinned(),
                 "lines_left_out": slice.line_count().saturating_sub(MAX_LINES),
                 "quantities": others.collect::<Vec<_>>(),

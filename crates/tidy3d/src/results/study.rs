@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::Value;
-use simgate_verifier::{Finding, Verdict};
+use simgate_verifier::{Finding, Status, Verdict};
 
 use super::artifact::Artifact;
 use super::file::number;
@@ -73,7 +73,25 @@ impl Study {
             .iter()
             .filter(|run| run.artifact.record.verdict == Verdict::Fail);
         let failed: Vec<&str> = failed.map(|run| run.artifact.id()).collect();
-        if failed.is_empty() {
+        // Two runs that were cut short alike agree on a wrong spectrum.
+        let is_cut_short = |run: &&Member| {
+            let mut checks = run.artifact.record.judgement.checks().iter();
+            checks.any(|check| {
+                check.check == "field_decay" && matches!(check.status, Status::Warn | Status::Skip)
+            })
+        };
+        if failed.is_empty()
+            && let Some(run) = self.by_grid().into_iter().rev().take(2).find(is_cut_short)
+        {
+            Finding::warn(
+                CHECK,
+                format!(
+                    "the fields of `{}` are not known to have decayed",
+                    run.artifact.id()
+                ),
+            )
+            .with_fix("run the two finest grids until they reach `shutoff`")
+        } else if failed.is_empty() {
             Finding::pass(CHECK, "no run failed a check of its own")
         } else {
             Finding::fail(
@@ -82,14 +100,6 @@ impl Study {
             )
             .with_fix("read their checks; mend the cause, or leave them out")
         }
-    }
-
-    /// A warning of the run whose numbers are quoted stays with those numbers.
-    pub(super) fn inherited_warnings(&self) -> Vec<Finding> {
-        self.runs
-            .last()
-            .map(|run| run.artifact.alarms())
-            .unwrap_or_default()
     }
 
     pub(super) fn same_simulation(&self) -> Vec<Finding> {
@@ -138,20 +148,13 @@ impl Study {
             .with_fix("use the file as the service wrote it, with its log");
         }
         let grids = self.by_grid();
-        let [.., coarse, fine] = grids.as_slice() else {
+        let Some(factor) = self.last_refinement() else {
             return Finding::warn(
                 CHECK,
                 "all runs have the same grid, so they say nothing about it",
             )
             .with_fix(fix);
         };
-        let axes = fine
-            .shape()
-            .into_iter()
-            .flatten()
-            .filter(|&cells| cells > 1)
-            .count();
-        let factor = (fine.cells() / coarse.cells()).powf(1.0 / axes.max(1) as f64);
         let detail = format!(
             "{} grids; the finest has {factor:.2} times the cells of the one before along an axis",
             grids.len()
@@ -171,6 +174,16 @@ impl Study {
         } else {
             Finding::pass(CHECK, detail)
         }
+    }
+
+    /// How many times more cells the finest grid has along an axis than the one before. Absorbing
+    /// layers count too, so the cells themselves shrink by somewhat more.
+    pub(super) fn last_refinement(&self) -> Option<f64> {
+        let [.., coarse, fine] = self.by_grid()[..] else {
+            return None;
+        };
+        let axes = fine.shape()?.into_iter().filter(|&cells| cells > 1).count();
+        Some((fine.cells() / coarse.cells()).powf(1.0 / axes.max(1) as f64))
     }
 
     fn grids(&self) -> impl DoubleEndedIterator<Item = &[Member]> {

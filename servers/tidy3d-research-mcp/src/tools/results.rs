@@ -1,6 +1,6 @@
 //! Tools that judge, read, compare and draw results.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use simgate_gate::{Effect, Policy};
@@ -8,6 +8,7 @@ use simgate_harness::{Call, Picture, Tool};
 use simgate_tidy3d::results::{
     self, Artifact, Comparison, ComparisonRequest, Normalized, Page, PageRequest, Part, View,
 };
+use simgate_tidy3d::simulation::Simulation;
 
 use crate::Tidy3d;
 
@@ -130,6 +131,15 @@ fn show(server: &Tidy3d, _: &Call<'_>, show: Show) -> Result<Picture> {
         (Some(id), None, None) => {
             let plot = Artifact::open(&server.private, &id)?.picture(&server.workspace, &view)?;
             (plot.png, plot.details)
+        }
+        (None, json, path) if json.is_some() != path.is_some() => {
+            ensure!(
+                view == cut,
+                "a simulation is drawn by `axis` and `position_um` alone; the other arguments need an `artifact_id`"
+            );
+            let section = Simulation::load(json, path, &server.workspace)?
+                .cross_section(axis, position_um)?;
+            (section.png, section.details)
         }
         _ => bail!("give exactly one of `simulation_json`, `relative_path` and `artifact_id`"),
     };

@@ -3,6 +3,8 @@
 #![cfg(test)]
 
 mod cloud;
+mod protocol;
+mod results;
 mod validation;
 
 use std::net::TcpListener;

@@ -1,0 +1,158 @@
+//! Verdicts, and the record that seals them.
+
+use serde_json::{Value, json};
+use simgate_jail::JailedPath;
+use simgate_verifier::{Run, Standing, Status, sha256};
+
+use super::synthetic::Synthetic;
+use super::{Server, check, file_of, fixture_bytes, number, read_json, table};
+use crate::assert_contains;
+
+#[test]
+fn each_fixture_fails_the_checks_that_it_was_made_to_fail() {
+    let mut server = Server::new();
+    for (name, expected) in [
+        ("real_mode_solver_strip.hdf5", &[][..]),
+        ("synthetic_waveguide.hdf5", &[]),
+        ("synthetic_diffraction.hdf5", &["power_balance"]),
+        (
+            "synthetic_symmetry_undecayed.hdf5",
+            &["field_decay", "power_balance"],
+        ),
+        (
+            "synthetic_projection_diverged.hdf5",
+            &["divergence", "field_decay", "finite_values"],
+        ),
+    ] {
+        let result = server.normalize_fixture(name);
+        let failed = result["checks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|check| check["status"] == "fail");
+        assert_eq!(
+            failed.map(|check| &check["check"]).collect::<Vec<_>>(),
+            expected.iter().collect::<Vec<_>>(),
+            "{name}"
+        );
+        assert_eq!(result["verdict"] == "fail", !expected.is_empty());
+        assert_eq!(
+            result["notice"].to_string().contains("do not quote"),
+            !expected.is_empty()
+        );
+    }
+}
+
+#[test]
+fn each_check_turns_at_its_limit() {
+    let flux = |value| Synthetic::new().flux("T", &[0.0, value]);
+    let decay = |decay, shutoff: f64| {
+        flux(0.5)
+            .ended([9; 3], decay)
+            .with("/simulation/shutoff", shutoff.into())
+    };
+    let gain = json!({ "type": "Medium", "conductivity": -1e-3, "allow_gain": true });
+    let hidden_nan = |index| if index == [1, 1, 1] { f64::NAN } else { 1.0 };
+    let mut server = Server::new();
+    for (file, name, status) in [
+        (decay("1.00e-05", 1e-5), "field_decay", "pass"),
+        (decay("2.00e-05", 1e-5), "field_decay", "warn"),
+        (decay("2.00e-03", 1e-5), "field_decay", "fail"),
+        (decay("5.00e-04", 1e-3), "field_decay", "warn"),
+        (decay("9.00e-02", 0.1), "field_decay", "fail"),
+        (decay("1.00e-07", 0.0), "field_decay", "pass"),
+        (decay("5.00e-01", 0.0), "field_decay", "fail"),
+        (decay("nan", 1e-5), "field_decay", "fail"),
+        (flux(0.5).with("/log", Value::Null), "field_decay", "skip"),
+        (flux(0.5).with("/log", Value::Null), "solver_log", "warn"),
+        (decay("1e-9\nWARNING: a mode", 1e-5), "solver_log", "warn"),
+        (flux(1.005), "power_balance", "pass"),
+        (flux(1.03), "power_balance", "warn"),
+        (flux(1.06), "power_balance", "fail"),
+        (flux(-1.06), "power_balance", "fail"),
+        (
+            flux(1.5).with("/simulation/medium", gain),
+            "power_balance",
+            "warn",
+        ),
+        (flux(f64::NEG_INFINITY), "finite_values", "fail"),
+        (
+            flux(0.5).volume("E", 40, hidden_nan),
+            "finite_values",
+            "fail",
+        ),
+        (flux(0.0), "monitor_data", "warn"),
+        (
+            flux(0.5).with("/data/0/flux", json!("OtherDataArray")),
+            "monitor_data",
+            "warn",
+        ),
+        (
+            flux(0.5).with("/data/0/monitor/name", json!("other")),
+            "monitor_data",
+            "warn",
+        ),
+        (Synthetic::new(), "monitor_data", "fail"),
+        (
+            flux(0.5).with("/diverged", json!(true)),
+            "divergence",
+            "fail",
+        ),
+        (flux(0.5), "setup_review", "pass"),
+        (
+            flux(0.5).with("/simulation/run_time", json!(1e-15)),
+            "setup_review",
+            "warn",
+        ),
+    ] {
+        let result = server.normalize_bytes(&file.bytes());
+        assert_eq!(check(&result, name)["status"], status, "{result:#}");
+    }
+    // The TM-like mode of this file has a plane of only 2 × 1.5 µm.
+    let modes = server.normalize_fixture("real_mode_solver_strip.hdf5");
+    assert_eq!(check(&modes, "mode_confinement")["status"], "warn");
+    assert_contains(check(&modes, "mode_confinement"), "mode 1");
+}
+
+#[test]
+fn an_artifact_is_a_sealed_run_whose_numbers_point_into_its_table() {
+    let mut server = Server::new();
+    let result = server.normalize_fixture("synthetic_waveguide.hdf5");
+    assert_eq!(result["verdict"], "pass", "{result:#}");
+    let artifacts = JailedPath::root(server.sandbox.artifacts()).unwrap();
+    let run = Run::open(&artifacts, result["artifact_id"].as_str().unwrap()).unwrap();
+    let record = run.record().unwrap().unwrap();
+    assert_eq!(run.check_evidence(&record).status, Status::Pass);
+    assert_eq!(record.engine.version, "2.12.1");
+    let digest = sha256(fixture_bytes("synthetic_waveguide.hdf5"));
+    assert_eq!(
+        read_json(&file_of(&result, "metadata.json"))["source"]["sha256"],
+        digest
+    );
+    let table = table(&result);
+    assert_eq!(record.quantities.len(), 7);
+    for quantity in &record.quantities {
+        assert_eq!(quantity.standing, Standing::Provisional);
+        let row: usize = quantity
+            .field
+            .strip_prefix("real, row ")
+            .unwrap()
+            .parse()
+            .unwrap();
+        assert_eq!(json!(quantity.value), number(&table[row], "real"));
+    }
+
+    let path = file_of(&result, "observables.csv");
+    std::fs::write(
+        &path,
+        std::fs::read_to_string(&path)
+            .unwrap()
+            .replace("0.97", "0.99"),
+    )
+    .unwrap();
+    let refusal = server.refusal(
+        "read_normalized_artifact",
+        json!({ "artifact_id": run.id() }),
+    );
+    assert_contains(refusal, "changed after the artifact was sealed");
+}
