@@ -62,7 +62,7 @@ impl Server for Tidy3d {
     }
 
     fn instructions(&self) -> String {
-        INSTRUCTIONS.to_owned()
+        format!("{INSTRUCTIONS} The workspace is `{}`.", self.workspace)
     }
 
     fn log_folder(&self) -> Result<JailedPath> {

@@ -41,7 +41,7 @@ pub(super) fn judge(file: &ResultFile, metadata: &Metadata, review: Option<Findi
         ]);
     }
     checks.extend([finite_values(&measured), data(file, &measured)]);
-    checks.extend(mode_confinement(&measured));
+    checks.extend(mode_confinement(file, &measured));
     checks.extend(review);
     checks.push(
         Finding::skip(
@@ -324,9 +324,12 @@ fn data(file: &ResultFile, measured: &[Measured<'_>]) -> Finding {
     }
 }
 
-fn mode_confinement(measured: &[Measured<'_>]) -> Option<Finding> {
+fn mode_confinement(file: &ResultFile, measured: &[Measured<'_>]) -> Option<Finding> {
     const CHECK: &str = "mode_confinement";
-    let highest = highest(measured, &["edge_field"])?;
+    let Some(highest) = highest(measured, &["edge_field"]) else {
+        let reason = "it needs all of E, colocated, for a mode along an axis";
+        return (!file.is_time_domain()).then(|| Finding::skip(CHECK, reason));
+    };
     let detail = highest.describe_peak();
     Some(if highest.peak() <= MAX_EDGE_FIELD {
         Finding::pass(
