@@ -336,10 +336,15 @@ def radiacion(caja: Any, fuente: Any, f_ghz: float, datos: Path, salida: Path) -
     """El campo lejano, calculado a partir del campo sobre una caja que rodea la antena."""
     theta, phi = np.arange(-180, 180 + PASO_THETA / 2, PASO_THETA), np.arange(0, 180, 15)
     campo = caja.CalcNF2FF(str(datos), f_ghz * 1e9, theta, phi, read_cached=False)
-    # openEMS suma la potencia de la imagen en cada pared eléctrica, que no es potencia real.
-    radiada = float(campo.Prad[0]) / 2 ** FRONTERAS.count("PEC")
-    directividad = 10 * np.log10(np.maximum(4 * pi * campo.P_rad[0] / radiada, 1e-6))
-    radiada /= 2 ** FRONTERAS.count("PMC")
+    # Detrás de una pared PEC o PMC no hay campo, pero openEMS cuenta allí el de la imagen.
+    radiada, intensidad = float(campo.Prad[0]), campo.P_rad[0]
+    t, p = np.meshgrid(np.radians(theta), np.radians(phi), indexing="ij")
+    direccion = [np.sin(t) * np.cos(p), np.sin(t) * np.sin(p), np.cos(t)]
+    for cara, frontera in enumerate(FRONTERAS):
+        if frontera in ("PEC", "PMC"):
+            radiada /= 2
+            intensidad = intensidad * (direccion[cara // 2] * (-1) ** cara > -1e-9)
+    directividad = 10 * np.log10(np.maximum(4 * pi * intensidad / radiada, 1e-6))
     fuente.CalcPort(str(datos), np.array([f_ghz * 1e9]))
     maxima, aceptada = float(directividad.max()), float(fuente.P_acc[0])
     cortes = {"D_phi0_dBi": directividad[:, 0], "D_phi90_dBi": directividad[:, 6]}
