@@ -335,7 +335,7 @@ def radiacion(caja: Any, fuente: Any, f_ghz: float, datos: Path, salida: Path) -
         if frontera in ("PEC", "PMC"):
             radiada /= 2
             intensidad = intensidad * (direccion[cara // 2] * (-1) ** cara > -1e-9)
-    directividad = 10 * np.log10(np.maximum(4 * pi * intensidad / radiada, 1e-6))
+    directividad = 10 * np.log10(np.maximum(4 * pi * intensidad / radiada, 1e-10))
     fuente.CalcPort(str(datos), np.array([f_ghz * 1e9]))
     maxima, aceptada = float(directividad.max()), float(fuente.P_acc[0])
     cortes = {"D_phi0_dBi": directividad[:, 0], "D_phi90_dBi": directividad[:, 6]}
