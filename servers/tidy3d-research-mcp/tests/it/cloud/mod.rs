@@ -39,6 +39,8 @@ impl Account {
             launch: launch
                 .env("AWS_ENDPOINT_URL_S3", fake.storage.url())
                 .env("SIMCLOUD_APIKEY", KEY)
+                // A loaded machine must not look like a stalled service.
+                .env("TIDY3D_WEB__TIMEOUT", "300")
                 .env(SWITCH, "1"),
             fake,
             sandbox,

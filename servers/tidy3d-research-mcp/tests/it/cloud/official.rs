@@ -86,8 +86,9 @@ fn distinct_requests(fake: &Fake) -> BTreeSet<String> {
 fn upload_valid_fixtures(account: &Account) -> Vec<(PathBuf, PathBuf)> {
     let mut server = account.server();
     let workspace = account.sandbox.workspace();
-    let sources = super::all_files(&fixture("simulations/valid"));
+    let mut sources = super::all_files(&fixture("simulations/valid"));
     assert!(sources.len() >= 15);
+    sources.push(fixture("cloud/custom_medium.hdf5.gz"));
     let upload = |source: PathBuf| {
         let name = source.file_name().unwrap().to_str().unwrap();
         std::fs::copy(&source, workspace.join(name)).unwrap();
