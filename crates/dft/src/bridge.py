@@ -88,9 +88,7 @@ def start_from(earlier: Any, calculator: Any, atoms: Any) -> None:
         pass
 
 
-def ground_state(
-    calculation: Json, smearing_ev: float, folder: str, warm: str | None
-) -> Json:
+def ground_state(calculation: Json, smearing_ev: float, folder: str, warm: str | None) -> Json:
     gpaw = import_module("gpaw")
     atoms = to_atoms(calculation["structure"])
     calculator = gpaw.GPAW(

@@ -127,17 +127,23 @@ pub fn doctor(settings: &Settings) -> Vec<Finding> {
     ]
 }
 
-/// Installs the engines unless GPAW already works, and tells `say` what it does.
+/// Installs the engines unless they are there, and tells `say` what it does.
 pub fn set_up(settings: &Settings, say: &dyn Fn(&str)) -> Result<()> {
+    let folder = environment_folder()?;
+    let conda = conda_command(&folder);
+    let is_named = settings.variable("MATMCP_PYTHON").is_some();
     match describe_gpaw(settings) {
-        Ok(found) => {
+        // The system's GPAW comes without Quantum ESPRESSO, so it is only the last resort.
+        Ok(found)
+            if is_named || conda.is_none() || python(settings)?.program.starts_with(&folder) =>
+        {
             say(&format!("Nothing to install: {found}"));
             return Ok(());
         }
-        Err(error) if settings.variable("MATMCP_PYTHON").is_some() => return Err(error),
-        Err(_) => {}
+        Err(error) if is_named => return Err(error),
+        _ => {}
     }
-    for mut command in installation_commands(&environment_folder()?)? {
+    for mut command in conda.map_or_else(apt_commands, |command| Ok(vec![command]))? {
         say(&format!("Running {command:?}"));
         let status = command.stdin(Stdio::null()).status()?;
         ensure!(
@@ -150,35 +156,28 @@ pub fn set_up(settings: &Settings, say: &dyn Fn(&str)) -> Result<()> {
 }
 
 /// Installers are the operator's own tools, and keep the proxy settings of their environment.
-fn installation_commands(folder: &Path) -> Result<Vec<Command>> {
-    let found = |name: &str| which::which(name).ok();
-    if let Some(installer) = ["micromamba", "mamba", "conda"].into_iter().find_map(found) {
-        let mut create = Command::new(installer);
-        create.args(["create", "-y", "-p"]).arg(folder);
-        create
-            .args(["--override-channels", "-c", "conda-forge"])
-            .args(PACKAGES);
-        return Ok(vec![create]);
-    }
-    if let Some(pixi) = found("pixi") {
-        // Pixi cannot fill a folder of our choice, but it can fetch a tool that does.
-        let mut create = Command::new(pixi);
-        create
-            .args([
-                "exec",
-                "-c",
-                "conda-forge",
-                "micromamba",
-                "create",
-                "-y",
-                "-p",
-            ])
-            .arg(folder);
-        create
-            .args(["--override-channels", "-c", "conda-forge"])
-            .args(PACKAGES);
-        return Ok(vec![create]);
-    }
+fn conda_command(folder: &Path) -> Option<Command> {
+    let mut command = match ["micromamba", "mamba", "conda"].into_iter().find_map(found) {
+        Some(installer) => Command::new(installer),
+        None => {
+            // Pixi cannot fill a folder of our choice, but it can fetch a tool that does.
+            let mut pixi = Command::new(found("pixi")?);
+            pixi.args(["exec", "-c", "conda-forge", "micromamba"]);
+            pixi
+        }
+    };
+    command.args(["create", "-y", "-p"]).arg(folder);
+    command
+        .args(["--override-channels", "-c", "conda-forge"])
+        .args(PACKAGES);
+    Some(command)
+}
+
+fn found(program: &str) -> Option<PathBuf> {
+    which::which(program).ok()
+}
+
+fn apt_commands() -> Result<Vec<Command>> {
     let apt = found("apt-get").context(
         "GPAW cannot be installed: put micromamba, mamba, conda or pixi on PATH and run `matmcp setup` again (on Windows, inside WSL)",
     )?;

@@ -10,7 +10,7 @@ use simgate_verifier::{Finding, Run, Status};
 use crate::bridge::Bridge;
 use crate::engine::EngineKind;
 use crate::requests::{FetchRequest, Task, WorkflowRequest, within};
-use crate::results::{Dossier, RunSummary, Standing, publish};
+use crate::results::{Dossier, REFERENCE_TOLERANCE_EV, RunSummary, Standing, publish};
 use crate::settings::Settings;
 use crate::state::{Activity, State, Twin};
 use crate::{installation, sources};
@@ -118,7 +118,7 @@ impl Runs {
         let mut state = self.idle_state(&run)?;
         // Sealing altered files would make them evidence.
         if evidence(&run)?.is_none_or(|evidence| evidence.status == Status::Pass) {
-            state.gap_tolerance_ev = Some(gap_tolerance_ev.unwrap_or(f64::MAX));
+            state.gap_tolerance_ev = Some(gap_tolerance_ev.unwrap_or(REFERENCE_TOLERANCE_EV));
             publish(&self.settings, &run, &state)?;
         }
         Ok(Dossier::new(&self.settings, &run, state, evidence(&run)?))

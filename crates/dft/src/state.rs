@@ -149,7 +149,7 @@ impl State {
         (self.spectrum, self.projected) = (spectrum, None);
     }
 
-    /// Records a try that has only just begun.
+    /// A try that has not yet achieved anything.
     pub(crate) fn next_attempt(&self, parameters: Parameters) -> Attempt {
         Attempt {
             attempt: self.attempts.len() + 1,

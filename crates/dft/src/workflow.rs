@@ -9,7 +9,7 @@ use crate::compute::{
     Conditions, ENERGY_TOLERANCE_MEV, FORCE_LIMIT_EV_PER_A, Goal, Laboratory, Parameters,
     Resolution, converge, project, relax, survey,
 };
-use crate::engine::SolverFailure;
+use crate::engine::{EngineKind, SolverFailure};
 use crate::requests::{MAX_RETRIES, Task, WorkflowRequest};
 use crate::results::{MAX_DRIFT_ANGSTROM, publish};
 use crate::settings::Settings;
@@ -33,7 +33,7 @@ pub fn work(worker: &Worker) -> Result<()> {
 fn compute(worker: &Worker, settings: &Settings, run: &Run, state: &mut State) -> Result<()> {
     let progress = |fraction: f64, message: &str| worker.progress(fraction, message);
     progress(0.0, "starting the engine");
-    let uses_bridge = state.engine == crate::EngineKind::Gpaw;
+    let uses_bridge = state.engine == EngineKind::Gpaw;
     let bridge = Bridge::new(settings, if uses_bridge { worker.cores() } else { 1 });
     let engine = (
         state.engine,
@@ -78,14 +78,13 @@ impl Job<'_> {
                 self.prepare_retry(attempt, error, retries > 0)?;
             } else {
                 let succeeded = attempt.relax_converged && attempt.params_converged;
-                let next = attempt.recommended.unwrap_or(parameters);
-                attempt.note =
-                    (!succeeded).then(|| self.shortfall(&attempt, (retries > 0).then_some(next)));
+                let next = attempt.recommended.filter(|_| retries > 0);
+                attempt.note = (!succeeded).then(|| self.shortfall(&attempt, next));
                 self.state.attempts.push(attempt);
-                if succeeded || retries == 0 {
-                    return Ok(());
+                match next {
+                    Some(next) if !succeeded => parameters = next,
+                    _ => return Ok(()),
                 }
-                parameters = next;
             }
             retries -= 1;
             self.state.save(self.run)?;
@@ -134,6 +133,9 @@ impl Job<'_> {
                 .and_then(|convergence| convergence.fault()),
         );
         causes.push(match next {
+            None if attempt.recommended.is_none() => {
+                "no settings within the limits converge".to_owned()
+            }
             None => "no retry is left".to_owned(),
             Some(next) if next == attempt.parameters => "relaxing further".to_owned(),
             Some(next) => format!("trying again at {}", self.conditions(next).label()),
@@ -300,7 +302,9 @@ impl Job<'_> {
         )?;
         let outcome = (
             convergence.fault().is_none(),
-            Some(convergence.recommended().parameters),
+            convergence
+                .converged()
+                .then_some(convergence.recommended().parameters),
         );
         self.state.convergence = Some(convergence);
         Ok(outcome)

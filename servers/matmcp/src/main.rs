@@ -34,7 +34,7 @@ struct Matmcp {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Install GPAW, ASE, Quantum ESPRESSO and SSSP, unless a GPAW is already there
+    /// Install GPAW, ASE, Quantum ESPRESSO and SSSP, unless they are there
     Setup,
 }
 

@@ -9,6 +9,9 @@ use crate::structure::Structure;
 pub(crate) const MAX_CUTOFF_EV: f64 = 2500.0;
 pub(crate) const MAX_DENSITY: f64 = 200.0;
 
+/// Of the whole grid's points times the atoms: 36×36×36 for one atom. It bounds an engine's memory.
+pub(super) const MAX_POINTS_TIMES_ATOMS: usize = 50_000;
+
 /// The two settings that the gate judges.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Parameters {
@@ -59,6 +62,10 @@ impl Conditions {
             "{:.0} eV, {first}×{second}×{third}",
             self.parameters.ecut_ev
         )
+    }
+
+    pub(super) fn grid_is_too_large(&self) -> bool {
+        self.kpts().iter().product::<usize>() * self.structure.sites.len() > MAX_POINTS_TIMES_ATOMS
     }
 
     /// The next rung of the cutoff ladder. Every step is a real one, wherever the caller starts.

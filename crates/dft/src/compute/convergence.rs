@@ -4,20 +4,18 @@
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simgate_verifier::{Finding, Ladder, Rung, Status};
+use simgate_verifier::{Finding, Ladder, Rung, Status, Step};
 
 use super::relaxation::stress_gpa;
 use super::spectrum::first_look;
 use super::watch::{GAP, LEVELS, Watch};
 use super::{
-    Conditions, Laboratory, MAX_CUTOFF_EV, MAX_DENSITY, Parameters, Spectrum, max_force,
-    max_stress_gpa,
+    Conditions, Laboratory, MAX_CUTOFF_EV, MAX_DENSITY, Spectrum, max_force, max_stress_gpa,
 };
 
 pub(crate) const ENERGY_TOLERANCE_MEV: f64 = 5.0;
 pub(crate) const GAP_TOLERANCE_EV: f64 = 0.02;
 const STRESS_TOLERANCE_GPA: f64 = 0.5;
-const MAX_STEPS: usize = 7;
 const ENERGY: &str = "energy_mev_per_atom";
 const STRESS: &str = "stress_gpa";
 
@@ -67,6 +65,11 @@ pub(crate) struct SweepRow {
 impl Convergence {
     pub(crate) fn recommended(&self) -> &Conditions {
         &self.kpts.recommended
+    }
+
+    /// Whether both ladders found converged settings.
+    pub(crate) fn converged(&self) -> bool {
+        self.cutoff.converged() && self.kpts.converged()
     }
 
     /// Why the starting settings are not converged; `None` if they are.
@@ -156,27 +159,41 @@ fn climb(
         let (mut row, coarse_rung) = measure(laboratory, &coarse, &watch)?;
         let (fine_row, fine_rung) = measure(laboratory, &fine, &watch)?;
         let watched = if row.gap_ev.is_some() { GAP } else { LEVELS };
-        let ladder = |limits: &[(&str, f64)]| {
-            let mut ladder = Ladder::new(limits);
-            ladder.push(coarse_rung.clone());
-            ladder.push(fine_rung.clone());
-            ladder
-        };
-        let all = ladder(&[ENERGY, GAP, LEVELS, STRESS].map(|name| (name, 0.0))).steps();
-        let change = |name: &str| all.first().and_then(|step| *step.changes.get(name)?);
+        let rungs = [coarse_rung, fine_rung];
+        let change =
+            |name| step(&rungs, &[(name, 0.0)]).and_then(|step| *step.changes.get(name)?);
         (row.delta_mev_per_atom, row.delta_stress_gpa) = (change(ENERGY), change(STRESS));
         (row.delta_gap_ev, row.delta_levels_ev) = (change(GAP), change(LEVELS));
         rows.push(row);
 
-        let finding = ladder(&[limits, &[(watched, GAP_TOLERANCE_EV)]].concat()).finding("step");
-        let converged = finding.status == Status::Pass;
+        let limits = [&[(watched, GAP_TOLERANCE_EV)], limits].concat();
+        let converged = step(&rungs, &limits).is_some_and(|step| step.converged);
+        let describe = |&(name, limit)| {
+            format!(
+                "{name} changes by {:.4} (limit {limit})",
+                change(name).unwrap_or(f64::NAN)
+            )
+        };
+        let changes: Vec<_> = limits.iter().map(describe).collect();
+        let detail = format!(
+            "from {} to {}: {}",
+            coarse.label(),
+            fine.label(),
+            changes.join(", ")
+        );
+        let finding = Finding::new(
+            "step",
+            if converged {
+                Status::Pass
+            } else {
+                Status::Fail
+            },
+            detail,
+        );
         findings.push(finding);
-        let Parameters {
-            ecut_ev,
-            kpts_density,
-        } = fine.parameters;
-        let exhausted =
-            findings.len() == MAX_STEPS || ecut_ev > MAX_CUTOFF_EV || kpts_density > MAX_DENSITY;
+        let exhausted = fine.parameters.ecut_ev > MAX_CUTOFF_EV
+            || fine.parameters.kpts_density > MAX_DENSITY
+            || next(&fine).grid_is_too_large();
         if converged || exhausted {
             rows.push(fine_row);
             let recommended = if converged { coarse } else { fine };
@@ -189,6 +206,14 @@ fn climb(
         }
         coarse = fine;
     }
+}
+
+fn step(rungs: &[Rung; 2], limits: &[(&str, f64)]) -> Option<Step> {
+    let mut ladder = Ladder::new(limits);
+    for rung in rungs {
+        ladder.push(rung.clone());
+    }
+    ladder.steps().pop()
 }
 
 fn measure(

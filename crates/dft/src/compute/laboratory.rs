@@ -13,6 +13,7 @@ use simgate_bands::{Path, Point, Sample, Zone};
 use simgate_jail::JailedPath;
 use simgate_verifier::{Run, sha256};
 
+use super::conditions::MAX_POINTS_TIMES_ATOMS;
 use super::{Conditions, Parameters};
 use crate::bridge::Bridge;
 use crate::engine::{Calculation, Engine, EngineKind, GroundState, States, StatesRequest};
@@ -136,6 +137,11 @@ impl<'a> Laboratory<'a> {
     }
 
     pub(super) fn ground_state(&mut self, conditions: &Conditions) -> Result<GroundState> {
+        ensure!(
+            !conditions.grid_is_too_large(),
+            "k-points times atoms may be at most {MAX_POINTS_TIMES_ATOMS}; lower `kpts_density`: {}",
+            conditions.label()
+        );
         let folder = self.folder(conditions)?;
         if !folder.is_folder() {
             self.copy_from_another_run(&folder)?;
@@ -222,9 +228,9 @@ impl<'a> Laboratory<'a> {
             let target = unused(&folder, "states")?;
             target.create_folder()?;
             self.announce(&format!(
-                "bands at {} k-points, {}",
-                points.len(),
-                conditions.label()
+                "bands at {} (k-points: {})",
+                conditions.label(),
+                points.len()
             ));
             let calculation = self.calculation(conditions);
             let states = (self.engine.states(

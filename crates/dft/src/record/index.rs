@@ -47,7 +47,11 @@ fn row(folder: &JailedPath) -> Vec<Cell> {
         Cell::number(text(&summary["engine"])),
         Cell::status(summary["status"].as_str().unwrap_or("unknown")),
         or_blank(measure(&summary["band_gap_ev"], 3, "eV")),
-        text(&summary["gap_type"]).into(),
+        match summary["near_direct"].as_bool() {
+            Some(true) => "near-direct",
+            _ => text(&summary["gap_type"]),
+        }
+        .into(),
         cause.into(),
     ]
 }

@@ -7,7 +7,7 @@ use simgate_verifier::{Finding, Judgement, Status};
 
 use super::doubts;
 use crate::compute::{
-    FORCE_LIMIT_EV_PER_A, GAP_TOLERANCE_EV, STRESS_LIMIT_GPA, max_force, max_stress_gpa,
+    FORCE_LIMIT_EV_PER_A, GAP_TOLERANCE_EV, STRESS_LIMIT_GPA, Spectrum, max_force, max_stress_gpa,
 };
 use crate::state::State;
 
@@ -15,7 +15,7 @@ pub(super) const CONVERGENCE_GATE: &str = "convergence_gate";
 const RELAXATION: &str = "relax_convergence";
 const BAND_EDGES: &str = "band_edges";
 pub(crate) const MAX_DRIFT_ANGSTROM: f64 = 0.5;
-const REFERENCE_TOLERANCE_EV: f64 = 0.3;
+pub(crate) const REFERENCE_TOLERANCE_EV: f64 = 0.3;
 /// A mismatch of up to this many tolerances only warns.
 const WARNING_REACH: f64 = 1.5;
 pub(super) const ENGINE_TOLERANCE_EV: f64 = 0.05;
@@ -39,12 +39,12 @@ pub(super) fn judge(state: &State, evidence: Option<Finding>) -> Judgement {
     judgement(checks)
 }
 
-/// The changes on both ladders plus what the search for the edges left open. It covers numerical
-/// settings only, and is 0 for a metal.
+/// What the search for the edges left open, plus twice the changes on both ladders: that is the sum
+/// of all further steps if each halves. It covers numerical settings only, and is 0 for a metal.
 pub(super) fn gap_uncertainty_ev(state: &State) -> Option<f64> {
     let (spectrum, convergence) = (state.spectrum.as_ref()?, state.convergence.as_ref()?);
     Some(spectrum.gap.as_ref().map_or(0.0, |gap| {
-        gap.search_uncertainty_ev + convergence.gap_change_ev()
+        gap.search_uncertainty_ev + 2.0 * convergence.gap_change_ev()
     }))
 }
 
@@ -66,9 +66,8 @@ fn convergence(state: &State) -> Finding {
             .with_fix("call `check_convergence`");
     };
     let judged = &convergence.conditions;
-    let bands_differ = |spectrum: &crate::compute::Spectrum| {
-        spectrum.conditions != *judged || !convergence.at_true_edges
-    };
+    let bands_differ =
+        |spectrum: &Spectrum| spectrum.conditions != *judged || !convergence.at_true_edges;
     if judged.structure != *state.structure() || state.spectrum.as_ref().is_some_and(bands_differ) {
         return Finding::fail(
             CONVERGENCE_GATE,

@@ -7,8 +7,8 @@ use simgate_jail::JailedPath;
 use simgate_jobs::JobStatus;
 use simgate_verifier::{Final, Finding, Judgement, Run, Status, Verdict};
 
-use super::checks::{CONVERGENCE_GATE, judge};
-use super::replies::GapType;
+use super::checks::{CONVERGENCE_GATE, character_is_open, judge};
+use super::replies::{GapType, rounded};
 use crate::requests::Task;
 use crate::settings::Settings;
 use crate::state::{Activity, State};
@@ -78,6 +78,9 @@ pub struct RunSummary {
     band_gap_ev: Option<Final<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     gap_type: Option<Final<GapType>>,
+    /// The direct and indirect gaps are too close to tell apart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    near_direct: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     root_cause: Option<String>,
 }
@@ -112,11 +115,11 @@ impl Dossier {
             status: self.status(),
             standing: self.standing(),
             verdict: self.is_judged().then(|| self.judgement.verdict()),
-            band_gap_ev: spectrum.and_then(|spectrum| {
-                self.judgement
-                    .release(super::replies::rounded(spectrum.gap_ev()))
-            }),
+            band_gap_ev: spectrum
+                .and_then(|spectrum| self.judgement.release(rounded(spectrum.gap_ev()))),
             gap_type: spectrum.and_then(|spectrum| self.judgement.release(GapType::of(spectrum))),
+            near_direct: spectrum
+                .and_then(|spectrum| Some(character_is_open(&self.state, spectrum.gap.as_ref()?))),
             root_cause: self.root_cause(),
         }
     }

@@ -2,7 +2,7 @@
 
 use simgate_verifier::Finding;
 
-use crate::compute::{FORCE_LIMIT_EV_PER_A, max_stress_gpa};
+use crate::compute::{FORCE_LIMIT_EV_PER_A, SweepRow, max_stress_gpa};
 use crate::state::State;
 
 /// PBE alone puts about 2 GPa on a semiconductor's measured cell. Gaps move by some 0.1 eV a GPa at most.
@@ -12,7 +12,7 @@ const OFTEN_MAGNETIC: &str = "V Cr Mn Fe Co Ni Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er 
 const OFTEN_WITH_U: &str = "V Cr Mn Fe Co Ni Mo W";
 /// Ga to Cd: spin-orbit coupling moves band edges by up to about 0.1 eV.
 const MIDDLE_WEIGHT: &str = "Ga Ge As Se Br Kr Y Zr Nb Mo Tc Ru Rh Pd Ag Cd";
-/// In and beyond, but for Cs and Ba, whose states lie far from the edges.
+/// In and beyond, but for Cs, Ba and La, whose states lie far from the edges.
 const HEAVY: &str = "In Sn Sb Te I Xe Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu Hf Ta W Re Os Ir Pt Au Hg Tl Pb Bi Po At Rn";
 
 pub(super) fn about(state: &State) -> impl Iterator<Item = Finding> {
@@ -69,7 +69,7 @@ fn forces(state: &State) -> Option<Finding> {
         .convergence
         .as_ref()
         .filter(|convergence| convergence.fault().is_none())?;
-    let force = |rows: &[crate::compute::SweepRow]| {
+    let force = |rows: &[SweepRow]| {
         Some(rows.last()?.max_force_ev_per_a - rows.first()?.max_force_ev_per_a)
     };
     let rise = force(&convergence.cutoff.rows)?.max(force(&convergence.kpts.rows)?);

@@ -83,31 +83,46 @@ pub(super) fn projected(
 
 /// Only changes are drawn, so this picture may be shown when the gap is withheld.
 pub(super) fn convergence(convergence: &Convergence) -> Result<Vec<u8>> {
-    let chart = |title: &str, axis: &str, sweep: &Sweep, setting: fn(&SweepRow) -> f64| {
-        let changes = |change: &dyn Fn(&SweepRow) -> Option<f64>| -> Vec<_> {
-            sweep
-                .rows
-                .iter()
-                .filter_map(|row| Some((setting(row), change(row)?.max(SMALLEST_CHANGE_MEV))))
-                .collect()
-        };
-        let bands = changes(&|row| Some(1e3 * row.delta_gap_ev.or(row.delta_levels_ev)?));
-        let chart = Chart::new(title, axis, "Change to the next rung (meV)")
-            .log_y()
-            .series(Series::line_with_points("Gap or levels", bands))
-            .horizontal_line("Limit for gap or levels", 1e3 * GAP_TOLERANCE_EV);
-        (chart, changes(&|row| row.delta_mev_per_atom))
-    };
-    let (cutoff, _) = chart("Cutoff", "Cutoff (eV)", &convergence.cutoff, |row| {
-        row.ecut_ev
-    });
-    let (kpts, energies) = chart("k-grid", "k-point density (Å)", &convergence.kpts, |row| {
-        row.kpts_density
-    });
-    let kpts = kpts
+    let cutoff = |row: &SweepRow| format!("{:.0}", row.ecut_ev);
+    let grid = |row: &SweepRow| row.kpts.map(|count| count.to_string()).join("×");
+    let energies = changes(&convergence.kpts, |row| row.delta_mev_per_atom);
+    let kpts = ladder(&convergence.kpts, "k-grid", grid)
         .series(Series::line_with_points("Energy per atom", energies))
-        .horizontal_line("Limit for energy", convergence.energy_tolerance_mev);
-    Panels::new().panel(cutoff).panel(kpts).png()
+        .horizontal_line("Energy's limit", convergence.energy_tolerance_mev);
+    Panels::new()
+        .panel(ladder(&convergence.cutoff, "Cutoff (eV)", cutoff))
+        .panel(kpts)
+        .png()
+}
+
+/// The rungs are ticks, and each change lies between its two rungs.
+fn ladder(sweep: &Sweep, setting: &str, name: fn(&SweepRow) -> String) -> Chart {
+    let bands = changes(sweep, |row| {
+        Some(1e3 * row.delta_gap_ev.or(row.delta_levels_ev)?)
+    });
+    let title = if sweep.converged() {
+        "Converged on the last step"
+    } else {
+        "Not converged"
+    };
+    let chart = Chart::new(title, setting, "Change between rungs (meV)")
+        .log_y()
+        .x_range(-0.3, sweep.rows.len() as f64 - 0.7)
+        .series(Series::line_with_points("Gap or levels", bands))
+        .horizontal_line("Their limit", 1e3 * GAP_TOLERANCE_EV);
+    (0..).zip(&sweep.rows).fold(chart, |chart, (rung, row)| {
+        chart.named_x_tick(&name(row), f64::from(rung))
+    })
+}
+
+fn changes(sweep: &Sweep, change_mev: fn(&SweepRow) -> Option<f64>) -> Vec<(f64, f64)> {
+    let point = |(rung, row)| {
+        Some((
+            f64::from(rung) + 0.5,
+            change_mev(row)?.max(SMALLEST_CHANGE_MEV),
+        ))
+    };
+    (0..).zip(&sweep.rows).filter_map(point).collect()
 }
 
 /// A row for each point and spin, and a column for each band.

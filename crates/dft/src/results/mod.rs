@@ -7,7 +7,7 @@ mod figures;
 mod publish;
 mod replies;
 
-pub(crate) use checks::MAX_DRIFT_ANGSTROM;
+pub(crate) use checks::{MAX_DRIFT_ANGSTROM, REFERENCE_TOLERANCE_EV};
 pub(crate) use dossier::Standing;
 pub use dossier::{Dossier, RunSummary};
 pub(crate) use publish::publish;

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use simgate_bands::{Edge, GapKind, Point};
+use simgate_bands::{Edge, GapKind, Landmark, Point};
 use simgate_verifier::{Finding, Verdict};
 
 use super::checks::{character_is_open, gap_uncertainty_ev, twin_difference};
@@ -334,7 +334,7 @@ impl Dossier {
         let recommended = convergence.recommended().parameters;
         Ok(Converged {
             engine: convergence.conditions.engine.label(),
-            converged: convergence.cutoff.converged() && convergence.kpts.converged(),
+            converged: convergence.converged(),
             ecut_converged: convergence.cutoff.converged(),
             kpts_converged: convergence.kpts.converged(),
             metallic_detected: convergence
@@ -446,7 +446,7 @@ impl Dossier {
                 energy_ev: rounded(edge.energy_ev),
             }
         };
-        let labels = |run: &Vec<simgate_bands::Landmark>| {
+        let labels = |run: &Vec<Landmark>| {
             run.iter()
                 .map(|mark| mark.label.as_str())
                 .collect::<Vec<_>>()
