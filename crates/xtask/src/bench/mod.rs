@@ -1,5 +1,6 @@
 //! Benchmarks. Each prints its figures with their method; none is a test.
 
+mod matmcp;
 mod openems;
 mod results;
 mod startup;
@@ -12,6 +13,7 @@ use crate::Servers;
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Name {
     Startup,
+    Matmcp,
     Results,
     Openems,
 }
@@ -23,6 +25,7 @@ pub(crate) fn run(servers: &Servers, only: Option<Name>, arguments: &[String]) -
     {
         match name {
             Name::Startup => startup::run(servers, arguments)?,
+            Name::Matmcp => matmcp::run(servers, arguments)?,
             Name::Results => results::run(servers, arguments)?,
             Name::Openems => openems::run(servers, arguments)?,
         }
