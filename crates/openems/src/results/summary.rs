@@ -110,7 +110,7 @@ impl Figures {
             farfield: solution
                 .far_fields
                 .iter()
-                .map(|it| it.figures.clone())
+                .map(|it| it.figures)
                 .collect(),
         })
     }

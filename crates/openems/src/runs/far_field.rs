@@ -69,7 +69,7 @@ impl FarFieldRequest {
             });
         }
 
-        let farfield: Vec<_> = added.iter().map(|field| field.figures.clone()).collect();
+        let farfield: Vec<_> = added.iter().map(|field| field.figures).collect();
         let labels: Vec<_> = farfield
             .iter()
             .map(|it| frequency_label(it.f_ghz))
