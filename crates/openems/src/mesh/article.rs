@@ -91,8 +91,8 @@ fn fixed_lines(scene: &Scene, axis: Axis, ends: [f64; 2], resolution: f64) -> Re
 /// Divides every gap wider than `largest`, the narrowest first, so that each meets the cells
 /// that its neighbours already have.
 ///
-/// This and [`cells_across`] give the lines that the original gets from CSXCAD's smoothing, since
-/// the published figures belong to those very meshes.
+/// This and [`cells_across`] follow the smoothing that the original gets from CSXCAD closely
+/// enough to give the published meshes, to which the published figures belong.
 fn fill(fixed: &[f64], largest: f64, ratio: f64) -> Vec<f64> {
     let mut gaps: Vec<Vec<f64>> = fixed.windows(2).map(|it| vec![it[1] - it[0]]).collect();
     let count = gaps.len();

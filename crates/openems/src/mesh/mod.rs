@@ -17,6 +17,7 @@ use simgate_verifier::Finding;
 
 use crate::scene::{Boundary, Bounds, LIGHT_SPEED, Material, Method, Port, Primitive, Scene};
 
+use crate::engine::Pulse;
 pub(crate) use fast::effective_divisor;
 pub(crate) use features::{is_bare_wire, largest_index};
 
@@ -202,6 +203,18 @@ impl Mesh {
                 .iter()
                 .filter_map(|it| self.unresolved_dielectric(it)),
         );
+
+        let pulse_steps = (Pulse::of(scene).duration_s() / self.stable_timestep_s(scene)).ceil();
+        let limit = scene.fdtd.max_timesteps;
+        if 2.0 * pulse_steps > f64::from(limit) {
+            let detail =
+                format!("the pulse alone takes {pulse_steps} or more of the {limit} steps allowed");
+            let fix = format!(
+                "raise `max_timesteps` to {}, or remove the tiny feature that sets the time step",
+                5.0 * pulse_steps
+            );
+            checks.push(Finding::warn("step_limit", detail).with_fix(fix));
+        }
 
         let smallest = info.min_cell_mm.into_iter().fold(f64::INFINITY, f64::min);
         let largest = info.max_cell_mm.into_iter().fold(0.0, f64::max);

@@ -100,6 +100,24 @@ fn a_dielectric_of_no_thickness_fails() {
 }
 
 #[test]
+fn a_sliver_that_eats_the_step_limit_is_announced() {
+    let is_warned = |scene: &Scene| {
+        Mesh::of(scene)
+            .unwrap()
+            .checks(scene)
+            .iter()
+            .any(|it| it.check == "step_limit")
+    };
+    let mut scene = tuned_patch();
+    assert!(!is_warned(&scene));
+    // A rounding error is no sliver.
+    scene.ports[0].stop[2] = 1.6_f64.next_up();
+    assert!(!is_warned(&scene));
+    scene.ports[0].stop[2] = 1.61;
+    assert!(is_warned(&scene));
+}
+
+#[test]
 fn lines_rise_and_hold_every_sheet_wire_and_port() {
     let mut random = fastrand::Rng::with_seed(7);
     for case in 0..300 {

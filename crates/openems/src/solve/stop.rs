@@ -147,3 +147,86 @@ fn longest_echo_s(scene: &Scene) -> f64 {
     let across = scene.bounds().map_or(0.0, |bounds| diagonal(bounds.size()));
     2.0 * lengths.sum::<f64>().max(across) * largest_index(scene) / LIGHT_SPEED * 1e-9
 }
+
+#[cfg(test)]
+mod tests {
+    use std::f64::consts::TAU;
+
+    use simgate_sparams::Signal;
+
+    use super::*;
+    use crate::mesh::samples::{block, tuned_patch};
+    use crate::scene::Material;
+    use crate::solve::run::terminals;
+
+    const STEP_S: f64 = 6e-11;
+    const FREQUENCIES_GHZ: [f64; 3] = [2.0, 2.45, 3.0];
+
+    /// A port that takes the scene's pulse and gives back `outgoing`, a function of nanoseconds.
+    fn signals(scene: &Scene, mut outgoing: impl FnMut(f64) -> f64) -> PortSignals {
+        let times = (0..2000).map(|sample| f64::from(sample) * STEP_S * 1e9);
+        let waves: Vec<_> = times.map(|ns| (burst(ns), outgoing(ns))).collect();
+        let signal = |sign: f64| Signal {
+            start_s: 0.0,
+            step_s: STEP_S,
+            values: waves.iter().map(|(a, b)| a + sign * b).collect(),
+        };
+        PortSignals {
+            ports: vec![(terminals(scene)[0], [signal(1.0), signal(-1.0)])],
+        }
+    }
+
+    fn burst(ns: f64) -> f64 {
+        (TAU * 2.45 * (ns - 0.835)).cos() * (-(3.6 * (ns - 0.835)).powi(2)).exp()
+    }
+
+    fn ringing(ns: f64) -> f64 {
+        0.1 * (TAU * 2.45 * ns).sin() * (-ns / 8.0).exp()
+    }
+
+    fn stop(scene: &Scene, signals: &PortSignals, rows_at_a_time: usize) -> (Cut, Ending) {
+        let mut rule = StopRule::new(scene, 0, &FREQUENCIES_GHZ);
+        let mut lengths = (0..=signals.len()).step_by(rows_at_a_time);
+        lengths
+            .find_map(|rows| rule.look(&signals.first(rows)))
+            .unwrap()
+    }
+
+    #[test]
+    fn the_cut_does_not_depend_on_when_the_signals_are_read() {
+        let scene = tuned_patch();
+        let signals = signals(&scene, ringing);
+        let first = stop(&scene, &signals, 1);
+        assert!(
+            matches!(first, (Cut { samples: ..70, .. }, Ending::Predicted(_))),
+            "{first:?}"
+        );
+        assert_eq!(
+            [7, 2000].map(|rows| stop(&scene, &signals, rows)),
+            [first; 2]
+        );
+    }
+
+    #[test]
+    fn a_signal_that_no_poles_explain_runs_until_it_has_decayed() {
+        let (scene, mut random) = (tuned_patch(), fastrand::Rng::with_seed(3));
+        let signals = signals(&scene, |ns| ringing(ns) * random.f64());
+        let (cut, _) = stop(&scene, &signals, 50);
+        assert!(
+            signals.first(cut.samples).final_level_db(12) < -50.0,
+            "{cut:?}"
+        );
+    }
+
+    #[test]
+    fn a_quiet_port_waits_for_the_echo_of_a_long_line() {
+        // Twenty strips of 30 mm on FR-4 could be a meander whose echo takes 8 ns.
+        let mut scene = tuned_patch();
+        let strip = block("strip", Material::Metal, [0.0; 3], [30.0, 1.0, 0.0]);
+        scene.primitives.extend(vec![strip; 20]);
+        let signals = signals(&scene, |ns| burst(ns - 8.0));
+        let (cut, _) = stop(&scene, &signals, 50);
+        let state = signals.spectra(cut).states(&FREQUENCIES_GHZ)[0][1];
+        assert!(((state.outgoing() / state.incident()).norm() - 1.0).abs() < 0.01);
+    }
+}

@@ -162,7 +162,8 @@ impl Reader {
         let continues = !self.pending.is_empty();
         self.pending.extend(numbers);
         // A line holds whole pairs, so an even count means that a new point began too soon.
-        let is_broken = continues && !self.header.is_version_2 && self.pending.len() % 2 == 0;
+        let is_broken =
+            continues && !self.header.is_version_2 && self.pending.len().is_multiple_of(2);
         ensure!(
             self.pending.len() <= expected && !is_broken,
             "a {ports}-port file has {expected} numbers for each frequency, and this point does \
