@@ -90,7 +90,7 @@ impl Simulation {
     fn judge(text: &str, file: Option<(&Container, Vec<u8>)>) -> Self {
         let mut notes = Notes::default();
         let (arrays, bytes) = file.unzip();
-        let (json, examined) = match format::parse(text).and_then(labelled) {
+        let (json, examined) = match format::parse(text).and_then(canonical) {
             Ok(json) => {
                 let examined = validation::examine(&json, arrays, &mut notes);
                 (json, examined)
@@ -106,11 +106,7 @@ impl Simulation {
         let digest = match &container {
             Some(bytes) => sha256(bytes),
             None if json.is_null() => sha256(text),
-            None => {
-                let mut sorted = json.clone();
-                sorted.sort_all_objects();
-                sha256(sorted.to_string())
-            }
+            None => sha256(json.to_string()),
         };
         let mut validation = notes.into_validation(digest);
         validation.summary.clone_from(&examined.summary);
@@ -154,8 +150,8 @@ impl Simulation {
     }
 }
 
-/// Adds the type and the version that the official client always writes.
-fn labelled(mut json: Value) -> Result<Value, String> {
+/// Sorts the keys, and adds the type and the version that the official client always writes.
+fn canonical(mut json: Value) -> Result<Value, String> {
     let Value::Object(members) = &mut json else {
         return Err("must be a JSON object with at least `size` and `run_time`".to_owned());
     };
@@ -167,6 +163,7 @@ fn labelled(mut json: Value) -> Result<Value, String> {
         ));
     }
     members.entry("version").or_insert(CLIENT_VERSION.into());
+    json.sort_all_objects();
     Ok(json)
 }
 

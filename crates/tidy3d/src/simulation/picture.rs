@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use simgate_report::{Color, Drawing, Panels, Shape};
 
 use super::Simulation;
-use super::model::{AXES, Bounds, Model, Section, across};
+use super::model::{AXES, Bounds, Budget, Model, Section, across};
 use super::notes::rounded;
 
-/// About one for each pixel or two.
-const DIVISIONS: usize = 400;
+/// About one for each pixel.
+const DIVISIONS: usize = 700;
 /// The other colours mark sources, monitors and layers.
 const MEDIUM_COLORS: [Color; 5] = [
     Color::Blue,
@@ -152,7 +152,12 @@ fn drawing(model: &Model, view: &Bounds, axis: usize) -> Result<Drawing> {
         };
         let shape = rectangle(label, &shown).color(color).outlined();
         let is_cut = (bounds.low[axis]..=bounds.high[axis]).contains(&position);
-        shapes.push(if is_cut { shape } else { shape.dashed() });
+        if is_cut {
+            shapes.push(shape);
+        } else if shown.flat_axes().len() < 3 {
+            // A dot cannot be dashed, so a point off the plane is left out.
+            shapes.push(shape.dashed());
+        }
     }
     let title = format!("{} = {} µm", AXES[axis], rounded(position));
     let drawing = Drawing::new(
@@ -165,34 +170,93 @@ fn drawing(model: &Model, view: &Bounds, axis: usize) -> Result<Drawing> {
     Ok(shapes.into_iter().fold(drawing, Drawing::shape))
 }
 
-/// Rectangles that cover each medium: runs within a row, joined with equal runs in the next.
+/// Polygons that cover every medium but the background.
 fn structures(model: &Model, view: &Bounds, axis: usize) -> Result<Vec<Shape>> {
     let order = model.painting_order();
     let section = [DIVISIONS, DIVISIONS / 4]
         .into_iter()
-        .find_map(|divisions| Section::of(order.iter().copied(), (view, axis), view, divisions))
+        .find_map(|divisions| {
+            Section::of(
+                order.iter().copied(),
+                (view, axis),
+                view,
+                divisions,
+                &Budget::default(),
+            )
+        })
         .context("the geometry is too intricate to draw; use the official client's `plot`")?;
     let [columns, rows] = &section.cuts;
     let media: Vec<usize> = (section.patches.iter())
         .map(|patch| patch.map_or(0, |top| top.medium))
         .collect();
     let lines: Vec<&[usize]> = media.chunks(columns.len() - 1).collect();
-    let (mut shapes, mut row) = (Vec::new(), 0);
+    let (mut closed, mut open, mut row) = (Vec::new(), Vec::<Strip>::new(), 0);
     for band in lines.chunk_by(|a, b| a == b) {
-        let mut column = 0;
+        let (mut below, mut start) = (std::mem::take(&mut open), 0);
         for run in band[0].chunk_by(|a, b| a == b) {
-            if let Some(rank) = run[0].checked_sub(1) {
-                let label = match model.media[run[0]].node["name"].text() {
-                    "" => format!("{} {}", model.media[run[0]].node.kind(), run[0]),
-                    name => format!("{name:.30}"),
-                };
-                let far = (columns[column + run.len()], rows[row + band.len()]);
-                let shape = Shape::rectangle(&label, (columns[column], rows[row]), far);
-                shapes.push(shape.color(MEDIUM_COLORS[rank % MEDIUM_COLORS.len()]));
-            }
-            column += run.len();
+            let end = start + run.len();
+            let (left, right) = (columns[start], columns[end]);
+            let continued = below.iter().position(|strip| {
+                let touches = |step: &[f64; 4]| step[0] < right && left < step[1];
+                strip.medium == run[0] && strip.steps.last().is_some_and(touches)
+            });
+            let fresh = Strip {
+                medium: run[0],
+                steps: Vec::new(),
+            };
+            let mut strip = continued.map_or(fresh, |index| below.swap_remove(index));
+            strip
+                .steps
+                .push([left, right, rows[row], rows[row + band.len()]]);
+            open.push(strip);
+            start = end;
         }
+        closed.append(&mut below);
         row += band.len();
     }
-    Ok(shapes)
+    closed.append(&mut open);
+    // A sheet that stands on the plane covers no patch.
+    let [u, v] = across(axis);
+    for structure in order {
+        for part in structure.geometry.parts() {
+            let is_sheet = [u, v].iter().any(|&side| part.bounds.size()[side] == 0.0);
+            if let Some(line) = part.bounds.overlap(view).filter(|_| is_sheet) {
+                let steps = vec![[line.low[u], line.high[u], line.low[v], line.high[v]]];
+                closed.push(Strip {
+                    medium: structure.medium,
+                    steps,
+                });
+            }
+        }
+    }
+    let solids = closed.iter().filter(|strip| strip.medium > 0);
+    Ok(solids.map(|strip| strip.shape(model)).collect())
+}
+
+/// A stack of rectangles of one medium, each touching the one below.
+struct Strip {
+    medium: usize,
+    /// Left, right, bottom and top.
+    steps: Vec<[f64; 4]>,
+}
+
+impl Strip {
+    fn shape(&self, model: &Model) -> Shape {
+        let node = &model.media[self.medium].node;
+        let label = match node["name"].text() {
+            "" => format!("{} {}", node.kind(), self.medium),
+            name => format!("{name:.30}"),
+        };
+        let up = self
+            .steps
+            .iter()
+            .flat_map(|&[left, _, bottom, top]| [(left, bottom), (left, top)]);
+        let down = self
+            .steps
+            .iter()
+            .rev()
+            .flat_map(|&[_, right, bottom, top]| [(right, top), (right, bottom)]);
+        Shape::polygon(&label, up.chain(down))
+            .color(MEDIUM_COLORS[(self.medium - 1) % MEDIUM_COLORS.len()])
+    }
 }

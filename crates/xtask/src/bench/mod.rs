@@ -4,6 +4,7 @@ mod matmcp;
 mod openems;
 mod results;
 mod startup;
+mod validation;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -14,6 +15,7 @@ use crate::Servers;
 pub(crate) enum Name {
     Startup,
     Matmcp,
+    Validation,
     Results,
     Openems,
 }
@@ -26,6 +28,7 @@ pub(crate) fn run(servers: &Servers, only: Option<Name>, arguments: &[String]) -
         match name {
             Name::Startup => startup::run(servers, arguments)?,
             Name::Matmcp => matmcp::run(servers, arguments)?,
+            Name::Validation => validation::run(servers, arguments)?,
             Name::Results => results::run(servers, arguments)?,
             Name::Openems => openems::run(servers, arguments)?,
         }

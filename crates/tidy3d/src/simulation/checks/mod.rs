@@ -148,7 +148,7 @@ fn boundary(model: &Model, axis: usize, notes: &mut Notes) {
         if edge.kind == "ABCBoundary" && edge.node["permittivity"].is_null() {
             let path = format!("{path}.{}", ["minus", "plus"][side]);
             let media = media_on(model, &model.domain.face(axis, side), &path, notes);
-            if media.len() > 1 && !model.size().contains(&0.0)
+            if (media.len() > 1 && !model.size().contains(&0.0))
                 || media
                     .iter()
                     .any(|&medium| model.media[medium].is_anisotropic())

@@ -196,14 +196,20 @@ pub(super) fn total_field_cells(model: &Model, grid: &Grid, source: &Source, not
             "the TFSF box needs two cells between its first face and the domain's side",
         );
     }
-    if !walls_match(model, source, inside(along).collect()) {
+    let matching = walls_match(model, source, inside(along).collect());
+    if matching.is_none() {
+        notes.unchecked(
+            path,
+            "the media on its side walls, as the geometry is too intricate",
+        );
+    } else if matching == Some(false) {
         let message = "the side walls of the TFSF box must all cross the same layers; enlarge it to hold the scatterer";
         notes.error(path, message);
     }
 }
 
-/// Whether, at each height, all side walls lie in media of one permittivity.
-fn walls_match(model: &Model, source: &Source, heights: Vec<f64>) -> bool {
+/// Whether, at each height, all side walls lie in media of one permittivity; `None` if not known.
+fn walls_match(model: &Model, source: &Source, heights: Vec<f64>) -> Option<bool> {
     const MAX_HEIGHTS: usize = 200;
     let along = source.axis();
     let frequency = source.pulse.map_or(f64::NAN, |pulse| pulse.frequency);
@@ -223,18 +229,23 @@ fn walls_match(model: &Model, source: &Source, heights: Vec<f64>) -> bool {
             .collect()
     };
     if walls.windows(2).all(|pair| cut(&pair[0]) == cut(&pair[1])) {
-        return true;
+        return Some(true);
     }
     let stride = heights.len().div_ceil(MAX_HEIGHTS).max(1);
-    heights.into_iter().step_by(stride).all(|height| {
-        let lines = walls
-            .iter()
-            .map(|(axis, wall)| model.media_on(&wall.slice(along, height), *axis));
-        let media = lines.flatten().flatten();
-        let mut indices: Vec<_> = media
-            .map(|medium| model.media[medium].indices(frequency))
-            .collect();
+    for height in heights.into_iter().step_by(stride) {
+        let mut indices = Vec::new();
+        for (axis, wall) in &walls {
+            let media = model.media_on(&wall.slice(along, height), *axis)?;
+            indices.extend(
+                media
+                    .iter()
+                    .map(|&medium| model.media[medium].indices(frequency)),
+            );
+        }
         indices.dedup();
-        indices.len() <= 1
-    })
+        if indices.len() > 1 {
+            return Some(false);
+        }
+    }
+    Some(true)
 }

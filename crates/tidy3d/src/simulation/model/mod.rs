@@ -1,5 +1,6 @@
 //! A simulation as the checks see it: a domain with structures, sources, monitors and boundaries.
 
+mod budget;
 mod geometry;
 mod medium;
 mod monitor;
@@ -14,6 +15,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, ensure};
 use num_complex::Complex64;
 
+pub(crate) use budget::Budget;
 pub(crate) use geometry::{Geometry, Solid};
 pub(crate) use medium::Medium;
 pub(crate) use monitor::Monitor;
@@ -43,6 +45,8 @@ pub(crate) struct Model {
     pub(crate) overrides: Vec<Structure>,
     pub(crate) sources: Vec<Source>,
     pub(crate) monitors: Vec<Monitor>,
+    /// Shared by all searches for the media on a plane.
+    probing: Budget,
 }
 
 pub(crate) struct Structure {
@@ -115,6 +119,7 @@ impl Model {
         Some(Self {
             domain: Bounds::of(&node),
             symmetry: node["symmetry"].array(),
+            probing: Budget::default(),
             media: reader.media,
             structures: structures?,
             overrides: overrides?,

@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 
 use super::geometry::{Geometry, Solid};
 use super::space::{Bounds, FAR, across};
-use super::{Model, Structure};
+use super::{Budget, Model, Structure};
 
 /// The most cuts along one side that come from the edges of solids.
 const MAX_EDGES: usize = 600;
-/// About a second of work, in steps of [`Geometry::holds`].
-const MAX_COST: f64 = 5e8;
+/// What it takes to place one solid's edges among the cuts, in steps of the budget.
+const COST_PER_PART: f64 = 100.0;
 /// Enough to find the media on a plane.
 const PROBE_DIVISIONS: usize = 32;
 
@@ -30,6 +30,7 @@ impl<'a> Section<'a> {
         (plane, axis): (&Bounds, usize),
         focus: &Bounds,
         divisions: usize,
+        budget: &Budget,
     ) -> Option<Self> {
         let parts: Vec<(&Structure, &Geometry)> = structures
             .into_iter()
@@ -40,6 +41,9 @@ impl<'a> Section<'a> {
             })
             .filter(|(_, part)| part.bounds.meets(plane))
             .collect();
+        budget
+            .affords(COST_PER_PART * parts.len() as f64)
+            .then_some(())?;
         let sides = across(axis);
         let cuts = sides.map(|side| cuts(&parts, plane, focus, side, divisions));
         let middles = [0, 1].map(|side| middles(&cuts[side]));
@@ -54,11 +58,12 @@ impl<'a> Section<'a> {
             let [columns, rows] = reach(part);
             (columns.len() * rows.len()) as f64 * part.cost
         };
-        if parts.iter().map(cost).sum::<f64>() > MAX_COST {
-            return None;
-        }
-        let width = middles[0].len();
-        let mut patches = vec![None; width * middles[1].len()];
+        let (width, height) = (middles[0].len(), middles[1].len());
+        let painting: f64 = parts.iter().map(cost).sum();
+        budget
+            .affords(painting + 4.0 * (width * height) as f64)
+            .then_some(())?;
+        let mut patches = vec![None; width * height];
         let mut point = plane.low;
         for &(structure, part) in &parts {
             let [columns, rows] = reach(part);
@@ -79,11 +84,17 @@ impl<'a> Section<'a> {
 impl Model {
     /// The media on a plane, as indices into `media`. Outside the domain only structures count.
     pub(crate) fn media_on(&self, plane: &Bounds, axis: usize) -> Option<BTreeSet<usize>> {
+        // Beside a flat domain there is no background to find.
+        let flat_axes = self.domain.flat_axes().into_iter();
+        let plane = &flat_axes.fold(*plane, |plane, flat| {
+            plane.slice(flat, self.domain.low[flat])
+        });
         let section = Section::of(
             &self.structures,
             (plane, axis),
             &self.domain,
             PROBE_DIVISIONS,
+            &self.probing,
         )?;
         let [columns, rows] = [0, 1].map(|side| middles(&section.cuts[side]));
         let [u, v] = across(axis);

@@ -4,7 +4,7 @@
 //! evanescent fields and some waves in dispersive media.
 
 use super::Review;
-use crate::simulation::model::{AXES, Edge, Geometry, Solid, Structure, across};
+use crate::simulation::model::{AXES, Budget, Edge, Geometry, Solid, Structure, across};
 use crate::simulation::notes::rounded;
 
 const MIN_LAYERS: usize = 6;
@@ -12,8 +12,7 @@ const MIN_LAYERS: usize = 6;
 const EXTRUSION_CELLS: usize = 2;
 /// Lengths closer than this, in µm, are equal.
 const TOUCHING: f64 = 1e-6;
-/// About a second of work, in steps of [`Geometry::holds`].
-const MAX_COST: f64 = 5e8;
+
 /// Cross-sections are compared along this many lines in each direction, at this many points on each.
 const LINES: usize = 5;
 const POINTS_PER_LINE: usize = 512;
@@ -35,7 +34,7 @@ struct Side<'a> {
 impl Review<'_> {
     pub(super) fn absorbers(&mut self) {
         let model = self.model;
-        let mut cost = 0.0;
+        let budget = Budget::default();
         for (axis, side) in (0..3).flat_map(|axis| [(axis, 0), (axis, 1)]) {
             let edge = model.edges(axis)[side];
             if !edge.has_layers() {
@@ -61,13 +60,13 @@ impl Review<'_> {
             }
             for structure in &model.structures {
                 if structure.geometry.bounds.meets(&model.domain) {
-                    self.approach(structure, &side, &mut cost);
+                    self.approach(structure, &side, &budget);
                 }
             }
         }
     }
 
-    fn approach(&mut self, structure: &Structure, side: &Side<'_>, cost: &mut f64) {
+    fn approach(&mut self, structure: &Structure, side: &Side<'_>, budget: &Budget) {
         let model = self.model;
         let label = || model.label(structure);
         let beyond = |geometry: &Geometry| {
@@ -120,8 +119,7 @@ impl Review<'_> {
             is_pml && !matches!(part.solid, Solid::Box) && beyond(part) >= -TOUCHING
         });
         for part in parts {
-            *cost += part.cost * (4 * LINES * POINTS_PER_LINE) as f64;
-            if *cost > MAX_COST {
+            if !budget.affords(part.cost * (4 * LINES * POINTS_PER_LINE) as f64) {
                 let what =
                     "whether structures enter the PML at a slant, as the geometry is too intricate";
                 return self.notes.unchecked("structures", what);

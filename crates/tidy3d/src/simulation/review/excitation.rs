@@ -119,7 +119,9 @@ impl Review<'_> {
         let model = self.model;
         let media = model.media_on(&source.injection_plane(), source.axis());
         let (Some(pulse), Some(&medium)) = (source.pulse, media.iter().flatten().next()) else {
-            return;
+            return self
+                .notes
+                .unchecked(&source.path, "whether the Bloch vector matches the wave");
         };
         let waves_per_um =
             model.media[medium].index(pulse.frequency) * pulse.frequency / LIGHT_UM_PER_S;

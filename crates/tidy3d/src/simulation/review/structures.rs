@@ -1,21 +1,19 @@
 //! Whether the structures that are written down are the ones that the solver will see.
 
 use super::Review;
-use crate::simulation::model::{AXES, Bounds, Geometry, Point, Structure};
+use crate::simulation::model::{AXES, Bounds, Budget, Geometry, Point, Structure};
 
 const SAMPLES_PER_PART: usize = 256;
 /// Of a large group, parts are taken evenly up to this many.
 const MAX_PARTS: usize = 64;
 /// Below this share of unlike points, a shape is a polygon's rendering of a symmetric one.
 const ASYMMETRY: f64 = 0.02;
-/// About a second of work, in steps of [`Geometry::holds`].
-const MAX_COST: f64 = 2e8;
 
 impl Review<'_> {
     pub(super) fn structures(&mut self) {
         let model = self.model;
         let order = model.painting_order();
-        let mut cost = 0.0;
+        let budget = Budget::default();
         for (rank, structure) in order.iter().enumerate() {
             let label = model.label(structure);
             let Some(inside) = structure.geometry.bounds.overlap(&model.domain) else {
@@ -41,10 +39,10 @@ impl Review<'_> {
             if per_point == 0.0 && mirrors.is_empty() {
                 continue;
             }
-            let parts = structure.geometry.parts().len().min(MAX_PARTS);
-            cost += (per_point + structure.geometry.cost / parts as f64)
-                * (SAMPLES_PER_PART + 8 * parts) as f64;
-            if cost > MAX_COST {
+            let parts = structure.geometry.parts().len();
+            let cost = (per_point + structure.geometry.cost / parts as f64)
+                * (SAMPLES_PER_PART + 8 * parts.min(MAX_PARTS)) as f64;
+            if !budget.affords(cost) {
                 let what =
                     "whether structures are hidden or asymmetric, as the geometry is too intricate";
                 return self.notes.unchecked("structures", what);

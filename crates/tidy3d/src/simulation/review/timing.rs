@@ -19,10 +19,19 @@ impl Review<'_> {
                 .fail("no_monitors", detail.to_owned(), "add a monitor");
         }
         if self.pulses_fit() {
+            let indices = model
+                .used_media()
+                .iter()
+                .flat_map(|medium| medium.indices(self.frequency));
+            let densest = indices
+                .filter(|n| n.im < 0.1 * n.re)
+                .map(|n| n.re)
+                .fold(1.0, f64::max);
+
             model
                 .monitors
                 .iter()
-                .for_each(|monitor| self.arrival(monitor));
+                .for_each(|monitor| self.arrival(monitor, densest));
         }
         let band = model.band();
         for monitor in &model.monitors {
@@ -108,20 +117,12 @@ impl Review<'_> {
     }
 
     /// Light takes at least the straight way in vacuum, and often that way in the densest medium.
-    fn arrival(&mut self, monitor: &Monitor) {
+    fn arrival(&mut self, monitor: &Monitor, densest: f64) {
         const CHECK: &str = "run_time_shorter_than_transit";
         if monitor.records_medium() || monitor.kind() == "ModeSolverMonitor" {
             return;
         }
         let model = self.model;
-        let indices = model
-            .used_media()
-            .iter()
-            .flat_map(|medium| medium.indices(self.frequency));
-        let densest = indices
-            .filter(|n| n.im < 0.1 * n.re)
-            .map(|n| n.re)
-            .fold(1.0, f64::max);
         let regions = monitor.regions();
         let arrival = |index: f64, widths: f64| {
             let times = model.sources.iter().filter_map(|source| {

@@ -210,3 +210,22 @@ fn extreme_numbers_anywhere_get_a_verdict() {
         }
     }
 }
+
+#[test]
+fn many_costly_planes_share_one_bound_on_work() {
+    let mut simulation = read(SPARSE);
+    let ball = |index: u32| {
+        let shift = f64::from(index) * 1e-3;
+        json!({ "type": "Sphere", "radius": 0.2, "center": [0, shift, shift] })
+    };
+    let balls: Vec<_> = (0..200).map(ball).collect();
+    simulation["structures"][0]["geometry"] =
+        json!({ "type": "GeometryGroup", "geometries": balls });
+    simulation["structures"][0]["medium"] = json!({ "type": "Medium" });
+    let plane = |index: u32| json!({ "type": "GaussianOverlapMonitor", "name": index.to_string(), "size": [0, 1, 1], "freqs": 2e14 });
+    simulation["monitors"] = (0..200).map(plane).collect();
+    assert_contains(
+        &Validator::new().judge(&simulation)["not_checked"],
+        "too intricate",
+    );
+}

@@ -3,6 +3,7 @@
 mod agreement;
 mod input;
 mod official;
+mod picture;
 mod review;
 mod skill;
 mod study;

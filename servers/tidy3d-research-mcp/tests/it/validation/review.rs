@@ -230,3 +230,17 @@ fn what_is_not_modelled_is_listed() {
         assert_contains(&ours["not_checked"], part);
     }
 }
+
+#[test]
+fn a_wave_in_two_dimensions_is_reviewed_too() {
+    let mut validator = Validator::new();
+    let periodic = json!({ "plus": { "type": "Periodic" }, "minus": { "type": "Periodic" } });
+    let flat = [("/size/1", json!(0)), ("/boundary_spec/y", periodic)];
+    let mut tilted = edited("doubtful/oblique_wave_periodic", &flat);
+    assert_eq!(validator.flags(&tilted), ["bloch_vector_mismatch"]);
+
+    tilted["sources"][0]["angle_theta"] = json!(0);
+    assert_eq!(validator.flags(&tilted), [""; 0]);
+    tilted["sources"][0]["center"] = tilted["structures"][1]["geometry"]["center"].clone();
+    assert_eq!(validator.flags(&tilted), ["inhomogeneous_plane"]);
+}
