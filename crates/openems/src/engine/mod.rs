@@ -32,8 +32,12 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    /// Looks in `CSXCAD_INSTALL_PATH` and its `bin`, and then on the `PATH`.
     pub(crate) fn find() -> Result<Self> {
+        Self::at(Self::locate()?)
+    }
+
+    /// Looks in `CSXCAD_INSTALL_PATH` and its `bin`, and then on the `PATH`, and starts nothing.
+    pub(crate) fn locate() -> Result<PathBuf> {
         let folder = std::env::var_os(FOLDER_VARIABLE).filter(|folder| !folder.is_empty());
         let folders = (folder.iter().map(Path::new)).flat_map(|it| [it.to_owned(), it.join("bin")]);
         let program = folders
@@ -41,7 +45,7 @@ impl Engine {
             .chain([PathBuf::from(PROGRAM)])
             .find_map(|candidate| which::which(candidate).ok())
             .with_context(|| format!("openEMS is not installed; {HOW_TO_GET}"))?;
-        Self::at(std::path::absolute(program)?)
+        Ok(std::path::absolute(program)?)
     }
 
     fn at(program: PathBuf) -> Result<Self> {

@@ -77,7 +77,7 @@ impl Project {
             has_screen,
             "the server has no screen, since `DISPLAY` is not set; {INSTEAD}"
         );
-        let beside_engine = Engine::find()?.program.with_file_name("AppCSXCAD");
+        let beside_engine = Engine::locate()?.with_file_name("AppCSXCAD");
         let viewer = which::which(beside_engine).or_else(|_| which::which("AppCSXCAD"));
         let viewer = viewer.with_context(|| format!("AppCSXCAD is not installed; {INSTEAD}"))?;
         let preview = self.preview_mesh()?;

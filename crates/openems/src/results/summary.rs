@@ -107,11 +107,7 @@ impl Figures {
             s_at_fres_db: traces
                 .map(|(name, s)| (name, decibels(s[nearest].norm())))
                 .collect(),
-            farfield: solution
-                .far_fields
-                .iter()
-                .map(|it| it.figures)
-                .collect(),
+            farfield: solution.far_fields.iter().map(|it| it.figures).collect(),
         })
     }
 

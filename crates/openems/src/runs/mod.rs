@@ -82,7 +82,7 @@ impl Task {
             Self::FarField(request) => return request.check(project),
             Self::Script { script, .. } => return script.check(project),
         }
-        Engine::find().map(drop)
+        Engine::locate().map(drop)
     }
 
     /// The file in the project's folder that gets the engine's messages.
