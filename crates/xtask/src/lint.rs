@@ -66,7 +66,9 @@ fn windows() -> Result<()> {
         )?;
     }
     let mut check = shell::command(toolchain.join("bin/cargo"));
+    // rustup points this at its own compiler, whose library rustc would load and take for its home.
     check
+        .env_remove("LD_LIBRARY_PATH")
         .env("RUSTC", toolchain.join("bin/rustc"))
         .env("CARGO_TARGET_DIR", target_folder().join("windows"));
     shell::run(check.args([
