@@ -104,17 +104,13 @@ fn a_generated_script_runs_alone_and_gives_the_servers_results() {
         0.0011 * number("/f_res_ghz"),
     );
     assert_near(&alone["s11_min_db"], number("/s11_min_db"), 0.3);
-    // The binding misses part of the power beside a ground plane, which the gain does not depend on.
-    assert_near(
-        &alone["farfield"][0]["gain_dBi"],
-        number("/farfield/0/gain_dBi"),
-        0.02,
-    );
-    assert_near(
-        &alone["farfield"][0]["Dmax_dBi"],
-        number("/farfield/0/Dmax_dBi"),
-        0.15,
-    );
+    for (figure, tolerance) in [
+        ("/farfield/0/gain_dBi", 0.02),
+        ("/farfield/0/Dmax_dBi", 0.05),
+        ("/farfield/0/rad_efficiency_pct", 1.0),
+    ] {
+        assert_near(alone.pointer(figure).unwrap(), number(figure), tolerance);
+    }
     let label = |name: &str| name.split('_').next().unwrap().to_owned();
     let files = room.path("whip/results/alone").read_dir().unwrap();
     let mut files: Vec<_> = files
