@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use simgate_testkit::{Client, repository, target_folder};
 
@@ -116,7 +117,7 @@ fn patch_antenna(client: &mut Client, _: &Path) -> Result<()> {
     Ok(())
 }
 
-fn silicon(client: &mut Client, _: &Path) -> Result<()> {
+fn silicon(client: &mut Client, workspace: &Path) -> Result<()> {
     let arguments = json!({ "query": "Si", "use_builtin": true, "max_wait_s": MAX_WAIT_S });
     let result = progress::call(client, "run_verified_workflow", arguments)?;
     show_verdict(&result)?;
@@ -131,10 +132,22 @@ fn silicon(client: &mut Client, _: &Path) -> Result<()> {
             text(&result["gap_type"])
         ),
     );
-    show("plot", text(&result["bands_png"]));
-    show("plot", text(&result["dos_png"]));
-    show("record", text(&result["record_html"]));
+    for (label, field) in [
+        ("plot", "bands_png"),
+        ("plot", "dos_png"),
+        ("record", "record_html"),
+    ] {
+        show(label, workspace.join(text(&result[field])).display());
+    }
     Ok(())
+}
+
+/// A row of the effective indices.
+#[derive(Deserialize)]
+struct Mode {
+    wavelength_um: f64,
+    mode_index: u32,
+    real: f64,
 }
 
 fn waveguide(client: &mut Client, workspace: &Path) -> Result<()> {
@@ -172,9 +185,17 @@ fn waveguide(client: &mut Client, workspace: &Path) -> Result<()> {
         "read_normalized_artifact",
         json!({ "artifact_id": id, "quantity": "n_eff" }),
     )?;
-    text(&page["observables_csv"])
-        .lines()
-        .for_each(|row| show("n_eff", row));
+    for row in csv::Reader::from_reader(text(&page["observables_csv"]).as_bytes()).deserialize() {
+        let Mode {
+            wavelength_um,
+            mode_index,
+            real,
+        } = row?;
+        show(
+            "n_eff",
+            format!("{real:.4} for mode {mode_index} at {wavelength_um} µm"),
+        );
+    }
     let (_, picture) = client.picture(
         "show",
         json!({ "artifact_id": id, "quantity": "E_squared" }),
@@ -185,9 +206,18 @@ fn waveguide(client: &mut Client, workspace: &Path) -> Result<()> {
 
 /// Each server's own entry, with the user's folders rather than the demo's.
 fn client_settings(servers: &Servers) -> Result<Value> {
+    // matmcp's own default is the current folder, which here is the checkout.
+    let crystals = std::env::home_dir()
+        .context("there is no home folder")?
+        .join("matmcp-work");
     let mut entries = Map::new();
     for name in NAMES {
-        let output = servers.launch(name).command().arg("config").output()?;
+        let output = servers
+            .launch(name)
+            .env("MATMCP_REPO", &crystals)
+            .command()
+            .arg("config")
+            .output()?;
         let mut config: Value = serde_json::from_slice(&output.stdout).with_context(|| {
             format!(
                 "`{name} config` failed: {}",
