@@ -11,7 +11,7 @@ use simgate_verifier::{Finding, Run, Status, Verdict};
 
 use super::solved::{self, SolvedRun, SolvedScene, digest_of};
 use crate::engine::Engine;
-use crate::mesh;
+use crate::mesh::{self, Mesh};
 use crate::model::Model;
 use crate::results::{Outcome, Summary};
 use crate::review::Review;
@@ -171,7 +171,7 @@ impl<'a> Simulator<'a> {
                 .progress(start + fraction * (end - start), &message);
         };
         let options = solve::Options {
-            threads: self.worker.cores(),
+            threads: solve::useful_threads(&Mesh::of(scene)?, self.worker.cores()),
             all_ports: request.all_ports,
         };
         let solution = solve::solve(&self.engine, scene, raw, options, &report);

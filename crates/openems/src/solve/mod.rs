@@ -15,7 +15,7 @@ use simgate_verifier::Status;
 
 use crate::engine::{self, Engine, PortSignals};
 use crate::mesh::Mesh;
-use crate::scene::Scene;
+use crate::scene::{Boundary, Scene};
 use conclusion::conclude;
 use run::{Bench, Run};
 pub(crate) use solution::Resonance;
@@ -27,12 +27,23 @@ const NO_SOURCE: &str = "no port is excited; add a lumped port with `excite` tru
 const FREQUENCY_STEPS: u32 = 1000;
 /// The share of the progress that the engine's runs take.
 const ENGINE_SHARE: f64 = 0.95;
+/// With fewer cells for each thread, threads lose more in waiting for one another than they gain.
+const CELLS_PER_THREAD: u64 = 50_000;
+/// How many times longer a step takes with PML faces.
+const PML_COST: u64 = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Options {
     pub(crate) threads: usize,
     /// Drives every port, excited or not, for the full S-matrix.
     pub(crate) all_ports: bool,
+}
+
+/// How many of `cores` make the engine faster on this mesh.
+pub(crate) fn useful_threads(mesh: &Mesh, cores: usize) -> usize {
+    let has_pml = mesh.boundaries.contains(&Boundary::Pml8);
+    let work = mesh.cells() * if has_pml { PML_COST } else { 1 };
+    cores.min((work / CELLS_PER_THREAD) as usize).max(1)
 }
 
 /// Solves a scene in `sim_folder`, which is emptied first.

@@ -16,8 +16,6 @@ use crate::scene::{Bounds, Method, Scene};
 /// The signals are read again after this share of the time so far, within these limits.
 const POLL_SHARE: f64 = 0.01;
 const POLL_LIMITS: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(500)];
-/// With fewer cells for each thread, threads spend their time waiting for one another.
-const CELLS_PER_THREAD: u64 = 10_000;
 
 /// What all runs of a solve share.
 pub(super) struct Bench<'a> {
@@ -114,12 +112,9 @@ impl Bench<'_> {
         let name = format!("port_{}", self.scene.ports[driven].number);
         let folder = self.sim_folder.child(&name)?;
         let xml = engine::run_xml(self.scene, self.mesh, driven, surface);
-        let threads = self
-            .threads
-            .min((self.mesh.cells() / CELLS_PER_THREAD) as usize);
         progress(0.0, &format!("setting up {} cells", self.mesh.cells()));
         let started = Instant::now();
-        let mut process = Process::start(self.engine, &folder, &xml, threads)?;
+        let mut process = Process::start(self.engine, &folder, &xml, self.threads)?;
         let (signals, stop) = self.watch(&mut process, &folder, driven, progress)?;
         let finished = process.finish();
         let engine_s = started.elapsed().as_secs_f64();
