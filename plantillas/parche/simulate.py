@@ -336,13 +336,8 @@ def radiacion(caja: Any, fuente: Any, f_ghz: float, datos: Path, salida: Path) -
     """El campo lejano, calculado a partir del campo sobre una caja que rodea la antena."""
     theta, phi = np.arange(-180, 180 + PASO_THETA / 2, PASO_THETA), np.arange(0, 180, 15)
     campo = caja.CalcNF2FF(str(datos), f_ghz * 1e9, theta, phi, read_cached=False)
-    radiada, intensidad = float(campo.Prad[0]), campo.P_rad[0]
-    if "PEC" in FRONTERAS or "PMC" in FRONTERAS:
-        # Junto a una pared, Prad sale algo baja; es mejor integrar el diagrama sobre la esfera.
-        polar, azimut = np.arange(2.5, 180, 5), np.arange(0, 360, 15)
-        esfera = caja.CalcNF2FF(str(datos), f_ghz * 1e9, polar, azimut, read_cached=False)
-        radiada = 2 * pi**2 * float(np.mean(esfera.P_rad[0].T * np.sin(np.radians(polar))))
     # Detrás de una pared PEC o PMC no hay campo, pero openEMS cuenta allí el de la imagen.
+    radiada, intensidad = float(campo.Prad[0]), campo.P_rad[0]
     t, p = np.meshgrid(np.radians(theta), np.radians(phi), indexing="ij")
     direccion = [np.sin(t) * np.cos(p), np.sin(t) * np.sin(p), np.cos(t)]
     for cara, frontera in enumerate(FRONTERAS):

@@ -17,7 +17,7 @@ const VACUUM_PERMITTIVITY: f64 = 8.854_187_812_8e-12;
 /// A line on a surface that the engine computes must count as inside, however the sum rounds.
 const SKIN_MM: f64 = 1e-9;
 /// Points in the shortest wavelength at which `fast` records the far field, where the mesh has more.
-const RECORDED_POINTS: f64 = 10.0;
+const RECORDED_POINTS: f64 = 20.0;
 
 /// The input that drives the first excited port and, if it is on, records the far field.
 pub(crate) fn model_xml(scene: &Scene, mesh: &Mesh) -> String {

@@ -26,11 +26,15 @@ const MAX_RECORDING_BYTES: u64 = 1 << 20;
 const FLOOR_DBI: f64 = -100.0;
 /// Lossless antennas read within the first of these, and beyond the second the result is wrong.
 const EFFICIENCY_LIMITS_PCT: [f64; 2] = [102.0, 105.0];
+/// Twice the tolerance to which published directivities are reproduced.
+const MAX_PATTERN_EXCESS_DB: f64 = 0.2;
 
 /// The radiation at one frequency, with its cuts through the z axis.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FarField {
     pub(crate) figures: Radiation,
+    /// The power in the pattern over that through the recording box. In open space they are equal.
+    pattern_excess_db: f64,
     /// From −180 to 180.
     pub(crate) theta_deg: Vec<f64>,
     pub(crate) phi0_dbi: Vec<f64>,
@@ -134,7 +138,7 @@ impl Recording {
                 .collect()
         };
         let (phi0_dbi, phi90_dbi) = (cut(0.0), cut(FRAC_PI_2));
-        let peak = pattern.peak();
+        let (peak, pattern_w) = pattern.peak_and_power();
         let dmax_dbi = dbi(peak.intensity);
         let figures = Radiation {
             f_ghz,
@@ -149,6 +153,7 @@ impl Recording {
         };
         Ok(Some(FarField {
             figures,
+            pattern_excess_db: 10.0 * (pattern_w / prad_w).log10(),
             theta_deg,
             phi0_dbi,
             phi90_dbi,
@@ -205,8 +210,41 @@ pub(crate) fn no_power(f_ghz: f64) -> String {
     format!("at {f_ghz:.4} GHz the antenna takes or radiates too little power to give a far field")
 }
 
-/// Whether any of these radiates more than it is given.
 pub(crate) fn checks(far_fields: &[FarField]) -> Vec<Finding> {
+    let mut checks = check_efficiency(far_fields);
+    checks.extend(check_pattern_power(far_fields));
+    checks
+}
+
+/// A wave that an absorbing face sends back changes the power through the box, but hardly the
+/// pattern. Directivity is relative to that power, as in openEMS itself, and is then off.
+fn check_pattern_power(far_fields: &[FarField]) -> Option<Finding> {
+    let size = |far_field: &FarField| far_field.pattern_excess_db.abs();
+    let worst = far_fields
+        .iter()
+        .max_by(|a, b| size(a).total_cmp(&size(b)))?;
+    let (
+        excess_db,
+        Radiation {
+            f_ghz, dmax_dbi, ..
+        },
+    ) = (worst.pattern_excess_db, worst.figures);
+    let detail = format!(
+        "at {f_ghz:.4} GHz the pattern's power differs by {excess_db:+.2} dB from that through the recording box"
+    );
+    Some(if size(worst) <= MAX_PATTERN_EXCESS_DB {
+        Finding::pass("pattern_power", detail)
+    } else {
+        let detail = format!(
+            "{detail}, so directivity and gain are that far off; the pattern's shape alone gives {:.2} dBi",
+            dmax_dbi - excess_db
+        );
+        Finding::warn("pattern_power", detail).with_fix("use PML_8 faces, more air or a finer mesh")
+    })
+}
+
+/// Whether any of these radiates more than it is given.
+fn check_efficiency(far_fields: &[FarField]) -> Vec<Finding> {
     let figures = far_fields.iter().map(|it| it.figures);
     let Some(worst) = figures.max_by(|a, b| a.rad_efficiency_pct.total_cmp(&b.rad_efficiency_pct))
     else {

@@ -65,12 +65,27 @@ impl<'a> Pattern<'a> {
     }
 
     pub(super) fn intensity(&self, theta: f64, phi: f64) -> f64 {
+        if self.is_behind_a_wall(theta, phi) {
+            0.0
+        } else {
+            self.mirrored_intensity(theta, phi)
+        }
+    }
+
+    fn is_behind_a_wall(&self, theta: f64, phi: f64) -> bool {
+        let direction = [
+            theta.sin() * phi.cos(),
+            theta.sin() * phi.sin(),
+            theta.cos(),
+        ];
+        let is_behind = |wall: &Wall| direction[wall.axis()] * [-1.0, 1.0][wall.face % 2] > 1e-9;
+        self.walls.iter().any(is_behind)
+    }
+
+    /// Behind a wall it is the mirror image of what is before it.
+    fn mirrored_intensity(&self, theta: f64, phi: f64) -> f64 {
         let ((sin_theta, cos_theta), (sin_phi, cos_phi)) = (theta.sin_cos(), phi.sin_cos());
         let direction = [sin_theta * cos_phi, sin_theta * sin_phi, cos_theta];
-        let is_behind = |wall: &Wall| direction[wall.axis()] * [-1.0, 1.0][wall.face % 2] > 1e-9;
-        if self.walls.iter().any(is_behind) {
-            return 0.0;
-        }
         let [n, l] = self.with_images(direction, self.walls);
         let along = |vector: [Complex64; 3], unit: [f64; 3]| -> Complex64 {
             vector
@@ -87,8 +102,8 @@ impl<'a> Pattern<'a> {
             / (32.0 * PI * PI * VACUUM_IMPEDANCE)
     }
 
-    /// The strongest direction of the whole sphere.
-    pub(super) fn peak(&self) -> Beam {
+    /// The strongest direction of the whole sphere, and the power in all directions in watts.
+    pub(super) fn peak_and_power(&self) -> (Beam, f64) {
         // No lobe is narrower than about λ over the size of what radiates, images included.
         let spans = self.faces.iter().flat_map(|face| &face.lines);
         let widest = spans
@@ -101,18 +116,30 @@ impl<'a> Pattern<'a> {
         };
         let rings = 2 * (self.wavenumber * size / 2.0).clamp(6.0, 90.0).ceil() as u32;
         let step = PI / f64::from(rings);
-        let mut beams = Vec::new();
-        for theta in (0..=rings).map(|ring| f64::from(ring) * step) {
-            let count = 4 * (f64::from(rings) * theta.sin() / 2.0).round() as u32;
-            let phis = (0..count.max(1)).map(|it| TAU * f64::from(it) / f64::from(count.max(1)));
-            beams.extend(phis.map(|phi| self.beam(theta, phi)));
+        let (mut beams, mut power_w) = (Vec::new(), 0.0);
+        for ring in 0..=rings {
+            let theta = f64::from(ring) * step;
+            let count = (4 * (f64::from(rings) * theta.sin() / 2.0).round() as u32).max(1);
+            let weight = solid_angle(ring, rings) / f64::from(count);
+            for phi in (0..count).map(|it| TAU * f64::from(it) / f64::from(count)) {
+                let intensity = self.mirrored_intensity(theta, phi);
+                power_w += weight * intensity;
+                if !self.is_behind_a_wall(theta, phi) {
+                    beams.push(Beam {
+                        theta,
+                        phi,
+                        intensity,
+                    });
+                }
+            }
         }
         beams.sort_by(|a, b| b.intensity.total_cmp(&a.intensity));
         let climbed = beams
             .iter()
             .take(CLIMBS)
             .map(|&start| self.climb(start, step / 2.0));
-        climbed.fold(beams[0], stronger)
+        let share = 0.5_f64.powi(self.walls.len() as i32);
+        (climbed.fold(beams[0], stronger), power_w * share)
     }
 
     fn climb(&self, mut best: Beam, mut step: f64) -> Beam {
@@ -205,6 +232,18 @@ impl<'a> Pattern<'a> {
         }
         potentials
     }
+}
+
+/// The solid angle that a ring stands for, of `rings` + 1 at even steps from pole to pole:
+/// 2π times the weight of Clenshaw-Curtis quadrature in cos θ. `rings` is even.
+fn solid_angle(ring: u32, rings: u32) -> f64 {
+    let theta = PI * f64::from(ring) / f64::from(rings);
+    let term = |order: u32| {
+        let factor = if 2 * order == rings { 1.0 } else { 2.0 };
+        factor * (2.0 * f64::from(order) * theta).cos() / f64::from(4 * order * order - 1)
+    };
+    let factor = if ring.is_multiple_of(rings) { 1.0 } else { 2.0 };
+    TAU * factor / f64::from(rings) * (1.0 - (1..=rings / 2).map(term).sum::<f64>())
 }
 
 fn stronger(best: Beam, other: Beam) -> Beam {
