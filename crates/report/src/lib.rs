@@ -16,6 +16,8 @@
 
 mod page;
 mod plot;
+mod spreadsheet;
 
 pub use page::{Cell, Page, Picture};
 pub use plot::{Chart, Color, Drawing, Figure, HeatMap, Panels, Polar, Series, Shape, Smith};
+pub use spreadsheet::spreadsheet_text;

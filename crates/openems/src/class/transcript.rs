@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use anyhow::{Context, Result};
 use serde_json::Value;
 use simgate_jail::JailedPath;
+use simgate_report::spreadsheet_text;
 
 const COLUMNS: [&str; 7] = [
     "participante",
@@ -17,8 +18,6 @@ const COLUMNS: [&str; 7] = [
 ];
 /// As in the original.
 const MAX_RESULT_CHARACTERS: usize = 2000;
-/// Excel holds 32 767 UTF-16 units in a cell, and spills the rest into a row of its own.
-const MAX_CELL_UNITS: usize = 32_000;
 /// A record holds its pictures, so it can be long.
 const MAX_LINE_BYTES: u64 = 64 << 20;
 
@@ -173,34 +172,11 @@ pub(super) fn write_turns(
                     ),
                 };
                 writer.write_record(
-                    [participant, &transcript.id, time, role, kind, &content, ""].map(as_text),
+                    [participant, &transcript.id, time, role, kind, &content, ""]
+                        .map(spreadsheet_text),
                 )?;
             }
         }
         Ok(writer.flush()?)
     })
-}
-
-/// Puts an apostrophe wherever a spreadsheet could start a formula.
-///
-/// That is not only at the start: Excel in Spanish splits rows at `;`, and then does not see the
-/// quotes that hold a cell's lines together.
-fn as_text(cell: &str) -> String {
-    let mut text = String::with_capacity(cell.len());
-    let (mut may_start_cell, mut units) = (true, 0);
-    for character in cell.chars() {
-        if may_start_cell && "=+-@＝＋－＠".contains(character) {
-            text.push('\'');
-            units += 1;
-        }
-        may_start_cell = matches!(character, ';' | '\t' | '\r' | '\n')
-            || (may_start_cell
-                && (character.is_whitespace() || character.is_control() || character == '"'));
-        text.push(character);
-        units += character.len_utf16();
-        if units >= MAX_CELL_UNITS {
-            return text + " […]";
-        }
-    }
-    text
 }

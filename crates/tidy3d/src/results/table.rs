@@ -4,6 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use num_complex::Complex64;
+use simgate_report::spreadsheet_text;
 use simgate_verifier::Quantity;
 
 use super::axis::{Dimension, Point, SPEED_OF_LIGHT, middle};
@@ -127,7 +128,7 @@ fn write_rows(
     values: &[Complex64],
 ) -> Result<()> {
     let mut row = vec![String::new(); REAL_COLUMN + 2];
-    row[0] = as_text(monitor);
+    row[0] = spreadsheet_text(monitor);
     row[1].clone_from(&observable.name);
     row[2] = observable.label.unit.to_owned();
     for (index, value) in values.iter().enumerate() {
@@ -146,15 +147,6 @@ fn write_rows(
         writer.write_record(&row)?;
     }
     Ok(())
-}
-
-/// Keeps a spreadsheet from running a name as a formula.
-fn as_text(name: &str) -> String {
-    if name.trim_start().starts_with(['=', '+', '-', '@']) {
-        format!("'{name}")
-    } else {
-        name.to_owned()
-    }
 }
 
 fn coordinates(
