@@ -196,6 +196,9 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     mpi = import_module("gpaw.mpi") if "GPAW_MPI_BACKEND" in os.environ else None
+    if mpi is not None and mpi.world.size == 1:
+        # Independent copies would each answer, and overwrite each other's files.
+        sys.exit("the launcher is not for GPAW's MPI; correct `MATMCP_SLURM_LAUNCHER`")
     speaks = mpi is None or mpi.world.rank == 0
     while True:
         line = sys.stdin.readline() if speaks else None

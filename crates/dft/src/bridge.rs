@@ -55,7 +55,7 @@ impl Bridge {
     pub(crate) fn call<T: DeserializeOwned>(&self, operation: &str, arguments: Value) -> Result<T> {
         let mut process = match self.process.take() {
             Some(process) => process,
-            None => Process::start(&installation::python(&self.settings)?, self.ranks)?,
+            None => Process::start(&self.settings, self.ranks)?,
         };
         // After an error the ranks may be out of step, so only a sound process is kept.
         match process.exchange(&json!({ "operation": operation, "arguments": arguments }))? {
@@ -71,15 +71,17 @@ impl Bridge {
 }
 
 impl Process {
-    fn start(python: &Python, ranks: usize) -> Result<Self> {
-        let mut child = Self::command(python, ranks)
+    fn start(settings: &Settings, ranks: usize) -> Result<Self> {
+        let mut command = Self::command(&installation::python(settings)?, settings, ranks);
+        let program = command.get_program().display().to_string();
+        let mut child = command
             // `-I` keeps files in the current folder from standing in for modules.
             .args(["-I", "-c", SCRIPT])
             .envs(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"].map(|name| (name, "1")))
             .stdin(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()
-            .with_context(|| format!("cannot start `{}`", python.program.display()))?;
+            .with_context(|| format!("cannot start `{program}`"))?;
         let (Some(output), Some(errors)) = (child.stdout.take(), child.stderr.take()) else {
             bail!("cannot connect to Python");
         };
@@ -100,10 +102,13 @@ impl Process {
         })
     }
 
-    fn command(python: &Python, ranks: usize) -> Command {
-        match python.mpi_launcher.as_ref().filter(|_| ranks > 1) {
-            Some(launcher) => {
-                let mut command = installation::mpi_command(launcher, ranks);
+    fn command(python: &Python, settings: &Settings, ranks: usize) -> Command {
+        let own = || {
+            let launcher = python.mpi_launcher.as_ref().filter(|_| ranks > 1)?;
+            Some(installation::mpi_command(launcher, ranks))
+        };
+        match installation::launcher_command(&settings.launcher, ranks).or_else(own) {
+            Some(mut command) => {
                 command
                     .arg(&python.program)
                     .env("GPAW_MPI_BACKEND", "cgpaw");

@@ -86,6 +86,14 @@ pub(crate) fn mpi_command(launcher: &Path, ranks: usize) -> Command {
     command
 }
 
+/// The operator's launcher, ready for the program and its arguments, if several `ranks` need one.
+pub(crate) fn launcher_command(launcher: &[String], ranks: usize) -> Option<Command> {
+    let (program, arguments) = launcher.split_first().filter(|_| ranks > 1)?;
+    let mut command = simgate_jobs::command(program);
+    command.args(arguments);
+    Some(command)
+}
+
 /// Starts GPAW, and gives its release and interpreter.
 fn describe_gpaw(settings: &Settings) -> Result<String> {
     let python = python(settings)?;

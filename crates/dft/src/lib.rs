@@ -1,5 +1,6 @@
 //! Crystal structures, DFT engines and the verified band-structure workflow.
 
+mod batch;
 mod bridge;
 mod compute;
 mod engine;
@@ -14,6 +15,7 @@ mod state;
 mod structure;
 mod workflow;
 
+pub use batch::{Batch, BatchReport, BatchRequest};
 pub use engine::EngineKind;
 pub use installation::{doctor, set_up};
 pub use requests::{

@@ -4,33 +4,41 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use simgate_jail::Lock;
-use simgate_jobs::{Job, JobState, Jobs, Limits};
+use simgate_jobs::{Job, JobState, Jobs, Limits, Scheduler};
 use simgate_verifier::{Finding, Run, Status};
 
 use crate::bridge::Bridge;
 use crate::engine::EngineKind;
 use crate::requests::{FetchRequest, Task, WorkflowRequest, within};
-use crate::results::{Dossier, REFERENCE_TOLERANCE_EV, RunSummary, Standing, publish};
+use crate::results::{
+    Dossier, REFERENCE_TOLERANCE_EV, RunSummary, Standing, publish, publish_unlisted,
+};
 use crate::settings::Settings;
+use crate::sources::Material;
 use crate::state::{Activity, State, Twin};
-use crate::{installation, sources};
+use crate::{installation, record, sources};
 
 const TIME_LIMIT_VARIABLE: &str = "MATMCP_TIME_LIMIT_S";
 const USUAL_TIME_LIMIT: Duration = Duration::from_secs(24 * 3600);
 /// A small cell cannot keep more MPI ranks busy.
 const CORES_PER_ATOM: usize = 4;
 
+#[derive(Clone)]
 pub struct Runs {
     settings: Settings,
     jobs: Jobs,
+    /// Set while working for a batch, which writes the list of all runs once, at its end.
+    batch_id: Option<String>,
 }
 
 impl Runs {
     /// It creates no folder.
     pub fn new(settings: Settings) -> Result<Self> {
+        let scheduler = Scheduler::read("MATMCP", |name| settings.variable(name))?;
         Ok(Self {
-            jobs: Jobs::new(settings.runs().child(".jobs")?)?,
+            jobs: Jobs::new(settings.runs().child(".jobs")?, scheduler)?,
             settings,
+            batch_id: None,
         })
     }
 
@@ -38,10 +46,26 @@ impl Runs {
         &self.settings
     }
 
+    pub fn scheduler(&self) -> &Scheduler {
+        self.jobs.scheduler()
+    }
+
+    pub(crate) fn in_batch(&self, id: &str) -> Self {
+        Self {
+            batch_id: Some(id.to_owned()),
+            ..self.clone()
+        }
+    }
+
     /// Starts a run with the structure that `request` names. It happens here and not in a job,
     /// because a job's process gets no key.
     pub fn fetch(&self, request: &FetchRequest) -> Result<Dossier> {
-        let mut material = sources::find(&request.query, request.use_builtin, &self.settings)?;
+        let material = sources::find(&request.query, request.use_builtin, &self.settings)?;
+        self.adopt(request, material)
+    }
+
+    /// Starts a run with the `material` that was found for `request`.
+    pub(crate) fn adopt(&self, request: &FetchRequest, mut material: Material) -> Result<Dossier> {
         let hubbard_u_ev = request.apply_to(&mut material.structure)?;
         ensure!(
             material.structure.periodic_axes() != [false; 3],
@@ -70,10 +94,20 @@ impl Runs {
             request.inherit(earlier);
         }
         let limits = Limits::time(self.time_limit()?)
-            .with_cores(CORES_PER_ATOM * state.structure().sites.len());
+            .with_cores(CORES_PER_ATOM * state.structure().sites.len())
+            .with_mpi();
         (state.task, state.activity) = (Some(task.clone()), Activity::Running);
-        publish(&self.settings, &run, &state)?;
-        self.jobs.submit(&id, &task, limits)
+        state.batch_id = self.batch_id.clone().or(state.batch_id);
+        self.publish(&run, &state)?;
+        let job = match self.batch_id {
+            Some(_) => self.jobs.submit_in_turn(&id, &task, limits),
+            None => self.jobs.submit(&id, &task, limits),
+        };
+        if let Err(error) = &job {
+            state.activity = Activity::Failed(format!("{error:#}"));
+            self.publish(&run, &state)?;
+        }
+        job
     }
 
     /// Repeats a run that has a result on the other engine, as a new run.
@@ -119,7 +153,7 @@ impl Runs {
         // Sealing altered files would make them evidence.
         if evidence(&run)?.is_none_or(|evidence| evidence.status == Status::Pass) {
             state.gap_tolerance_ev = Some(gap_tolerance_ev.unwrap_or(REFERENCE_TOLERANCE_EV));
-            publish(&self.settings, &run, &state)?;
+            self.publish(&run, &state)?;
         }
         Ok(Dossier::new(&self.settings, &run, state, evidence(&run)?))
     }
@@ -140,19 +174,14 @@ impl Runs {
             state,
             if is_running { None } else { evidence(&run)? },
         );
-        dossier.job = self
-            .job(id)?
-            .filter(|_| is_running)
-            .map(|job| job.status())
-            .transpose()?;
+        dossier.job = self.job(id)?.map(|job| job.status()).transpose()?;
         Ok(dossier)
     }
 
     /// The number of runs, and `limit` of them from `offset` on, newest first. A folder that
     /// cannot be read as a run is left out.
     pub fn list(&self, offset: usize, limit: usize) -> Result<(usize, Vec<RunSummary>)> {
-        let mut folders = self.settings.runs().list()?;
-        folders.retain(|entry| State::exists_in(&entry.path));
+        let folders = record::run_folders(self.settings.runs())?;
         let page = folders.iter().rev().skip(offset).take(limit);
         Ok((
             folders.len(),
@@ -163,16 +192,31 @@ impl Runs {
 
     fn create(&self, state: State) -> Result<Dossier> {
         let run = Run::create(self.settings.runs(), &state.query)?;
-        publish(&self.settings, &run, &state)?;
+        self.publish(&run, &state)?;
         Ok(Dossier::new(&self.settings, &run, state, None))
     }
 
     /// Keeps two calls, also of two servers, from changing a run at once.
     fn lock(&self, id: &str) -> Result<(Run, Option<Lock>)> {
-        let run = Run::open(self.settings.runs(), id)?;
-        // In a read-only workspace there is no lock to be had, but no writer either.
-        let lock = self.settings.runs().child(".locks")?.child(id)?.lock().ok();
-        Ok((run, lock))
+        Ok((Run::open(self.settings.runs(), id)?, self.lock_name(id)?))
+    }
+
+    /// In a read-only workspace there is no lock to be had, but no writer either.
+    pub(crate) fn lock_name(&self, name: &str) -> Result<Option<Lock>> {
+        Ok(self
+            .settings
+            .runs()
+            .child(".locks")?
+            .child(name)?
+            .lock()
+            .ok())
+    }
+
+    fn publish(&self, run: &Run, state: &State) -> Result<()> {
+        match self.batch_id {
+            Some(_) => publish_unlisted(&self.settings, run, state),
+            None => publish(&self.settings, run, state),
+        }
     }
 
     fn open_for_change(&self, id: &str) -> Result<(Run, State, Option<Lock>)> {
@@ -216,13 +260,16 @@ impl Runs {
                 (_, Activity::Running) => Activity::Failed("the job was never started".to_owned()),
                 (_, activity) => activity,
             };
-            publish(&self.settings, run, &state)?;
+            self.publish(run, &state)?;
         }
         Ok(state)
     }
 
     /// Every engine needs Python too, for ASE's band paths.
-    fn ensure_installed(&self, engine: EngineKind) -> Result<()> {
+    pub(crate) fn ensure_installed(&self, engine: EngineKind) -> Result<()> {
+        if self.scheduler().is_remote() {
+            return Ok(());
+        }
         engine.open(&self.settings, &Bridge::new(&self.settings, 1), 1)?;
         installation::python(&self.settings).map(drop)
     }

@@ -15,6 +15,8 @@ pub struct Settings {
     repository: JailedPath,
     runs: JailedPath,
     key_file: BTreeMap<String, String>,
+    /// In a job on a cluster, the operator's words before an MPI program. Often there are none.
+    pub(crate) launcher: Vec<String>,
 }
 
 impl Settings {
@@ -39,6 +41,7 @@ impl Settings {
             repository: JailedPath::root(base)?,
             runs: JailedPath::root(runs)?,
             key_file,
+            launcher: Vec::new(),
         })
     }
 

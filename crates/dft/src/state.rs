@@ -43,6 +43,8 @@ pub(crate) struct State {
     pub(crate) gap_tolerance_ev: Option<f64>,
     /// The run that this one repeats on the other engine.
     pub(crate) twin: Option<Twin>,
+    /// The batch that last started it, whose table it keeps up to date.
+    pub(crate) batch_id: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,6 +103,7 @@ impl State {
             projected: None,
             gap_tolerance_ev: None,
             twin: None,
+            batch_id: None,
         }
     }
 

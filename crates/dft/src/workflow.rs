@@ -4,6 +4,7 @@ use anyhow::Result;
 use simgate_jobs::Worker;
 use simgate_verifier::Run;
 
+use crate::batch;
 use crate::bridge::Bridge;
 use crate::compute::{
     Conditions, ENERGY_TOLERANCE_MEV, FORCE_LIMIT_EV_PER_A, Goal, Laboratory, Parameters,
@@ -20,14 +21,20 @@ const USUAL_PATH_POINTS: usize = 60;
 
 /// Does the job of the run that `worker` names. The outcome, good or bad, goes into the run.
 pub fn work(worker: &Worker) -> Result<()> {
-    let settings = Settings::from_environment()?;
+    let mut settings = Settings::from_environment()?;
+    settings.launcher = worker.launcher()?;
     let run = Run::open(settings.runs(), worker.id())?;
     let mut state = State::load(&run)?;
     state.activity = match compute(worker, &settings, &run, &mut state) {
         Ok(()) => Activity::Idle,
         Err(error) => Activity::Failed(format!("{error:#}")),
     };
-    publish(&settings, &run, &state)
+    publish(&settings, &run, &state)?;
+    if let Some(batch_id) = &state.batch_id {
+        // The run is sound without it, and asking for the batch writes its table again.
+        let _ = batch::refresh_table(settings.runs(), batch_id);
+    }
+    Ok(())
 }
 
 fn compute(worker: &Worker, settings: &Settings, run: &Run, state: &mut State) -> Result<()> {

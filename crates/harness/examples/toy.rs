@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use simgate_gate::{Effect, Modes, Policy};
 use simgate_harness::{Call, NoArguments, NoCommands, Picture, Prompt, Server, Session, Tool};
 use simgate_jail::JailedPath;
-use simgate_jobs::{Job, JobState, Jobs, Limits, Worker};
+use simgate_jobs::{Job, JobState, Jobs, Limits, Scheduler, Worker};
 use simgate_verifier::Finding;
 
 fn main() -> ExitCode {
@@ -36,8 +36,9 @@ impl Server for Toy {
     fn open(_mode: &'static str) -> Result<Self> {
         let workspace =
             JailedPath::root(std::env::var_os("TOY_WORKSPACE").unwrap_or_else(|| "toy".into()))?;
+        let scheduler = Scheduler::read("TOY", |name| std::env::var(name).ok())?;
         Ok(Self {
-            jobs: Jobs::new(workspace.child("jobs")?)?,
+            jobs: Jobs::new(workspace.child("jobs")?, scheduler)?,
             workspace,
         })
     }
@@ -117,6 +118,10 @@ impl Server for Toy {
             bail!("the script ended with {}", output.status);
         }
         Ok(String::from_utf8(output.stdout)?.into())
+    }
+
+    fn scheduler(&self) -> Option<&Scheduler> {
+        Some(self.jobs.scheduler())
     }
 
     fn prompts(&self) -> Vec<Prompt> {
@@ -213,6 +218,7 @@ struct Report {
     status: String,
     output: Option<String>,
     error: Option<String>,
+    message: String,
     pid: Option<u32>,
 }
 
@@ -239,6 +245,7 @@ fn report(job: &Job) -> Result<Report> {
         status: format!("{:?}", status.state).to_lowercase(),
         output,
         error: status.error,
+        message: status.message,
         pid: status.pid,
     })
 }

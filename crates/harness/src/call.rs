@@ -8,7 +8,8 @@ use simgate_jobs::{Job, JobStatus};
 
 /// Under the 60 s after which the least patient clients give up.
 const DEFAULT_WAIT_S: f64 = 45.0;
-const JOB_POLL: Duration = Duration::from_millis(25);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 /// The other end of a call: an MCP client or a terminal.
 pub(crate) trait Caller {
@@ -73,15 +74,34 @@ impl<'a> Call<'a> {
     /// Passes the job's progress on until it ends, `max_wait` is over or the caller leaves.
     /// The job goes on in any case.
     pub fn wait(&self, job: &Job, max_wait: Duration) -> Result<JobStatus> {
-        let started = Instant::now();
-        loop {
+        self.wait_until(max_wait, || {
             let status = job.status()?;
-            if status.state.has_ended() || started.elapsed() >= max_wait || self.is_cancelled() {
-                return Ok(status);
-            }
-            self.progress(status.progress, &status.message);
-            std::thread::sleep(JOB_POLL);
+            let unfinished =
+                (!status.state.has_ended()).then_some((status.progress, status.message));
+            Ok(unfinished)
+        })?;
+        job.status()
+    }
+
+    /// Like [`Self::wait`], for work whose `progress` is a fraction and a message until it has ended.
+    pub fn wait_until(
+        &self,
+        max_wait: Duration,
+        mut progress: impl FnMut() -> Result<Option<(f64, String)>>,
+    ) -> Result<()> {
+        let started = Instant::now();
+        while started.elapsed() < max_wait && !self.is_cancelled() {
+            let asked = Instant::now();
+            let Some((fraction, message)) = progress()? else {
+                break;
+            };
+            self.progress(fraction, &message);
+            // Asking costs a shared file system something, so long or large work is asked less often.
+            let pause = (started.elapsed() / 200).max(4 * asked.elapsed());
+            let pause = pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+            std::thread::sleep(pause.min(max_wait.saturating_sub(started.elapsed())));
         }
+        Ok(())
     }
 
     /// Puts a yes-or-no question to the human, where the client can, and fails unless they agree.

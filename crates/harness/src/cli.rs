@@ -1,14 +1,13 @@
 //! The command line that every server has.
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{FromArgMatches, Subcommand};
 use serde_json::{Map, Value, json};
-use simgate_jobs::{SUPERVISE_SUBCOMMAND, WORK_SUBCOMMAND};
-use simgate_verifier::Verdict;
+use simgate_jobs::Scheduler;
+use simgate_verifier::{Finding, Verdict};
 
 use crate::{Server, Session, mcp, print};
 
@@ -32,10 +31,8 @@ enum Command<Own: Subcommand> {
     Doctor,
     /// Print the `mcpServers` entry for an MCP client
     Config,
-    #[command(name = SUPERVISE_SUBCOMMAND, hide = true)]
-    Supervise { root: PathBuf, folder: String },
-    #[command(name = WORK_SUBCOMMAND, hide = true)]
-    Work { root: PathBuf, folder: String },
+    #[command(flatten)]
+    Job(simgate_jobs::Subcommand),
     #[command(flatten)]
     Own(Own),
 }
@@ -73,8 +70,7 @@ fn execute<S: Server>(command: Command<S::Command>) -> Result<()> {
         Command::Demo => S::demo(&Session::open()?).map(|result| print(format_args!("{result:#}"))),
         Command::Doctor => doctor(&Session::<S>::open()?),
         Command::Config => config(Session::<S>::open()?.server()),
-        Command::Supervise { root, folder } => simgate_jobs::supervise(&root, &folder),
-        Command::Work { root, folder } => simgate_jobs::work(&root, &folder, S::work),
+        Command::Job(command) => command.run(S::work),
         Command::Own(command) => S::command(command),
     }
 }
@@ -101,7 +97,11 @@ fn call<S: Server>(session: &Session<S>, tool: &str, arguments: String) -> Resul
 }
 
 fn doctor<S: Server>(session: &Session<S>) -> Result<()> {
-    let findings = session.server().doctor();
+    let mut findings = session.server().doctor();
+    findings.extend(session.server().scheduler().map(|it| match it.check() {
+        Ok(found) => Finding::pass("scheduler", found),
+        Err(error) => Finding::fail("scheduler", format!("{error:#}")),
+    }));
     let secrets = session.secrets();
     for finding in &findings {
         let fix = finding
@@ -128,7 +128,14 @@ fn config<S: Server>(server: &S) -> Result<()> {
     let variables: Map<String, Value> = server
         .variables()
         .into_iter()
-        .map(|(name, value)| (name.to_owned(), value.into()))
+        .map(|(name, value)| (name.to_owned(), value))
+        .chain(
+            server
+                .scheduler()
+                .map_or(&[][..], Scheduler::variables)
+                .to_vec(),
+        )
+        .map(|(name, value)| (name, value.into()))
         .collect();
     let entry = json!({ "command": program.to_string_lossy(), "args": [], "env": variables });
     print(format_args!(

@@ -19,7 +19,7 @@ use anyhow::{Result, bail};
 use serde_json::{Map, Value};
 use simgate_gate::Modes;
 use simgate_jail::JailedPath;
-use simgate_jobs::Worker;
+use simgate_jobs::{Scheduler, Worker};
 use simgate_verifier::Finding;
 
 pub use call::Call;
@@ -69,6 +69,11 @@ pub trait Server: Sized + Send + Sync + 'static {
     /// Does a job's work, in the worker process.
     fn work(_worker: &Worker) -> Result<Value> {
         bail!("`{}` has no background jobs", Self::NAME)
+    }
+
+    /// Where the server's jobs run, for `doctor` and `config`.
+    fn scheduler(&self) -> Option<&Scheduler> {
+        None
     }
 
     /// Secrets that are not in the environment, such as a key from a file. Asked after each call.

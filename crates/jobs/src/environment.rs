@@ -1,10 +1,13 @@
 //! What child processes get: variables without secrets, and a share of the cores.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 use simgate_calllog::is_secret_name;
 
 use crate::tree::MARK_VARIABLE;
@@ -20,21 +23,64 @@ const ENGINE_NAMES: &str = "PATH HOME USER LOGNAME LANG TZ TMPDIR TEMP TMP DISPL
 /// The families that tune locales, numerical libraries, MPI and the engines.
 const ENGINE_PREFIXES: &str = "LC_ XDG_ OMP_ OPENBLAS_ MKL_ OMPI_ OPAL_ PMI_ PMIX_ PRTE_ I_MPI_ MPICH_ UCX_ FI_ SLURM_ GPAW_ ESPRESSO_";
 
+/// The server that submitted a job. Another server's dispatcher may start the job, and must
+/// give it these settings in place of its own.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Origin {
+    pub(crate) program: PathBuf,
+    pub(crate) folder: PathBuf,
+    /// What the server's own variables begin with.
+    pub(crate) prefix: String,
+    variables: BTreeMap<String, String>,
+}
+
+impl Origin {
+    pub(crate) fn here(program: &Path, prefix: &str) -> Self {
+        let settings = filtered(program, |name| is_setting(name, prefix));
+        let variables = settings.get_envs().filter_map(|(name, value)| {
+            Some((name.to_str()?.to_owned(), value?.to_str()?.to_owned()))
+        });
+        Self {
+            program: program.to_owned(),
+            folder: std::env::current_dir().unwrap_or_else(|_| ".".into()),
+            prefix: prefix.to_owned(),
+            variables: variables.collect(),
+        }
+    }
+
+    pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = filtered(program, |name| {
+            name != MARK_VARIABLE && !is_setting(name, &self.prefix)
+        });
+        command.envs(&self.variables);
+        command
+    }
+}
+
+/// Only these are written to disk, since any other variable may hold a secret under an odd name.
+fn is_setting(name: &str, prefix: &str) -> bool {
+    let is_own = |prefix| (name.strip_prefix(prefix)).is_some_and(|rest| rest.starts_with('_'));
+    // `SLURM_JWT` is a credential, and the others of that family are Slurm's to set.
+    let is_for_engines = is_for_engines(name) && !name.starts_with("SLURM_");
+    name != MARK_VARIABLE && (is_own(prefix) || is_own("SIMGATE") || is_for_engines)
+}
+
+fn is_for_engines(name: &str) -> bool {
+    let extra = std::env::var(EXTRA_VARIABLE).unwrap_or_default();
+    ENGINE_NAMES.split_whitespace().any(|listed| listed == name)
+        || ENGINE_PREFIXES
+            .split_whitespace()
+            .any(|prefix| name.starts_with(prefix))
+        || (extra.split(',')).any(|listed| listed.trim().eq_ignore_ascii_case(name))
+}
+
 /// A command for an engine, a script or any other program that is not ours.
 ///
 /// It inherits only listed variables, since a secret can have any name. Its standard input is empty
 /// and its output is a pipe for the caller to read or redirect, as a server's own carry the protocol.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
-    let extra = std::env::var(EXTRA_VARIABLE)
-        .unwrap_or_default()
-        .to_uppercase();
     let mut command = filtered(program, |name| {
-        name == MARK_VARIABLE
-            || ENGINE_NAMES.split_whitespace().any(|listed| listed == name)
-            || ENGINE_PREFIXES
-                .split_whitespace()
-                .any(|prefix| name.starts_with(prefix))
-            || extra.split(',').any(|listed| listed.trim() == name)
+        name == MARK_VARIABLE || is_for_engines(name)
     });
     command.stdin(Stdio::null()).stdout(Stdio::piped());
     command

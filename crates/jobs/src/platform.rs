@@ -1,16 +1,43 @@
-//! The one thing that differs between platforms: starting a process that outlives its parent.
+//! What differs between machines: their names, and starting a process that outlives its parent.
 
-use std::process::Command;
+use std::io::{Read, Write};
+use std::process::{Command, Stdio};
+
+/// This machine's name, as part of a file's.
+pub fn host_name() -> String {
+    let name = sysinfo::System::host_name().unwrap_or_default();
+    let is_plain = |character: &char| character.is_ascii_alphanumeric() || *character == '-';
+    std::iter::once('@')
+        .chain(name.chars().filter(is_plain))
+        .collect()
+}
+
+/// Returns once the process has called [`report_start`], or has died.
+pub(crate) fn start_detached(mut command: Command) -> std::io::Result<()> {
+    detach(&mut command);
+    let mut child = command.stdout(Stdio::piped()).spawn()?;
+    if let Some(mut ready) = child.stdout.take() {
+        let _ = ready.read_exact(&mut [0]);
+    }
+    // Waiting keeps an ended child from staying a zombie.
+    std::thread::spawn(move || child.wait());
+    Ok(())
+}
+
+/// The parent may already be gone.
+pub(crate) fn report_start() {
+    let _ = std::io::stdout().write_all(b"\n");
+}
 
 /// Puts the child in a group of its own, because clients end a server by signalling its group.
 #[cfg(unix)]
-pub(crate) fn detach(command: &mut Command) {
+fn detach(command: &mut Command) {
     std::os::unix::process::CommandExt::process_group(command, 0);
 }
 
 /// Gives the child a hidden console of its own, so that closing the client's does not end it.
 #[cfg(windows)]
-pub(crate) fn detach(command: &mut Command) {
+fn detach(command: &mut Command) {
     const CREATE_NEW_PROCESS_GROUP: u32 = 0x0000_0200;
     const CREATE_NO_WINDOW: u32 = 0x0800_0000;
     std::os::windows::process::CommandExt::creation_flags(

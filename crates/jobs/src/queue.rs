@@ -3,7 +3,7 @@
 //! Each waiting or running job holds the lock on a file named `<number>-<cores>`. A job that
 //! dies loses its lock, and so its place.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use simgate_jail::{JailedPath, Lock};
 
 use crate::store::Store;
@@ -26,11 +26,7 @@ struct Place {
 
 impl Ticket {
     pub(crate) fn take(store: &Store, cores: usize) -> Result<Self> {
-        let queue = store
-            .folder
-            .parent()
-            .context("a job has no parent folder")?
-            .child(QUEUE_FOLDER)?;
+        let queue = store.jobs_folder()?.child(QUEUE_FOLDER)?;
         let _counter = queue.child(COUNTER_LOCK)?.lock()?;
         let mut number = 0;
         for place in places(&queue)? {

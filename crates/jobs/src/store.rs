@@ -1,23 +1,26 @@
 //! The files in a job's folder.
 
-use std::path::Path;
+use std::ffi::OsString;
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use simgate_jail::JailedPath;
 
-use crate::environment;
+use crate::backlog::Dispatch;
+use crate::{Limits, SlurmJob, Subcommand};
 
 /// Covers the whole folder; it is written in `job.json`.
 const FORMAT_VERSION: u32 = 1;
-const MAX_FILE_BYTES: u64 = 64 << 20;
+pub(crate) const MAX_FILE_BYTES: u64 = 64 << 20;
 
 const REQUEST: &str = "job.json";
+/// Only a job that goes through the backlog has it.
+const DISPATCH: &str = "dispatch.json";
+const ATTEMPTS_FOLDER: &str = "attempts";
 pub(crate) const STATUS: &str = "status.json";
 pub(crate) const PROGRESS: &str = "progress.json";
 pub(crate) const OUTCOME: &str = "outcome.json";
@@ -27,6 +30,11 @@ pub(crate) const CANCEL: &str = "cancel";
 /// Held by the submitter until the supervisor holds [`ALIVE_LOCK`].
 pub(crate) const SUBMIT_LOCK: &str = "submit.lock";
 pub(crate) const ALIVE_LOCK: &str = "alive.lock";
+pub(crate) const PARTS_LOCK: &str = "parts.lock";
+
+/// Between the id of a job and the number of one of its parts.
+const PART_SEPARATOR: char = '+';
+pub(crate) const CANCELLED: &str = "the job was cancelled";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -57,6 +65,8 @@ pub struct JobStatus {
     pub ended: Option<Timestamp>,
     /// The worker's process id, once it runs.
     pub pid: Option<u32>,
+    #[serde(skip)]
+    pub slurm: Option<SlurmJob>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -64,6 +74,7 @@ pub(crate) struct Request {
     format_version: u32,
     pub(crate) time_limit_s: f64,
     pub(crate) cores: usize,
+    pub(crate) uses_mpi: bool,
     pub(crate) task: Value,
 }
 
@@ -103,6 +114,7 @@ impl JobStatus {
             started: None,
             ended: None,
             pid: None,
+            slurm: None,
         }
     }
 
@@ -117,11 +129,12 @@ impl JobStatus {
 }
 
 impl Request {
-    pub(crate) fn new(task: Value, time_limit: Duration, cores: usize) -> Self {
+    pub(crate) fn new(task: Value, limits: Limits, cores: usize) -> Self {
         Self {
             format_version: FORMAT_VERSION,
-            time_limit_s: time_limit.as_secs_f64(),
+            time_limit_s: limits.time.as_secs_f64(),
             cores,
+            uses_mpi: limits.uses_mpi,
             task,
         }
     }
@@ -132,9 +145,39 @@ impl Store {
         Self { folder }
     }
 
-    /// The store that [`Self::own_process`] named on a command line.
-    pub(crate) fn from_arguments(root: &Path, folder: &str) -> Result<Self> {
-        Ok(Self::new(JailedPath::root(root)?.join(folder)?))
+    /// The folder of all jobs.
+    pub(crate) fn jobs_folder(&self) -> Result<JailedPath> {
+        self.folder.parent().context("a job has no parent folder")
+    }
+
+    /// The id that the job was submitted under, which its parts share.
+    pub(crate) fn id(&self) -> &str {
+        let name = self.folder.name();
+        name.split_once(PART_SEPARATOR).map_or(name, |(id, _)| id)
+    }
+
+    /// The job that this one is a part of, or else itself.
+    pub(crate) fn whole(&self) -> Result<Self> {
+        self.jobs_folder()?.child(self.id()).map(Self::new)
+    }
+
+    pub(crate) fn part(&self, index: usize) -> Result<Self> {
+        let name = format!("{}{PART_SEPARATOR}{index}", self.id());
+        self.jobs_folder()?.child(&name).map(Self::new)
+    }
+
+    /// The folder whose creation gives the right to start the job once.
+    pub(crate) fn attempt(&self, number: u32) -> Result<JailedPath> {
+        self.file(ATTEMPTS_FOLDER)?.child(&number.to_string())
+    }
+
+    /// The lowest number from `first` on that no attempt has.
+    pub(crate) fn unused_attempt(&self, first: u32) -> Result<u32> {
+        let mut number = first;
+        while self.attempt(number)?.is_folder() {
+            number += 1;
+        }
+        Ok(number)
     }
 
     pub(crate) fn file(&self, name: &str) -> Result<JailedPath> {
@@ -162,28 +205,59 @@ impl Store {
             .read_stored(MAX_FILE_BYTES, FORMAT_VERSION)
     }
 
-    /// Makes this a queued job. The log of an earlier job with the same id stays.
-    pub(crate) fn reset(&self, request: &Request) -> Result<()> {
-        self.write(STATUS, &JobStatus::queued())?;
-        for name in [PROGRESS, OUTCOME, CANCEL] {
-            self.file(name)?.remove()?;
-        }
-        self.write(REQUEST, request)
+    pub(crate) fn dispatch(&self) -> Result<Option<Dispatch>> {
+        self.has(DISPATCH).then(|| self.read(DISPATCH)).transpose()
     }
 
-    /// The server's binary, set to act on this job and to print into its log.
-    pub(crate) fn own_process(&self, program: &Path, subcommand: &str) -> Result<Command> {
+    /// As last written, even if its writer has died.
+    pub(crate) fn status(&self) -> Result<JobStatus> {
+        self.read(STATUS)
+    }
+
+    pub(crate) fn end(&self, state: JobState, error: Option<String>) -> Result<()> {
+        self.write(STATUS, &self.status()?.end(state, error))
+    }
+
+    /// Removes what an ended job has left, apart from its log and its attempts.
+    pub(crate) fn clear(&self) -> Result<()> {
+        [DISPATCH, PROGRESS, OUTCOME, CANCEL]
+            .iter()
+            .try_for_each(|name| self.file(name)?.remove())
+    }
+
+    /// Makes this a queued job.
+    pub(crate) fn reset(&self, request: &Request, dispatch: Option<&Dispatch>) -> Result<()> {
+        self.file(DISPATCH)?.remove()?;
+        self.write(STATUS, &JobStatus::queued())?;
+        self.clear()?;
+        self.write(REQUEST, request)?;
+        dispatch.map_or(Ok(()), |dispatch| self.write(DISPATCH, dispatch))
+    }
+
+    /// Takes back the start of an attempt that Slurm has ended.
+    pub(crate) fn queue_again(&self) -> Result<()> {
+        self.file(OUTCOME)?.remove()?;
+        let status = JobStatus {
+            submitted: self.status()?.submitted,
+            ..JobStatus::queued()
+        };
+        self.write(STATUS, &status)
+    }
+
+    /// What makes the server's binary act on this job.
+    pub(crate) fn arguments(&self, subcommand: &str) -> [OsString; 4] {
+        Subcommand::arguments(subcommand, &self.folder)
+    }
+
+    /// Sets the server's binary to act on this job, and to print into its log.
+    pub(crate) fn direct(&self, command: &mut Command, subcommand: &str) -> Result<()> {
         let log = self.file(LOG)?.append()?;
-        let mut command = environment::own_command(program);
         command
-            .args([subcommand, "--"])
-            .arg(self.folder.root_folder())
-            .arg(self.folder.relative());
-        command
+            .args(self.arguments(subcommand))
             .stdin(Stdio::null())
             .stdout(log.try_clone()?)
             .stderr(log);
-        Ok(command)
+        Ok(())
     }
 
     /// Ends the sentence that says how a process of this job died.

@@ -1,6 +1,6 @@
 //! The process that does a job's work.
 
-use std::path::Path;
+use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
@@ -10,10 +10,14 @@ use serde_json::Value;
 use simgate_jail::JailedPath;
 
 use crate::store::{self, Outcome, Progress, Request, Store};
-use crate::tree;
+use crate::{Job, tree};
 
 /// Progress is saved at most this often, however often it is reported.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
+
+/// Held while the outcome is saved, and for good once the worker has begun to stop its engines:
+/// what the work returns after that is no outcome.
+static ENDING: Mutex<()> = Mutex::new(());
 
 /// What the work knows about its job.
 #[derive(Debug)]
@@ -24,8 +28,25 @@ pub struct Worker {
 }
 
 impl Worker {
+    /// For a part, the id of the whole job.
     pub fn id(&self) -> &str {
-        self.store.folder.name()
+        self.store.id()
+    }
+
+    /// All parts of the job, in the order of their submission. A job that is in one piece has none.
+    pub fn parts(&self) -> Result<Vec<Job>> {
+        Job::new(self.store.whole()?).parts()
+    }
+
+    /// The operator's words to put before an MPI program, such as `srun`. Often there are none.
+    pub fn launcher(&self) -> Result<Vec<String>> {
+        let slurm = self.store.dispatch()?.and_then(|dispatch| dispatch.slurm);
+        let words = slurm.map(|slurm| slurm.launcher).unwrap_or_default();
+        let cores = self.cores().to_string();
+        Ok(words
+            .iter()
+            .map(|it| it.replace("{cores}", &cores))
+            .collect())
     }
 
     /// The task that was submitted.
@@ -62,13 +83,8 @@ impl Worker {
     }
 }
 
-/// Does the job in `folder` under `root` with `perform`, and saves what that returns.
-pub fn work(
-    root: &Path,
-    folder: &str,
-    perform: impl FnOnce(&Worker) -> Result<Value>,
-) -> Result<()> {
-    let store = Store::from_arguments(root, folder)?;
+/// Does the job with `perform`, and saves what that returns.
+pub(crate) fn work(store: &Store, perform: impl FnOnce(&Worker) -> Result<Value>) -> Result<()> {
     let watched = store.clone();
     std::thread::spawn(move || stop_with_supervisor(&watched));
 
@@ -85,12 +101,14 @@ pub fn work(
         Ok(value) => Outcome::Result(value),
         Err(error) => Outcome::Error(format!("{error:#}")),
     };
+    let _not_stopping = ENDING.lock();
     store.write(store::OUTCOME, &outcome)
 }
 
 /// Standard input is a pipe that only the supervisor's death closes.
 fn stop_with_supervisor(store: &Store) {
     let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+    let _no_outcome = ENDING.lock();
     tree::kill(store);
     std::process::exit(1);
 }

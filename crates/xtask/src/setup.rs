@@ -66,6 +66,13 @@ pub(crate) const CHROMIUM: Package = Package {
     otherwise: "install Chromium so that `chromium` is on PATH",
 };
 
+pub(crate) const SLURM: Package = Package {
+    name: "slurm-wlm",
+    purpose: "Slurm with munge, of which the tests start clusters on loopback",
+    is_present: || Path::new("/usr/sbin/slurmctld").is_file(),
+    otherwise: "install Slurm and munge, with their daemons in `/usr/sbin`",
+};
+
 /// What `matmcp setup` does; it says so itself in detail before it starts.
 pub(crate) const DFT_PLAN: &str = "GPAW, ASE, Quantum ESPRESSO and SSSP (1.4 GB in your data folder), if `matmcp setup` finds no GPAW";
 

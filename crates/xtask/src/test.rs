@@ -12,6 +12,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         setup::PYTHON,
         setup::NEC2C,
         setup::CHROMIUM,
+        setup::SLURM,
     ];
     setup::announce(
         &packages,

@@ -1,5 +1,6 @@
 //! An MCP server for band structures that are released only after machine checks.
 
+mod batches;
 mod tools;
 
 use std::process::ExitCode;
@@ -9,13 +10,13 @@ use serde_json::{Map, Value, json};
 use simgate_dft::{Runs, Settings};
 use simgate_harness::{Server, Session, Tool, print};
 use simgate_jail::JailedPath;
-use simgate_jobs::Worker;
+use simgate_jobs::{Scheduler, Worker};
 use simgate_verifier::Finding;
 
 const INSTRUCTIONS: &str = "\
 Computes PBE band gaps, bands and densities of states of crystals and layers with GPAW or Quantum ESPRESSO.
 Use `run_verified_workflow`. It relaxes the structure, proves convergence, computes and checks. Work takes \
-minutes to hours: when `status` is `running`, call `get_run_status` until it is not.
+minutes to hours: when `status` is `running`, call `get_run_status` until it is not. For several materials use `run_batch`.
 Quote only numbers at the top level of a reply, with their uncertainty and every warning in `checks`. \
 Numbers under `provisional` are no results. If the status is `rejected_unconverged`, `rejected_by_verifier` \
 or `error`, there is no gap: report `root_cause`, and do not take a number from the run's files or from memory.
@@ -52,7 +53,7 @@ impl Server for Matmcp {
     }
 
     fn tools() -> Vec<Tool<Self>> {
-        tools::all()
+        tools::all().into_iter().chain(batches::tools()).collect()
     }
 
     fn instructions(&self) -> String {
@@ -102,6 +103,10 @@ impl Server for Matmcp {
 
     fn work(worker: &Worker) -> Result<Value> {
         simgate_dft::work(worker).map(|()| Value::Null)
+    }
+
+    fn scheduler(&self) -> Option<&Scheduler> {
+        Some(self.runs.scheduler())
     }
 
     fn secrets(&self) -> Vec<String> {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use simgate_gate::parse_switch;
 use simgate_jail::JailedPath;
+use simgate_jobs::Scheduler;
 use simgate_openems::Method;
 
 pub(crate) const MODE: &str = "OPENEMS_MCP_MODE";
@@ -29,6 +30,7 @@ pub(crate) struct Settings {
     pub(crate) method: Method,
     /// Of one job.
     pub(crate) time_limit: Duration,
+    pub(crate) scheduler: Scheduler,
 }
 
 impl Settings {
@@ -67,6 +69,7 @@ impl Settings {
             participant,
             isolate,
             time_limit,
+            scheduler: Scheduler::read("OPENEMS_MCP", variable)?,
         })
     }
 

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use simgate_gate::Modes;
 use simgate_harness::{Prompt, Server, Session, Tool};
 use simgate_jail::JailedPath;
-use simgate_jobs::Worker;
+use simgate_jobs::{Scheduler, Worker};
 use simgate_openems::class::{Role, Task};
 use simgate_openems::{Runner, Workspace};
 use simgate_verifier::Finding;
@@ -57,7 +57,7 @@ impl Server for OpenEms {
             .with_method(settings.method);
         Ok(Self {
             mode,
-            runner: Runner::new(&workspace, settings.time_limit)?,
+            runner: Runner::new(&workspace, settings.time_limit, settings.scheduler.clone())?,
             workspace,
             settings,
         })
@@ -131,6 +131,10 @@ impl Server for OpenEms {
 
     fn work(worker: &Worker) -> Result<Value> {
         Runner::work(worker)
+    }
+
+    fn scheduler(&self) -> Option<&Scheduler> {
+        Some(&self.settings.scheduler)
     }
 
     fn prompts(&self) -> Vec<Prompt> {

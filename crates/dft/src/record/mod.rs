@@ -3,7 +3,9 @@
 //! They are made from a run's published files, so they can show nothing that the gate withheld.
 //! They lie outside the runs' own folders, which are sealed.
 
+mod batch_table;
 mod index;
+mod line;
 mod run_page;
 
 use anyhow::Result;
@@ -12,21 +14,17 @@ use simgate_jail::JailedPath;
 use simgate_report::Cell;
 use simgate_verifier::Run;
 
+pub(crate) use batch_table::{batch_files, write_batch_table};
+pub(crate) use index::{run_folders, write_index};
+pub(crate) use line::Line;
+
 use crate::settings::Settings;
 use crate::state::FORMAT_VERSION;
 
-const INDEX_FILE: &str = "index.html";
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
-/// Brings the run's page and the list of all runs up to date.
-pub(crate) fn write_pages(settings: &Settings, run: &Run) -> Result<()> {
-    page_file(settings, run)?.write(run_page::page(run.folder())?.html()?)?;
-    // Otherwise a slower writer could replace the list with an older one.
-    let _lock = settings.runs().child(".index.lock")?.lock()?;
-    settings
-        .runs()
-        .child(INDEX_FILE)?
-        .write(index::page(settings.runs())?.html()?)
+pub(crate) fn write_run_page(settings: &Settings, run: &Run) -> Result<()> {
+    page_file(settings, run)?.write(run_page::page(run.folder())?.html()?)
 }
 
 pub(crate) fn page_file(settings: &Settings, run: &Run) -> Result<JailedPath> {

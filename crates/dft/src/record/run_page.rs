@@ -5,7 +5,8 @@ use serde_json::Value;
 use simgate_jail::JailedPath;
 use simgate_report::{Cell, Page, Picture};
 
-use super::{INDEX_FILE, measure, or_blank, published, text};
+use super::index::INDEX_FILE;
+use super::{measure, or_blank, published, text};
 
 const RESULT_PLOTS: [(&str, &str); 3] = [
     ("bands.png", "Band structure"),

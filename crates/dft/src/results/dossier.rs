@@ -7,7 +7,7 @@ use simgate_jail::JailedPath;
 use simgate_jobs::JobStatus;
 use simgate_verifier::{Final, Finding, Judgement, Run, Status, Verdict};
 
-use super::checks::{CONVERGENCE_GATE, character_is_open, judge};
+use super::checks::{CONVERGENCE_GATE, character_is_open, gap_uncertainty_ev, judge};
 use super::replies::{GapType, rounded};
 use crate::requests::Task;
 use crate::settings::Settings;
@@ -22,7 +22,7 @@ pub struct Dossier {
     pub(crate) run: Run,
     pub(crate) state: State,
     pub(super) judgement: Judgement,
-    /// While a job is under way.
+    /// The latest one.
     pub(crate) job: Option<JobStatus>,
 }
 
@@ -77,6 +77,8 @@ pub struct RunSummary {
     #[serde(skip_serializing_if = "Option::is_none")]
     band_gap_ev: Option<Final<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    gap_uncertainty_ev: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     gap_type: Option<Final<GapType>>,
     /// The direct and indirect gaps are too close to tell apart.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -117,6 +119,9 @@ impl Dossier {
             verdict: self.is_judged().then(|| self.judgement.verdict()),
             band_gap_ev: spectrum
                 .and_then(|spectrum| self.judgement.release(rounded(spectrum.gap_ev()))),
+            gap_uncertainty_ev: spectrum
+                .and_then(|_| gap_uncertainty_ev(&self.state))
+                .map(rounded),
             gap_type: spectrum.and_then(|spectrum| self.judgement.release(GapType::of(spectrum))),
             near_direct: spectrum
                 .and_then(|spectrum| Some(character_is_open(&self.state, spectrum.gap.as_ref()?))),

@@ -10,5 +10,5 @@ mod replies;
 pub(crate) use checks::{MAX_DRIFT_ANGSTROM, REFERENCE_TOLERANCE_EV};
 pub(crate) use dossier::Standing;
 pub use dossier::{Dossier, RunSummary};
-pub(crate) use publish::publish;
+pub(crate) use publish::{publish, publish_unlisted};
 pub use replies::{Bands, Converged, Fetched, Projections, Relaxed, Reply, Verified, Workflow};

@@ -7,6 +7,7 @@ use simgate_verifier::{Engine, Quantity, Run};
 
 use super::dossier::{Dossier, Standing};
 use super::figures;
+use crate::record;
 use crate::settings::Settings;
 use crate::state::{Activity, FORMAT_VERSION, State};
 
@@ -36,6 +37,12 @@ struct Versioned<T> {
 
 /// Saves `state` and writes all that follows from it. A running run stays unsealed.
 pub(crate) fn publish(settings: &Settings, run: &Run, state: &State) -> Result<()> {
+    publish_unlisted(settings, run, state)?;
+    record::write_index(settings.runs(), Some(run.id()))
+}
+
+/// Leaves the list of all runs to the caller, who has many to publish.
+pub(crate) fn publish_unlisted(settings: &Settings, run: &Run, state: &State) -> Result<()> {
     let dossier = Dossier::new(settings, run, state.clone(), None);
     unseal(run)?;
     dossier.provisional_folder()?.remove()?;
@@ -49,7 +56,7 @@ pub(crate) fn publish(settings: &Settings, run: &Run, state: &State) -> Result<(
         };
         run.seal(engine, dossier.judgement.clone(), quantities(&dossier)?)?;
     }
-    crate::record::write_pages(settings, run)
+    record::write_run_page(settings, run)
 }
 
 fn unseal(run: &Run) -> Result<()> {

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 use simgate_bands::{Edge, GapKind, Landmark, Point};
+use simgate_jobs::SlurmJob;
 use simgate_verifier::{Finding, Verdict};
 
 use super::checks::{character_is_open, gap_uncertainty_ev, twin_difference};
@@ -26,6 +27,9 @@ pub struct Reply<T> {
     progress: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<String>,
+    /// Where the latest job stands in the cluster's queue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    slurm: Option<SlurmJob>,
     #[serde(skip_serializing_if = "Option::is_none")]
     root_cause: Option<String>,
     #[serde(flatten)]
@@ -269,7 +273,10 @@ impl Dossier {
             ok: status != RunStatus::Error,
             run_id: self.run.id().to_owned(),
             status,
-            progress: self.job.as_ref().map(|job| rounded(job.progress)),
+            progress: (self.job.as_ref())
+                .filter(|_| status == RunStatus::Running)
+                .map(|job| rounded(job.progress)),
+            slurm: self.job.as_ref().and_then(|job| job.slurm.clone()),
             message,
             root_cause: self.root_cause(),
             fields,

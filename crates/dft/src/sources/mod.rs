@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use simgate_verifier::sha256;
 
 use crate::settings::Settings;
 use crate::structure::Structure;
@@ -19,7 +20,7 @@ use formula::Formula;
 use materials_project::{Id, MaterialsProject};
 use optimade::Optimade;
 
-const MAX_QUERY_BYTES: usize = 1024;
+pub(crate) const MAX_QUERY_BYTES: usize = 1024;
 const SHOWN_CANDIDATES: usize = 5;
 
 /// A checked structure, with what its source says about it.
@@ -71,6 +72,13 @@ pub(crate) fn find(query: &str, use_builtin: bool, settings: &Settings) -> Resul
     } else {
         by_name(query, settings)
     }
+}
+
+/// The SHA-256 of the file that `query` names, if it names one that can be read.
+pub(crate) fn file_digest(query: &str, settings: &Settings) -> Option<String> {
+    let file = settings.repository().join(query).ok();
+    let file = file.filter(|_| files::is_path(query))?;
+    file.read(files::MAX_FILE_BYTES).ok().map(sha256)
 }
 
 fn by_name(query: &str, settings: &Settings) -> Result<Material> {

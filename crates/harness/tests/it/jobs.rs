@@ -1,30 +1,16 @@
 //! Jobs as real processes: they outlive the server, queue, and leave nothing running.
 
-use std::time::{Duration, Instant};
-
 use serde_json::{Value, json};
-use simgate_testkit::{Client, is_running};
+use simgate_testkit::{Client, eventually, is_running};
 
 use crate::{Toy, assert_contains};
 
 /// A child, an orphan in a session of its own, and a child with no environment.
-const TREE: &str = "exec >/dev/null 2>&1; sleep 600 & echo $! > found; \
+pub(crate) const TREE: &str = "exec >/dev/null 2>&1; sleep 600 & echo $! > found; \
     (setsid sleep 600 & echo $! >> found); env -i sleep 600 & echo $! >> found; mv found pids; wait";
-const UNTIL_RELEASED: &str = "until [ -e release ]; do sleep 0.05; done; echo released";
+pub(crate) const UNTIL_RELEASED: &str = "until [ -e release ]; do sleep 0.05; done; echo released";
 
-#[track_caller]
-fn eventually(mut holds: impl FnMut() -> bool) {
-    let started = Instant::now();
-    while !holds() {
-        assert!(
-            started.elapsed() < Duration::from_secs(60),
-            "it never came true"
-        );
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
-
-fn start(client: &mut Client, id: &str, script: &str) -> Value {
+pub(crate) fn start(client: &mut Client, id: &str, script: &str) -> Value {
     client
         .call(
             "start",
@@ -33,11 +19,11 @@ fn start(client: &mut Client, id: &str, script: &str) -> Value {
         .unwrap()
 }
 
-fn status(client: &mut Client, id: &str) -> Value {
+pub(crate) fn status(client: &mut Client, id: &str) -> Value {
     client.call("status", json!({ "id": id })).unwrap()
 }
 
-fn tree_pids(toy: &Toy) -> Vec<u32> {
+pub(crate) fn tree_pids(toy: &Toy) -> Vec<u32> {
     let file = toy.folder().join("pids");
     eventually(|| file.exists());
     let pids: Vec<_> = std::fs::read_to_string(file)
@@ -49,7 +35,7 @@ fn tree_pids(toy: &Toy) -> Vec<u32> {
     pids
 }
 
-fn kill(pids: &[u32]) {
+pub(crate) fn kill(pids: &[u32]) {
     let pids: Vec<_> = pids.iter().map(u32::to_string).collect();
     std::process::Command::new("sh")
         .arg("-c")
@@ -58,7 +44,7 @@ fn kill(pids: &[u32]) {
         .unwrap();
 }
 
-fn parent_of(pid: u32) -> u32 {
+pub(crate) fn parent_of(pid: u32) -> u32 {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
     status
         .lines()

@@ -7,6 +7,8 @@ mod guards;
 #[cfg(target_os = "linux")]
 mod jobs;
 mod protocol;
+#[cfg(target_os = "linux")]
+mod slurm;
 
 use std::path::Path;
 

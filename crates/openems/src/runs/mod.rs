@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use simgate_jobs::{Job, JobState, Jobs, Limits, Worker};
+use simgate_jobs::{Job, JobState, Jobs, Limits, Scheduler, Worker};
 use simgate_verifier::Finding;
 
 pub use self::far_field::{FarFieldRequest, FarFieldResults};
@@ -36,6 +36,12 @@ pub enum Task {
         model: Model,
         sweep: Sweep,
     },
+    /// One of the jobs that a sweep becomes on a cluster.
+    SweepPoint {
+        model: Model,
+        sweep: Sweep,
+        value: f64,
+    },
     Tuning {
         model: Model,
         tuning: Tuning,
@@ -54,7 +60,7 @@ impl Task {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Simulation { .. } => "simulation",
-            Self::Sweep { .. } => "sweep",
+            Self::Sweep { .. } | Self::SweepPoint { .. } => "sweep",
             Self::Tuning { .. } => "tuning",
             Self::Convergence { .. } => "convergence",
             Self::FarField(_) => "far_field",
@@ -75,20 +81,43 @@ impl Task {
     /// Refuses at once what the job could only fail at.
     fn check(&self, project: &Project) -> Result<()> {
         match self {
-            Self::Simulation { .. } => {}
-            Self::Sweep { model, sweep } => sweep.check(model)?,
-            Self::Tuning { model, tuning } => tuning.check(model)?,
-            Self::Convergence { model } => drop(model.scene()?),
-            Self::FarField(request) => return request.check(project),
-            Self::Script { script, .. } => return script.check(project),
+            Self::Simulation { .. } | Self::SweepPoint { .. } => Ok(()),
+            Self::Sweep { model, sweep } => sweep.check(model),
+            Self::Tuning { model, tuning } => tuning.check(model),
+            Self::Convergence { model } => model.scene().map(drop),
+            Self::FarField(request) => request.check(project),
+            Self::Script { script, .. } => script.check(project),
         }
-        Engine::locate().map(drop)
+    }
+
+    fn ensure_installed(&self) -> Result<()> {
+        match self {
+            Self::FarField(_) => Ok(()),
+            Self::Script { .. } => ScriptRun::ensure_installed(),
+            _ => Engine::locate().map(drop),
+        }
+    }
+
+    /// The pieces that can run side by side.
+    fn parts(&self) -> Vec<Self> {
+        let Self::Sweep { model, sweep } = self else {
+            return Vec::new();
+        };
+        let point = |value| Self::SweepPoint {
+            model: model.clone(),
+            sweep: sweep.clone(),
+            value,
+        };
+        sweep.distinct_values().into_iter().map(point).collect()
     }
 
     /// The file in the project's folder that gets the engine's messages.
     fn log_name(&self) -> String {
         match self {
-            Self::Sweep { sweep, .. } => format!("sweep_{}.log", sweep.name),
+            Self::Sweep { sweep, .. } => sweep.log_name(),
+            Self::SweepPoint { sweep, value, .. } => {
+                format!("sweep_logs/{}.log", sweep.tag(*value))
+            }
             Self::Script { script, .. } => script.log_name(),
             _ => "simulation.log".to_owned(),
         }
@@ -107,7 +136,18 @@ impl Task {
                 simulator()?.run(model, &request)?;
                 serde_json::to_value(project.shown("")?.results()?)?
             }
-            Self::Sweep { model, sweep } => serde_json::to_value(sweep.run(&simulator()?, model)?)?,
+            Self::Sweep { model, sweep } => serde_json::to_value(match &worker.parts()?[..] {
+                [] => sweep.run(&simulator()?, model)?,
+                points => sweep.gather(project, points)?,
+            })?,
+            Self::SweepPoint {
+                model,
+                sweep,
+                value,
+            } => {
+                let points = worker.parts()?;
+                serde_json::to_value(sweep.run_point(&simulator()?, model, *value, &points)?)?
+            }
             Self::Tuning { model, tuning } => {
                 serde_json::to_value(tuning.run(&simulator()?, model)?)?
             }
@@ -139,9 +179,9 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub fn new(workspace: &Workspace, time_limit: Duration) -> Result<Self> {
+    pub fn new(workspace: &Workspace, time_limit: Duration, scheduler: Scheduler) -> Result<Self> {
         Ok(Self {
-            jobs: Jobs::new(workspace.root().child(JOBS_FOLDER)?)?,
+            jobs: Jobs::new(workspace.root().child(JOBS_FOLDER)?, scheduler)?,
             time_limit,
         })
     }
@@ -156,8 +196,15 @@ impl Runner {
             );
         }
         task.check(project)?;
-        self.jobs
-            .submit(project.name(), task, Limits::time(self.time_limit))
+        let (id, limits) = (project.name(), Limits::time(self.time_limit));
+        if !self.jobs.scheduler().is_remote() {
+            task.ensure_installed()?;
+            return self.jobs.submit(id, task, limits);
+        }
+        match &task.parts()[..] {
+            [] => self.jobs.submit(id, task, limits),
+            parts => self.jobs.submit_in_parts(id, parts, task, limits),
+        }
     }
 
     /// The project's latest job, whichever server started it.
@@ -182,6 +229,9 @@ impl Runner {
     pub fn work(worker: &Worker) -> Result<Value> {
         let project = Workspace::new(worker.workspace()?, None).project(Some(worker.id()))?;
         let task: Task = worker.task()?;
+        if matches!(task, Task::SweepPoint { .. }) {
+            return task.perform(&project, worker);
+        }
         state::begin(&project, &task).context("cannot record the start of the job")?;
         let outcome = task.perform(&project, worker);
         state::settle(

@@ -74,7 +74,7 @@ pub(crate) struct Solved {
 
 impl<'a> Simulator<'a> {
     pub(crate) fn new(project: &'a Project, worker: &'a Worker, log_name: &str) -> Result<Self> {
-        let log = project.folder().child(log_name)?;
+        let log = project.folder().join(log_name)?;
         log.write("")?;
         Ok(Self {
             project,

@@ -130,7 +130,10 @@ impl ScriptRun {
     }
 
     pub(crate) fn check(&self, project: &Project) -> Result<()> {
-        project.python_file(&self.file)?;
+        project.python_file(&self.file).map(drop)
+    }
+
+    pub(crate) fn ensure_installed() -> Result<()> {
         Interpreter::find().map(drop)
     }
 

@@ -39,7 +39,8 @@ pub(super) struct Stage {
 impl Stage {
     pub(super) fn new(project: &Project) -> Result<Self> {
         let work = project.folder().child(WORK_FOLDER)?;
-        let stages = work.child("stages")?;
+        // A lock shows that a stage is in use only on the machine that holds it.
+        let stages = work.child("stages")?.child(&simgate_jobs::host_name())?;
         let mut stage = {
             let _alone = work.child("stages.lock")?.lock()?;
             for old in stages.list()? {

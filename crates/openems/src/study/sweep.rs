@@ -1,9 +1,13 @@
 //! One run for each value of a parameter, and the table of their figures.
 
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
 use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simgate_jail::JailedPath;
+use simgate_jobs::Job;
 use simgate_verifier::{Finding, Status, Verdict};
 
 use crate::model::Model;
@@ -75,32 +79,106 @@ impl Sweep {
 
     /// The table is written after each point, so that a stopped sweep keeps what it has.
     pub(crate) fn run(&self, simulator: &Simulator<'_>, model: &Model) -> Result<SweepResults> {
-        let project = simulator.project;
-        let mut model = model.clone();
-        model.far_field_mut().enabled = self.with_farfield;
-        let columns = std::iter::once(self.name.clone()).chain(COLUMNS.map(str::to_owned));
-        let mut table = Table {
-            columns: columns.collect(),
-            rows: Vec::new(),
-        };
-        let count = self.values.len() as f64;
-        for (index, value) in self.values.iter().enumerate() {
-            let tag = tag(&self.name, *value);
-            let request = Request {
-                progress: index as f64 / count..(index + 1) as f64 / count,
-                label: format!("{} = {value}: ", self.name),
-                ..Request::shown(&tag)
-            };
-            // A value that spoils the model is the review's to report, as a failed point.
-            let mut point = model.clone();
-            point.set_parameter(&self.name, *value)?;
-            let summary = simulator.run(&point, &request).map(|solved| solved.summary);
-            table
-                .rows
-                .push(row(*value, summary.ok().and_then(|it| it.figures).as_ref()));
-            table.write(&table_file(project, &self.name)?)?;
+        let (mut rows, count) = (Vec::new(), self.values.len() as f64);
+        for (index, &value) in self.values.iter().enumerate() {
+            let progress = index as f64 / count..(index + 1) as f64 / count;
+            let figures = self.solve(simulator, model, value, progress);
+            rows.push(row(value, figures.ok().flatten().as_ref()));
+            self.write_table(simulator.project, rows.clone())?;
         }
+        simulator.project.sweep_results(&self.name)
+    }
+
+    /// The values that need a job each, as equal ones would write to the same folders.
+    pub(crate) fn distinct_values(&self) -> Vec<f64> {
+        let (mut values, mut seen) = (self.values.clone(), HashSet::new());
+        values.retain(|value| seen.insert(value.to_bits()));
+        values
+    }
+
+    /// The work of one of the jobs `points`. It gives its row, and adds it to those of the others.
+    pub(crate) fn run_point(
+        &self,
+        simulator: &Simulator<'_>,
+        model: &Model,
+        value: f64,
+        points: &[Job],
+    ) -> Result<Vec<String>> {
+        let own = row(
+            value,
+            self.solve(simulator, model, value, 0.0..1.0)?.as_ref(),
+        );
+        let known: Vec<Vec<String>> = points.iter().filter_map(|it| it.result().ok()).collect();
+        let find = |value: &f64| {
+            let mut rows = std::iter::once(&own).chain(&known);
+            rows.find(|row| row.first() == Some(&value.to_string()))
+                .cloned()
+        };
+        self.write_table(
+            simulator.project,
+            self.values.iter().filter_map(find).collect(),
+        )?;
+        Ok(own)
+    }
+
+    /// The table of the ended jobs `points`, one for each of [`Self::distinct_values`].
+    pub(crate) fn gather(&self, project: &Project, points: &[Job]) -> Result<SweepResults> {
+        let (mut rows, mut failures) = (HashMap::new(), Vec::new());
+        for (value, job) in self.distinct_values().into_iter().zip(points) {
+            let outcome = job.result().unwrap_or_else(|error| {
+                failures.push((value, error));
+                row(value, None)
+            });
+            rows.insert(value.to_bits(), outcome);
+        }
+        if failures.len() == points.len()
+            && let Some((_, error)) = failures.pop()
+        {
+            return Err(error.context("no point of the sweep was solved"));
+        }
+        let rows = self.values.iter().filter_map(|it| rows.get(&it.to_bits()));
+        self.write_table(project, rows.cloned().collect())?;
+        let line =
+            |(value, error): &(f64, anyhow::Error)| format!("{} = {value}: {error:#}\n", self.name);
+        let log: String = failures.iter().map(line).collect();
+        project.folder().child(&self.log_name())?.write(log)?;
         project.sweep_results(&self.name)
+    }
+
+    pub(crate) fn log_name(&self) -> String {
+        format!("sweep_{}.log", self.name)
+    }
+
+    pub(crate) fn tag(&self, value: f64) -> String {
+        tag(&self.name, value)
+    }
+
+    /// A value that spoils the model is the review's to report, as a point with no figures.
+    fn solve(
+        &self,
+        simulator: &Simulator<'_>,
+        model: &Model,
+        value: f64,
+        progress: Range<f64>,
+    ) -> Result<Option<Figures>> {
+        let (mut point, tag) = (model.clone(), self.tag(value));
+        point.far_field_mut().enabled = self.with_farfield;
+        point.set_parameter(&self.name, value)?;
+        let request = Request {
+            progress,
+            label: format!("{} = {value}: ", self.name),
+            ..Request::shown(&tag)
+        };
+        Ok(simulator.run(&point, &request)?.summary.figures)
+    }
+
+    fn write_table(&self, project: &Project, rows: Vec<Vec<String>>) -> Result<()> {
+        let columns = std::iter::once(self.name.clone()).chain(COLUMNS.map(str::to_owned));
+        let table = Table {
+            columns: columns.collect(),
+            rows,
+        };
+        table.write(&table_file(project, &self.name)?)
     }
 }
 
@@ -166,7 +244,9 @@ impl Project {
         let summary = self
             .results(&row.tag)
             .and_then(|folder| Summary::read(&folder))
-            .ok();
+            .ok()
+            // A point whose job was lost has only the results of an earlier sweep.
+            .filter(|summary| summary.figures.is_some() == row.f_res_ghz.is_some());
         let gravest = summary.and_then(|it| it.checks.into_iter().next());
         let cause = match gravest.filter(|it| matches!(it.status, Status::Warn | Status::Fail)) {
             Some(finding) => finding.detail,

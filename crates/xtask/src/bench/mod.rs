@@ -3,6 +3,8 @@
 mod matmcp;
 mod openems;
 mod results;
+#[cfg(unix)]
+mod scale;
 mod startup;
 mod validation;
 
@@ -18,6 +20,8 @@ pub(crate) enum Name {
     Validation,
     Results,
     Openems,
+    #[cfg(unix)]
+    Scale,
 }
 
 pub(crate) fn run(servers: &Servers, only: Option<Name>, arguments: &[String]) -> Result<()> {
@@ -31,6 +35,8 @@ pub(crate) fn run(servers: &Servers, only: Option<Name>, arguments: &[String]) -
             Name::Validation => validation::run(servers, arguments)?,
             Name::Results => results::run(servers, arguments)?,
             Name::Openems => openems::run(servers, arguments)?,
+            #[cfg(unix)]
+            Name::Scale => scale::run(servers, arguments)?,
         }
         println!();
     }

@@ -1,6 +1,7 @@
 //! The real server over stdio, on the real engines.
 #![cfg(test)]
 
+mod batch;
 mod databases;
 mod gate;
 mod jobs;
@@ -10,6 +11,7 @@ mod qe;
 mod record;
 mod setup;
 mod silicon;
+mod slurm;
 mod structures;
 
 use std::path::PathBuf;

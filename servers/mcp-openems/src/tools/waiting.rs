@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use simgate_harness::Call;
-use simgate_jobs::{Job, JobState};
+use simgate_jobs::{Job, JobState, SlurmJob};
 use simgate_openems::{Project, Task};
 
 use crate::OpenEms;
@@ -22,6 +22,9 @@ pub(super) struct Report<T> {
     /// What the job is doing, or why it ended without an outcome.
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<String>,
+    /// Where the job stands in the cluster's queue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    slurm: Option<SlurmJob>,
     /// What the student expected, to be compared with the outcome.
     #[serde(skip_serializing_if = "Option::is_none")]
     prediction: Option<String>,
@@ -48,6 +51,7 @@ impl<T: DeserializeOwned> Report<T> {
                 job: None,
                 progress: None,
                 message,
+                slurm: None,
                 prediction: None,
                 outcome: None,
             });
@@ -69,6 +73,7 @@ impl<T: DeserializeOwned> Report<T> {
             job: Some(task.kind()),
             progress,
             message,
+            slurm: now.slurm,
             prediction,
             outcome,
         })

@@ -11,6 +11,8 @@ mod protocol;
 mod results;
 mod review;
 mod scripts;
+#[cfg(target_os = "linux")]
+mod slurm;
 mod studies;
 mod tutor;
 

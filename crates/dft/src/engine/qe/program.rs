@@ -22,8 +22,20 @@ pub(super) enum Programs {
 }
 
 impl Programs {
-    /// `MATMCP_QE_COMMAND`, else the environment of `matmcp setup`, else `pw.x` on the path.
+    /// A cluster's launcher goes before a lone program, but not before a command with words of its own.
     pub(super) fn find(settings: &Settings, cores: usize) -> Result<Self> {
+        let found = Self::locate(settings, cores)?;
+        let program = match &found {
+            _ if settings.launcher.is_empty() || cores == 1 => return Ok(found),
+            Self::Own { folder, .. } => folder.join(PW).display().to_string(),
+            Self::Given(words) if words.len() == 1 => words.concat(),
+            Self::Given(_) => return Ok(found),
+        };
+        Ok(Self::Given([&settings.launcher[..], &[program]].concat()))
+    }
+
+    /// `MATMCP_QE_COMMAND`, else the environment of `matmcp setup`, else `pw.x` on the path.
+    fn locate(settings: &Settings, cores: usize) -> Result<Self> {
         if let Some(command) = settings.variable(COMMAND_VARIABLE) {
             let words: Vec<_> = if Path::new(&command).is_file() {
                 vec![command.clone()]
@@ -96,6 +108,11 @@ impl Programs {
             .status()
             .with_context(|| format!("cannot start `{program}`"))?;
         let log = log_file.read_text(MAX_FILE_BYTES)?;
+        ensure!(
+            log.matches(" starts on ").count() <= 1,
+            "the launcher started independent copies of `{program}`, so it is not for that program's MPI; \
+             correct `MATMCP_SLURM_LAUNCHER` or `{COMMAND_VARIABLE}`"
+        );
         if let Some(failure) = failure::diagnose(&log) {
             return Err(failure);
         }

@@ -13,7 +13,7 @@ use super::{Material, formula};
 use crate::structure::Structure;
 
 /// CIFs from a diffraction experiment carry their reflections along.
-const MAX_FILE_BYTES: u64 = 16 << 20;
+pub(super) const MAX_FILE_BYTES: u64 = 16 << 20;
 
 type Reader = fn(&str) -> Result<Structure>;
 

@@ -1,0 +1,86 @@
+//! A run as one line of a table.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use simgate_jail::JailedPath;
+use simgate_report::Cell;
+use simgate_verifier::Verdict;
+
+use super::{or_blank, page_name, published};
+
+pub(super) const COLUMNS: [&str; 8] = [
+    "Run",
+    "Query",
+    "Formula",
+    "Engine",
+    "Status",
+    "PBE gap",
+    "Character",
+    "Root cause",
+];
+/// The run's own page has the whole text.
+const MAX_CAUSE_CHARACTERS: usize = 100;
+
+/// Only a run that passed its checks has a gap.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Line {
+    pub(crate) query: String,
+    /// `null` if the query led to no run.
+    pub(crate) run_id: Option<String>,
+    pub(crate) formula: Option<String>,
+    pub(crate) engine: Option<String>,
+    /// That of the run, or `not_started`.
+    pub(crate) status: String,
+    pub(crate) verdict: Option<Verdict>,
+    pub(crate) band_gap_ev: Option<f64>,
+    pub(crate) gap_uncertainty_ev: Option<f64>,
+    pub(crate) gap_type: Option<String>,
+    pub(crate) near_direct: Option<bool>,
+    pub(crate) root_cause: Option<String>,
+}
+
+impl Line {
+    /// As the run last published it.
+    pub(crate) fn read(run_folder: &JailedPath) -> Self {
+        let line = Self::deserialize(published(run_folder, "status.json")).ok();
+        Self {
+            run_id: Some(run_folder.name().to_owned()),
+            ..line.unwrap_or_else(|| Self {
+                status: "unknown".to_owned(),
+                ..Self::default()
+            })
+        }
+    }
+
+    pub(super) fn cells(&self) -> Vec<Cell> {
+        let text = |field: &Option<String>| field.clone().unwrap_or_default();
+        let mut cause = text(&self.root_cause);
+        if let (Some((end, _)), Some(_)) =
+            (cause.char_indices().nth(MAX_CAUSE_CHARACTERS), &self.run_id)
+        {
+            cause.replace_range(end.., "…");
+        }
+        vec![
+            or_blank(
+                self.run_id
+                    .as_ref()
+                    .map(|id| Cell::link(id, &page_name(id))),
+            ),
+            self.query.as_str().into(),
+            text(&self.formula).into(),
+            Cell::number(text(&self.engine)),
+            Cell::status(&self.status),
+            or_blank(
+                self.band_gap_ev
+                    .map(|gap| Cell::number(format!("{gap:.3} eV"))),
+            ),
+            match self.near_direct {
+                Some(true) => "near-direct".to_owned(),
+                _ => text(&self.gap_type),
+            }
+            .into(),
+            cause.into(),
+        ]
+    }
+}

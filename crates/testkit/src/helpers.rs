@@ -1,0 +1,42 @@
+//! Small things that tests of several servers need.
+
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+/// Far more than anything takes on a loaded machine.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+/// Waits until `holds`, and fails the test if that never comes.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "it never came true");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+/// Writes an executable shell script.
+#[cfg(unix)]
+pub fn write_program(path: &Path, script: &str) -> Result<()> {
+    fs::write(path, format!("#!/bin/sh\n{script}\n"))?;
+    let executable = std::os::unix::fs::PermissionsExt::from_mode(0o755);
+    Ok(fs::set_permissions(path, executable)?)
+}
+
+pub fn copy_folder(source: &Path, target: &Path) -> Result<()> {
+    fs::create_dir_all(target)?;
+    for entry in fs::read_dir(source)? {
+        let entry = entry?;
+        let copy = target.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            copy_folder(&entry.path(), &copy)?;
+        } else {
+            fs::copy(entry.path(), copy)?;
+        }
+    }
+    Ok(())
+}

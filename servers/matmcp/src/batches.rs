@@ -1,0 +1,86 @@
+//! The tools for many materials at once.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use simgate_dft::{Batch, BatchReport, BatchRequest};
+use simgate_gate::{Effect, Policy};
+use simgate_harness::{Call, Tool};
+
+use crate::Matmcp;
+
+/// Structures are fetched for this long even if the caller will not wait for results. It is under
+/// the 60 s after which the least patient clients give up.
+const LEAST_FETCHING_TIME: Duration = Duration::from_secs(40);
+
+pub(crate) fn tools() -> Vec<Tool<Matmcp>> {
+    vec![
+        Tool::new(
+            "run_batch",
+            "Runs the verified workflow on many materials, each as a run of its own, and gives one table of verdicts, gaps \
+             and root causes. One failure does not stop the rest. Calling it again, also with more queries, does only what is \
+             missing: new materials, and runs that ended in an error or were cancelled.",
+            Policy::new(Effect::Creates).remote(),
+            run,
+        ),
+        Tool::new(
+            "get_batch_status",
+            "Waits for a batch, and gives its table as far as it has come, 50 rows at a time.",
+            Policy::new(Effect::Reads),
+            status,
+        ),
+        Tool::new(
+            "cancel_batch",
+            "Stops every job of a batch. Finished calculations are kept, so `run_batch` can carry it on.",
+            Policy::new(Effect::Destroys),
+            cancel,
+        ),
+    ]
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct BatchId {
+    /// The batch, from `run_batch`.
+    batch_id: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct AskStatus {
+    /// The batch, from `run_batch`.
+    batch_id: String,
+    /// How many rows to skip (default 0).
+    #[serde(default)]
+    offset: usize,
+    /// Seconds to wait before answering `running` (default 45). The work goes on.
+    max_wait_s: Option<f64>,
+}
+
+fn run(server: &Matmcp, call: &Call<'_>, request: BatchRequest) -> Result<BatchReport> {
+    let (max_wait, began) = (call.max_wait(request.max_wait_s)?, Instant::now());
+    let batch = Batch::start(&server.runs, &request, |fraction| {
+        call.progress(
+            0.0,
+            &format!("fetching structures: {:.0} %", 100.0 * fraction),
+        );
+        began.elapsed() < max_wait.max(LEAST_FETCHING_TIME) && !call.is_cancelled()
+    })?;
+    call.wait_until(max_wait.saturating_sub(began.elapsed()), || {
+        batch.progress()
+    })?;
+    batch.report(0)
+}
+
+fn status(server: &Matmcp, call: &Call<'_>, request: AskStatus) -> Result<BatchReport> {
+    let max_wait = call.max_wait(request.max_wait_s)?;
+    let batch = Batch::open(&server.runs, &request.batch_id)?;
+    call.wait_until(max_wait, || batch.progress())?;
+    batch.report(request.offset)
+}
+
+fn cancel(server: &Matmcp, _: &Call<'_>, BatchId { batch_id }: BatchId) -> Result<BatchReport> {
+    let batch = Batch::open(&server.runs, &batch_id)?;
+    batch.cancel()?;
+    batch.report(0)
+}
