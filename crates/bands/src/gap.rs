@@ -12,6 +12,8 @@ use crate::{Grid, Point, Sample, Zone};
 const TOUCHING_EV: f64 = 0.005;
 /// Edges this close in 1/Å lie at the same k-point.
 const SAME_POINT: f64 = 0.02;
+/// Equivalent points of one calculation agree to this.
+const SAME_ENERGY_EV: f64 = 5e-4;
 /// Between scanned points a band can dip by about this much.
 const SCAN_WINDOW_EV: f64 = 0.5;
 const MAX_VALLEYS: usize = 8;
@@ -81,11 +83,7 @@ pub fn find_gap<E>(
             .collect()
     };
     let scanned = frontiers(scan)?;
-    // An odd count without spin leaves one band half full.
-    if scanned
-        .iter()
-        .any(|[full, empty]| (full.spin, full.band) == (empty.spin, empty.band))
-    {
+    if scanned.iter().any(is_half_filled) {
         return Ok(None);
     }
     let mut search = Search::new(zone, grid, &scanned);
@@ -103,6 +101,62 @@ pub fn find_gap<E>(
         return Ok(None);
     }
     search.gap().map(Some).ok_or_else(too_few_bands)
+}
+
+/// The gap between the bands at the given points alone, which is at least the true one; `None` for
+/// a metal. The errors are those of [`find_gap`].
+pub fn gap_among<E>(
+    samples: &[Sample],
+    electrons: usize,
+    too_few_bands: impl Fn() -> E,
+) -> Result<Option<Gap>, E> {
+    let frontiers: Option<Vec<_>> = samples
+        .iter()
+        .map(|sample| sample.frontier(electrons))
+        .collect();
+    let frontiers = frontiers.ok_or_else(&too_few_bands)?;
+    let [Some(top), Some(bottom), Some(vertical)] = OBJECTIVES.map(|objective| {
+        (frontiers.iter()).min_by(|first, second| objective(first).total_cmp(&objective(second)))
+    }) else {
+        return Err(too_few_bands());
+    };
+    let (valence, conduction) = (top[0], bottom[1]);
+    let width = conduction.energy_ev - valence.energy_ev;
+    // Where one spin holds more electrons at one point than at another, a band crosses in between.
+    let filled = |sample: &Sample| {
+        let first_spin = sample.energies_ev.iter().take(1).flatten();
+        first_spin
+            .filter(|&&energy| energy <= valence.energy_ev)
+            .count()
+    };
+    let crosses = width >= TOUCHING_EV
+        && (samples.windows(2)).any(|pair| filled(&pair[0]) != filled(&pair[1]));
+    if width < -TOUCHING_EV || crosses || frontiers.iter().any(is_half_filled) {
+        return Ok(None);
+    }
+    let direct_gap_ev = OBJECTIVES[2](vertical);
+    let (kind, [valence, conduction]) = if width < TOUCHING_EV {
+        (GapKind::Zero, [valence, conduction])
+    } else if direct_gap_ev - width < SAME_ENERGY_EV {
+        (GapKind::Direct, *vertical)
+    } else {
+        (GapKind::Indirect, [valence, conduction])
+    };
+    Ok(Some(Gap {
+        kind,
+        gap_ev: if kind == GapKind::Zero { 0.0 } else { width },
+        valence,
+        conduction,
+        direct_gap_ev,
+        direct_point: vertical[0].point,
+        indirect_gap_ev: (kind == GapKind::Indirect).then_some(width),
+        search_uncertainty_ev: 0.0,
+    }))
+}
+
+/// An odd count without spin leaves one band half full.
+fn is_half_filled([full, empty]: &[Edge; 2]) -> bool {
+    (full.spin, full.band) == (empty.spin, empty.band)
 }
 
 struct Search<'a> {

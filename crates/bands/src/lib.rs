@@ -10,7 +10,7 @@ mod sample;
 mod valley;
 mod zone;
 
-pub use gap::{Edge, Gap, GapKind, find_gap};
+pub use gap::{Edge, Gap, GapKind, find_gap, gap_among};
 pub use grid::Grid;
 pub use path::{Landmark, Path};
 pub use sample::Sample;

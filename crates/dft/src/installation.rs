@@ -123,6 +123,14 @@ pub fn doctor(settings: &Settings) -> Vec<Finding> {
         Ok(version) => Finding::pass("qe", version),
         Err(error) => Finding::warn("qe", format!("{error:#}")),
     };
+    // VASP is licensed, so most installations lack it and nothing is wrong with them.
+    let vasp = match EngineKind::Vasp
+        .open(settings, &bridge, 1)
+        .and_then(|mut engine| engine.version())
+    {
+        Ok(version) => Finding::info("vasp", format!("found, but not started: {version}")),
+        Err(error) => Finding::info("vasp", format!("{error:#}")),
+    };
     let key = match settings.variable("MP_API_KEY") {
         Some(_) => "`MP_API_KEY` is set",
         None => "`MP_API_KEY` is not set; built-in crystals, files and OPTIMADE need none",
@@ -130,6 +138,7 @@ pub fn doctor(settings: &Settings) -> Vec<Finding> {
     vec![
         gpaw,
         qe,
+        vasp,
         Finding::info("materials_project", key),
         Finding::info("runs", settings.runs().to_string()),
     ]

@@ -4,6 +4,7 @@ mod batch;
 mod bridge;
 mod compute;
 mod engine;
+mod import;
 mod installation;
 mod record;
 mod requests;
@@ -23,7 +24,8 @@ pub use requests::{
     WorkflowRequest,
 };
 pub use results::{
-    Bands, Converged, Dossier, Fetched, Projections, Relaxed, Reply, RunSummary, Verified, Workflow,
+    Bands, Converged, Dossier, Fetched, Imported, Projections, Relaxed, Reply, RunSummary,
+    Verified, Workflow,
 };
 pub use runs::Runs;
 pub use settings::Settings;

@@ -43,7 +43,7 @@ pub struct RelaxRequest {
     /// Also relax the cell along its periodic axes (default false).
     #[serde(default)]
     pub(crate) relax_cell: bool,
-    /// `gpaw` or `qe` (default: the run's last engine, else `gpaw`).
+    /// `gpaw`, `qe` or `vasp` (default: the run's last engine, else `gpaw`).
     pub(crate) engine: Option<EngineKind>,
     /// Seconds to wait before answering `running` (default 45). The work goes on.
     pub(crate) max_wait_s: Option<f64>,
@@ -55,7 +55,7 @@ pub struct ConvergenceRequest {
     pub(crate) run_id: String,
     /// Limit on the energy change between k-grids, in meV/atom. It can be tightened below the default 5, not loosened.
     pub(crate) tol_mev_per_atom: Option<f64>,
-    /// `gpaw` or `qe` (default: the run's last engine, else `gpaw`).
+    /// `gpaw`, `qe` or `vasp` (default: the run's last engine, else `gpaw`).
     pub(crate) engine: Option<EngineKind>,
     /// Seconds to wait before answering `running` (default 45). The work goes on.
     pub(crate) max_wait_s: Option<f64>,
@@ -73,7 +73,7 @@ pub struct BandsRequest {
     pub(crate) npoints: Option<usize>,
     /// Energy range on each side of the gap, 1 to 30 eV (default 8).
     pub(crate) window_ev: Option<f64>,
-    /// `gpaw` or `qe` (default: the run's last engine, else `gpaw`).
+    /// `gpaw`, `qe` or `vasp` (default: the run's last engine, else `gpaw`).
     pub(crate) engine: Option<EngineKind>,
     /// Seconds to wait before answering `running` (default 45). The work goes on.
     pub(crate) max_wait_s: Option<f64>,
@@ -108,7 +108,7 @@ pub struct WorkflowRequest {
     pub(crate) kpts_density: Option<f64>,
     /// How often to try again with better settings, 0 to 2 (default 2).
     pub(crate) max_retries: Option<u8>,
-    /// `gpaw` (default) or `qe`.
+    /// `gpaw` (default), `qe` or `vasp`.
     pub(crate) engine: Option<EngineKind>,
     /// Also relax the cell along its periodic axes (default false).
     pub(crate) relax_cell: Option<bool>,

@@ -113,6 +113,7 @@ impl Runs {
     /// Repeats a run that has a result on the other engine, as a new run.
     pub fn cross_check(&self, id: &str) -> Result<Job> {
         let dossier = self.dossier(id)?;
+        dossier.state.ensure_not_imported()?;
         ensure!(
             dossier.standing() == Standing::Final,
             "`{id}` has no verified result to check; finish it with `run_verified_workflow`"
@@ -222,6 +223,7 @@ impl Runs {
     fn open_for_change(&self, id: &str) -> Result<(Run, State, Option<Lock>)> {
         let (run, lock) = self.lock(id)?;
         let state = self.idle_state(&run)?;
+        state.ensure_not_imported()?;
         if let Some(evidence) = evidence(&run)?.filter(|evidence| evidence.status != Status::Pass) {
             bail!(
                 "the run's files are no longer its own; restore them, or start a new run; {}",

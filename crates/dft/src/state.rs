@@ -12,6 +12,7 @@ use crate::compute::{
     CALCULATIONS_FOLDER, Convergence, Parameters, Projected, Relaxation, Spectrum,
 };
 use crate::engine::EngineKind;
+use crate::import::Import;
 use crate::requests::Task;
 use crate::sources::Material;
 use crate::structure::Structure;
@@ -45,6 +46,8 @@ pub(crate) struct State {
     pub(crate) twin: Option<Twin>,
     /// The batch that last started it, whose table it keeps up to date.
     pub(crate) batch_id: Option<String>,
+    /// What was found in a calculation that was made elsewhere. Such a run computes nothing.
+    pub(crate) import: Option<Import>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,6 +107,7 @@ impl State {
             gap_tolerance_ev: None,
             twin: None,
             batch_id: None,
+            import: None,
         }
     }
 
@@ -132,6 +136,14 @@ impl State {
             .map_or(&self.material.structure, |relaxation| {
                 &relaxation.conditions.structure
             })
+    }
+
+    pub(crate) fn ensure_not_imported(&self) -> Result<()> {
+        ensure!(
+            self.import.is_none(),
+            "an imported run cannot be carried on; give its `structure.cif` as the `query` of a new run"
+        );
+        Ok(())
     }
 
     pub(crate) fn bands(&self) -> Result<&Spectrum> {

@@ -159,8 +159,8 @@ impl Job<'_> {
     ) -> Result<()> {
         let retries = may_retry && error.is::<SolverFailure>();
         attempt.error = Some(format!("{error:#}"));
-        attempt.note = retries
-            .then(|| "trying again with gentler mixing, more iterations and more bands".to_owned());
+        attempt.note =
+            retries.then(|| format!("trying again with {}", self.laboratory.retry_change()));
         self.state.attempts.push(attempt);
         self.laboratory.caution += 1;
         if retries { Ok(()) } else { Err(error) }

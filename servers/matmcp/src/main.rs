@@ -1,6 +1,7 @@
 //! An MCP server for band structures that are released only after machine checks.
 
 mod batches;
+mod import;
 mod tools;
 
 use std::process::ExitCode;
@@ -14,7 +15,7 @@ use simgate_jobs::{Scheduler, Worker};
 use simgate_verifier::Finding;
 
 const INSTRUCTIONS: &str = "\
-Computes PBE band gaps, bands and densities of states of crystals and layers with GPAW or Quantum ESPRESSO.
+Computes PBE band gaps, bands and densities of states of crystals and layers with GPAW, Quantum ESPRESSO or the user's VASP.
 Use `run_verified_workflow`. It relaxes the structure, proves convergence, computes and checks. Work takes \
 minutes to hours: when `status` is `running`, call `get_run_status` until it is not. For several materials use `run_batch`.
 Quote only numbers at the top level of a reply, with their uncertainty and every warning in `checks`. \
@@ -23,7 +24,8 @@ or `error`, there is no gap: report `root_cause`, and do not take a number from 
 PBE underestimates gaps. A pass means converged and consistent with PBE, not in agreement with experiment. \
 Say near-direct when `near_direct` is true.
 Step by step: `fetch_structure`, `relax_structure`, `check_convergence`, `calc_band_dos`, `verify_run`. \
-`calc_pdos` adds the projected DOS, `cross_check` repeats a run on the other engine, and `show_plot` shows pictures.";
+`calc_pdos` adds the projected DOS, `cross_check` repeats a run on the other engine, and `show_plot` shows pictures.
+`import_calculation` judges VASP or Quantum ESPRESSO output that was made elsewhere; its numbers stay provisional.";
 
 fn main() -> ExitCode {
     simgate_harness::run::<Matmcp>()
@@ -70,6 +72,11 @@ impl Server for Matmcp {
             "MATMCP_RUNS",
             "MATMCP_PYTHON",
             "MATMCP_QE_COMMAND",
+            "MATMCP_VASP_COMMAND",
+            "MATMCP_VASP_POTCAR_DIR",
+            "MATMCP_VASP_SCRATCH",
+            "PMG_VASP_PSP_DIR",
+            "VASP_PP_PATH",
             "XDG_DATA_HOME",
         ];
         variables.extend(

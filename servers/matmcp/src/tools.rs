@@ -81,6 +81,7 @@ pub(crate) fn all() -> Vec<Tool<Matmcp>> {
             creates,
             cross_check,
         ),
+        crate::import::tool(),
         Tool::new(
             "get_run_status",
             "Waits for the run's latest job, and gives its progress or the reply of the tool that started it.",

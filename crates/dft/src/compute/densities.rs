@@ -196,7 +196,7 @@ fn both_spins(
     sum
 }
 
-fn evenly(low: f64, high: f64, count: usize) -> Vec<f64> {
+pub(crate) fn evenly(low: f64, high: f64, count: usize) -> Vec<f64> {
     (0..count)
         .map(|index| low + (high - low) * index as f64 / (count - 1) as f64)
         .collect()

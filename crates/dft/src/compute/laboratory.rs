@@ -112,6 +112,10 @@ impl<'a> Laboratory<'a> {
         })
     }
 
+    pub(crate) fn retry_change(&self) -> String {
+        self.engine.retry_change()
+    }
+
     pub(super) fn projections_are_free(&self) -> bool {
         self.engine.projections_are_free()
     }

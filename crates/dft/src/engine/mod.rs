@@ -3,8 +3,12 @@
 //! The physics is fixed: PBE, plane waves, Fermi-Dirac smearing, Γ-centred grids, no spin-orbit
 //! coupling. Units are eV and Å throughout.
 
+mod command;
 mod gpaw;
-mod qe;
+pub(crate) mod outcome;
+pub(crate) mod qe;
+pub(crate) mod text;
+pub(crate) mod vasp;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -32,6 +36,8 @@ pub enum EngineKind {
     Gpaw,
     #[serde(alias = "qe-pw", alias = "QE")]
     Qe,
+    #[serde(alias = "vasp-pw", alias = "VASP")]
+    Vasp,
 }
 
 /// Each call gets an empty `folder` for its inputs, logs and outputs, and changes no other.
@@ -49,6 +55,11 @@ pub(crate) trait Engine {
     /// Whether [`States::projections`] cost next to nothing and cannot fail.
     fn projections_are_free(&self) -> bool {
         false
+    }
+
+    /// What the try after a [`SolverFailure`] does differently, for the record.
+    fn retry_change(&self) -> String {
+        "gentler mixing, more iterations and more bands".to_owned()
     }
 
     /// Solves for the density, and leaves in `folder` what [`Self::states`] needs.
@@ -137,6 +148,7 @@ impl EngineKind {
         match self {
             Self::Gpaw => "gpaw-pw",
             Self::Qe => "qe-pw",
+            Self::Vasp => "vasp-pw",
         }
     }
 
@@ -150,6 +162,7 @@ impl EngineKind {
         match self {
             Self::Gpaw => Ok(Box::new(gpaw::Gpaw::new(bridge))),
             Self::Qe => Ok(Box::new(qe::QuantumEspresso::find(settings, cores)?)),
+            Self::Vasp => Ok(Box::new(vasp::Vasp::find(settings)?)),
         }
     }
 }

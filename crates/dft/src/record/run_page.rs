@@ -7,11 +7,16 @@ use simgate_report::{Cell, Page, Picture};
 
 use super::index::INDEX_FILE;
 use super::{measure, or_blank, published, text};
+use crate::results::IMPORT_FILE;
 
 const RESULT_PLOTS: [(&str, &str); 3] = [
     ("bands.png", "Band structure"),
     ("dos.png", "Density of states"),
     ("pdos.png", "Projected density of states"),
+];
+const IMPORT_PLOTS: [(&str, &str); 2] = [
+    ("provisional/bands.png", "Band energies"),
+    ("provisional/dos.png", "Density of states"),
 ];
 const STEP_COLUMNS: [&str; 7] = [
     "Ladder",
@@ -37,10 +42,13 @@ pub(super) fn page(folder: &JailedPath) -> Result<Page> {
     let read = |name| published(folder, name);
     let (summary, convergence) = (read("status.json"), read("convergence.json"));
     let picture = |&(name, caption): &(&str, &str)| {
-        let file = folder.child(name).ok().filter(JailedPath::is_file)?;
+        let file = folder.join(name).ok().filter(JailedPath::is_file)?;
         Some(Picture::file(caption, &file.relative()))
     };
-    let mut page = Page::new(text(&summary["formula"]))
+    let import = read(IMPORT_FILE);
+    // A log names no atoms.
+    let formula = summary["formula"].as_str().filter(|name| !name.is_empty());
+    let mut page = Page::new(formula.unwrap_or(text(&summary["query"])))
         .byline(Cell::status(text(&summary["status"])))
         .byline(folder.name())
         .byline(Cell::link("All runs", INDEX_FILE));
@@ -50,6 +58,10 @@ pub(super) fn page(folder: &JailedPath) -> Result<Page> {
             known(result(&read("summary.json"), &read("pdos.json"))),
         )
         .pictures("Plots", RESULT_PLOTS.iter().filter_map(picture))
+    } else if import["provisional"].is_object() {
+        page.notice("No verified result", text(&import["verification_note"]))
+            .facts("Provisional numbers", known(gap(&import["provisional"])))
+            .pictures("Provisional plots", IMPORT_PLOTS.iter().filter_map(picture))
     } else {
         page.notice("No result", why_no_result(&summary))
     };
@@ -82,6 +94,7 @@ pub(super) fn page(folder: &JailedPath) -> Result<Page> {
             "Structure",
             known(structure(&read("fetch.json"), &read("relax.json"))),
         )
+        .facts("Imported calculation", known(origin(&import)))
         .table("Files", &["File", "Size"], results)
         .folded_table(
             "Engine inputs, logs and other intermediate files",
@@ -129,7 +142,7 @@ fn setting(cutoff_ev: &Value, grid: &Value) -> Option<Cell> {
     )))
 }
 
-fn result(bands: &Value, projected: &Value) -> Vec<Fact> {
+fn gap(bands: &Value) -> Vec<Fact> {
     let is_metal = bands["gap_type"] == "metallic";
     let unit = match bands["gap_uncertainty_ev"].as_f64().filter(|_| !is_metal) {
         Some(uncertainty) => format!("± {uncertainty:.3} eV"),
@@ -144,7 +157,7 @@ fn result(bands: &Value, projected: &Value) -> Vec<Fact> {
         ("Band gap", measure(&bands["band_gap_ev"], 3, &unit)),
         (
             "Character",
-            Some(format!("{}{doubt}", text(&bands["gap_type"])).into()),
+            (bands["gap_type"].as_str()).map(|kind| format!("{kind}{doubt}").into()),
         ),
         ("Direct gap", measure(&bands["direct_gap_ev"], 3, "eV")),
         ("Indirect gap", measure(&bands["indirect_gap_ev"], 3, "eV")),
@@ -158,6 +171,12 @@ fn result(bands: &Value, projected: &Value) -> Vec<Fact> {
             "Magnetic moment",
             measure(&bands["magnetic_moment"], 2, "µB"),
         ),
+    ]
+}
+
+fn result(bands: &Value, projected: &Value) -> Vec<Fact> {
+    let mut facts = gap(bands);
+    facts.extend([
         (
             "d-band centre",
             measure(&projected["d_band_center"]["value_ev"], 3, "eV"),
@@ -171,6 +190,20 @@ fn result(bands: &Value, projected: &Value) -> Vec<Fact> {
             "Meaning",
             Some("Converged within PBE, which underestimates measured gaps".into()),
         ),
+    ]);
+    facts
+}
+
+fn origin(import: &Value) -> Vec<Fact> {
+    vec![
+        ("File", words(&import["file"])),
+        ("SHA-256", words(&import["sha256"])),
+        ("Engine", words(&import["engine"])),
+        ("Release", words(&import["engine_version"])),
+        ("Functional", words(&import["functional"])),
+        ("Cutoff", measure(&import["ecut_ev"], 0, "eV")),
+        ("k-points", measure(&import["n_kpoints"], 0, "")),
+        ("Atoms", measure(&import["n_atoms"], 0, "")),
     ]
 }
 

@@ -11,9 +11,9 @@ use crate::compute::{
 };
 use crate::state::State;
 
-pub(super) const CONVERGENCE_GATE: &str = "convergence_gate";
+pub(crate) const CONVERGENCE_GATE: &str = "convergence_gate";
 const RELAXATION: &str = "relax_convergence";
-const BAND_EDGES: &str = "band_edges";
+pub(crate) const BAND_EDGES: &str = "band_edges";
 pub(crate) const MAX_DRIFT_ANGSTROM: f64 = 0.5;
 pub(crate) const REFERENCE_TOLERANCE_EV: f64 = 0.3;
 /// A mismatch of up to this many tolerances only warns.
@@ -22,6 +22,10 @@ pub(super) const ENGINE_TOLERANCE_EV: f64 = 0.05;
 
 /// `evidence` says whether the run's files are as they were sealed.
 pub(super) fn judge(state: &State, evidence: Option<Finding>) -> Judgement {
+    if let Some(import) = &state.import {
+        // With no gate, nothing can become final.
+        return Judgement::new(import.checks.iter().cloned().chain(evidence).collect(), &[]);
+    }
     let mut checks = vec![
         convergence(state),
         relaxation(state),

@@ -8,7 +8,7 @@ use simgate_jobs::JobStatus;
 use simgate_verifier::{Final, Finding, Judgement, Run, Status, Verdict};
 
 use super::checks::{CONVERGENCE_GATE, character_is_open, gap_uncertainty_ev, judge};
-use super::replies::{GapType, rounded};
+use super::edges::{GapType, rounded};
 use crate::requests::Task;
 use crate::settings::Settings;
 use crate::state::{Activity, State};
@@ -40,6 +40,7 @@ pub(crate) enum Standing {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum RunStatus {
     Fetched,
+    Imported,
     Running,
     Done,
     Cancelled,
@@ -59,7 +60,7 @@ pub(super) struct Gated<T> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) provisional: Option<T>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    verification_note: Option<String>,
+    pub(super) verification_note: Option<String>,
 }
 
 /// A run in one line.
@@ -113,7 +114,8 @@ impl Dossier {
             run_id: self.run.id().to_owned(),
             query: self.state.query.clone(),
             formula: self.state.structure().formula(),
-            engine: self.state.task.as_ref().map(|_| self.state.engine.label()),
+            engine: (self.state.task.is_some() || self.state.import.is_some())
+                .then(|| self.state.engine.label()),
             status: self.status(),
             standing: self.standing(),
             verdict: self.is_judged().then(|| self.judgement.verdict()),
@@ -122,7 +124,8 @@ impl Dossier {
             gap_uncertainty_ev: spectrum
                 .and_then(|_| gap_uncertainty_ev(&self.state))
                 .map(rounded),
-            gap_type: spectrum.and_then(|spectrum| self.judgement.release(GapType::of(spectrum))),
+            gap_type: spectrum
+                .and_then(|spectrum| self.judgement.release(GapType::of(spectrum.gap.as_ref()))),
             near_direct: spectrum
                 .and_then(|spectrum| Some(character_is_open(&self.state, spectrum.gap.as_ref()?))),
             root_cause: self.root_cause(),
@@ -145,6 +148,10 @@ impl Dossier {
         } else {
             self.run.folder().child(&name)?
         };
+        ensure!(
+            file.is_file() || self.state.import.is_none(),
+            "the imported run has no `{name}`; eigenvalues give `bands`, and those of a k-grid also `dos`"
+        );
         ensure!(
             file.is_file(),
             "the run has no `{name}`; `calc_band_dos` makes bands and DOS, `calc_pdos` the projected DOS, and `check_convergence` its curves"
@@ -172,7 +179,10 @@ impl Dossier {
     /// Whether the gate or the verifier has been asked.
     pub(super) fn is_judged(&self) -> bool {
         let state = &self.state;
-        state.convergence.is_some() || state.gap_tolerance_ev.is_some() || self.ran_workflow()
+        state.convergence.is_some()
+            || state.gap_tolerance_ev.is_some()
+            || state.import.is_some()
+            || self.ran_workflow()
     }
 
     pub(super) fn ran_workflow(&self) -> bool {
@@ -190,7 +200,7 @@ impl Dossier {
             Standing::Final
         } else if altered || (self.is_judged() && failed) {
             Standing::Withheld
-        } else if self.state.spectrum.is_some() {
+        } else if self.state.spectrum.is_some() || self.state.import.is_some() {
             Standing::Provisional
         } else {
             Standing::None
@@ -202,6 +212,7 @@ impl Dossier {
             Activity::Running => RunStatus::Running,
             Activity::Cancelled => RunStatus::Cancelled,
             Activity::Failed(_) => RunStatus::Error,
+            Activity::Idle if self.state.import.is_some() => self.import_status(),
             Activity::Idle if self.state.task.is_none() => RunStatus::Fetched,
             Activity::Idle => match (self.standing(), self.judgement.verdict()) {
                 (Standing::Final, Verdict::Pass) => RunStatus::Pass,
@@ -266,6 +277,9 @@ impl Dossier {
     pub(super) fn gated<T>(&self, value: Option<T>) -> Gated<T> {
         let (released, provisional, verification_note) = match self.standing() {
             Standing::Final => (value.and_then(|value| self.judgement.release(value)), None, None),
+            Standing::Provisional if self.state.import.is_some() => {
+                (None, value, Some("an imported run has passed no gate, so these numbers are no verified result".to_owned()))
+            }
             Standing::Provisional => {
                 (None, value, Some("convergence is not shown, so these numbers are no result; call `check_convergence`".to_owned()))
             }

@@ -1,6 +1,7 @@
 //! Plots, and the same numbers as CSV.
 
 use anyhow::Result;
+use simgate_bands::{Gap, Landmark, Sample};
 use simgate_report::{Chart, Color, Panels, Series};
 
 use crate::compute::{Convergence, Curves, GAP_TOLERANCE_EV, Projected, Spectrum, Sweep, SweepRow};
@@ -8,46 +9,125 @@ use crate::compute::{Convergence, Curves, GAP_TOLERANCE_EV, Projected, Spectrum,
 /// Smaller changes are drawn at this height of the logarithmic axis.
 const SMALLEST_CHANGE_MEV: f64 = 0.01;
 
-/// `title` names the material and the settings.
-pub(super) fn bands(spectrum: &Spectrum, title: &str) -> Result<Vec<u8>> {
-    let (zero_ev, gap_ev) = (spectrum.zero_ev(), spectrum.gap_ev());
-    let (low, high) = range(&spectrum.densities);
-    let mut chart = Chart::new(title, "Wave vector", energy_label(spectrum)).y_range(low, high);
-    for line in &spectrum.lines {
-        let spins = line.first().map_or(&[][..], |start| &start.1.energies_ev);
-        for (spin, bands) in spins.iter().enumerate() {
-            for band in 0..bands.len() {
-                let points = line.iter().map(|(distance, sample)| {
-                    (*distance, sample.energies_ev[spin][band] - zero_ev)
-                });
-                let is_empty = spectrum
-                    .gap
-                    .as_ref()
-                    .is_some_and(|gap| band > gap.valence.band);
-                let (label, color) = match (spins.len(), spin, spectrum.gap.is_some()) {
-                    (1, _, false) => ("", 0),
-                    (1, _, true) if is_empty => ("Conduction", 1),
-                    (1, _, true) => ("Valence", 0),
-                    (_, 0, _) => ("Spin up", 0),
-                    _ => ("Spin down", 1),
-                };
-                chart = chart.series(Series::line(label, points).color(Color::nth(color)));
-            }
+/// Bands along lines through the zone.
+pub(super) struct Diagram<'a> {
+    /// For each unbroken line, its samples with their distances in 1/Å.
+    pub(super) lines: &'a [Vec<(f64, Sample)>],
+    /// The named points, with their distances. Where the path breaks, two share a distance.
+    pub(super) marks: Vec<Vec<(String, f64)>>,
+    pub(super) gap: Option<&'a Gap>,
+    pub(super) zero_ev: f64,
+}
+
+impl<'a> Diagram<'a> {
+    pub(super) fn of(spectrum: &'a Spectrum) -> Self {
+        let marks = |run: &Vec<Landmark>| {
+            let marks = run.iter();
+            marks
+                .map(|mark| (mark.label.clone(), mark.distance))
+                .collect()
+        };
+        Self {
+            lines: &spectrum.lines,
+            marks: spectrum.path.runs().iter().map(marks).collect(),
+            gap: spectrum.gap.as_ref(),
+            zero_ev: spectrum.zero_ev(),
         }
     }
-    for (label, distance) in ticks(spectrum) {
-        chart = chart.named_x_tick(&label, distance);
+
+    /// `draw` makes a series of one band's points. Bands outside `low` to `high` are left out.
+    pub(super) fn chart(
+        &self,
+        [title, x_label]: [&str; 2],
+        (low, high): (f64, f64),
+        draw: fn(&str, Vec<(f64, f64)>) -> Series,
+    ) -> Chart {
+        let mut chart = Chart::new(title, x_label, energy_label(self.gap)).y_range(low, high);
+        for line in self.lines {
+            let spins = line.first().map_or(&[][..], |start| &start.1.energies_ev);
+            for (spin, bands) in spins.iter().enumerate() {
+                for band in 0..bands.len() {
+                    let point = |(distance, sample): &(f64, Sample)| {
+                        (*distance, sample.energies_ev[spin][band] - self.zero_ev)
+                    };
+                    let points: Vec<_> = line.iter().map(point).collect();
+                    if points.iter().all(|at| at.1 < low) || points.iter().all(|at| at.1 > high) {
+                        continue;
+                    }
+                    let is_empty = self.gap.is_some_and(|gap| band > gap.valence.band);
+                    let (label, color) = match (spins.len(), spin, self.gap.is_some()) {
+                        (1, _, false) => ("", 0),
+                        (1, _, true) if is_empty => ("Conduction", 1),
+                        (1, _, true) => ("Valence", 0),
+                        (_, 0, _) => ("Spin up", 0),
+                        _ => ("Spin down", 1),
+                    };
+                    chart = chart.series(draw(label, points).color(Color::nth(color)));
+                }
+            }
+        }
+        for (label, distance) in self.ticks() {
+            chart = chart.named_x_tick(&label, distance);
+        }
+        match self.gap {
+            Some(gap) => chart.y_span(&format!("Gap {:.3} eV", gap.gap_ev), 0.0, gap.gap_ev),
+            None => chart.horizontal_line("Fermi level", 0.0),
+        }
     }
+
+    fn ticks(&self) -> Vec<(String, f64)> {
+        let mut ticks: Vec<(String, f64)> = Vec::new();
+        for mark in self.marks.iter().flatten() {
+            match ticks.last_mut() {
+                Some((label, distance)) if *distance == mark.1 => *label += &format!("|{}", mark.0),
+                _ => ticks.push(mark.clone()),
+            }
+        }
+        ticks
+    }
+
+    /// A row for each point and spin, and a column for each band. `position` names the x axis.
+    pub(super) fn table(&self, position: &str) -> Result<Vec<u8>> {
+        let mut table = csv::Writer::from_writer(Vec::new());
+        let start = self.lines.iter().flatten().next();
+        let bands = start.map_or(0, |start| start.1.energies_ev[0].len());
+        let columns = ["segment", position, "label", "k1", "k2", "k3", "spin"].map(str::to_owned);
+        table.write_record(
+            columns
+                .into_iter()
+                .chain((0..bands).map(|band| format!("band_{band}_ev"))),
+        )?;
+        for (segment, (line, marks)) in self.lines.iter().zip(&self.marks).enumerate() {
+            for (distance, sample) in line {
+                let mark = marks.iter().find(|mark| (mark.1 - distance).abs() < 1e-9);
+                for (spin, energies) in sample.energies_ev.iter().enumerate() {
+                    let mut row = vec![
+                        segment.to_string(),
+                        number(*distance),
+                        mark.map_or_else(String::new, |mark| mark.0.clone()),
+                    ];
+                    row.extend(sample.point.map(number));
+                    row.push(spin.to_string());
+                    row.extend(energies.iter().map(|energy| number(energy - self.zero_ev)));
+                    table.write_record(row)?;
+                }
+            }
+        }
+        Ok(table.into_inner()?)
+    }
+}
+
+/// `title` names the material and the settings.
+pub(super) fn bands(spectrum: &Spectrum, title: &str) -> Result<Vec<u8>> {
+    let (low, high) = range(&spectrum.densities);
+    let mut chart = Diagram::of(spectrum).chart([title, "Wave vector"], (low, high), Series::line);
     if let Some(gap) = &spectrum.gap {
-        chart = chart.y_span(&format!("Gap {gap_ev:.3} eV"), 0.0, gap_ev);
         let zone = spectrum.conditions.structure.zone()?;
         for (label, edge) in [("VBM", gap.valence), ("CBM", gap.conduction)] {
             if let Some(place) = spectrum.path.locate(&zone, edge.point) {
-                chart = chart.marker(label, place.distance, edge.energy_ev - zero_ev);
+                chart = chart.marker(label, place.distance, edge.energy_ev - spectrum.zero_ev());
             }
         }
-    } else {
-        chart = chart.horizontal_line("Fermi level", 0.0);
     }
     let total = curves(&spectrum.densities)
         .take(1)
@@ -61,8 +141,9 @@ pub(super) fn bands(spectrum: &Spectrum, title: &str) -> Result<Vec<u8>> {
     Panels::new().panel(chart).narrow_panel(states).png()
 }
 
-pub(super) fn density(spectrum: &Spectrum, title: &str) -> Result<Vec<u8>> {
-    density_chart(spectrum, &spectrum.densities, title).png()
+/// `gap` is `None` for a metal.
+pub(super) fn density(gap: Option<&Gap>, densities: &Curves, title: &str) -> Result<Vec<u8>> {
+    density_chart(gap, densities, title).png()
 }
 
 pub(super) fn projected(
@@ -70,7 +151,7 @@ pub(super) fn projected(
     projected: &Projected,
     title: &str,
 ) -> Result<Vec<u8>> {
-    let mut chart = density_chart(spectrum, &projected.curves, title);
+    let mut chart = density_chart(spectrum.gap.as_ref(), &projected.curves, title);
     if let Some(centre) = &projected.d_band_center {
         let label = format!("{} centre", centre.channel);
         chart = chart.vertical_line(
@@ -125,56 +206,6 @@ fn changes(sweep: &Sweep, change_mev: fn(&SweepRow) -> Option<f64>) -> Vec<(f64,
     (0..).zip(&sweep.rows).filter_map(point).collect()
 }
 
-/// A row for each point and spin, and a column for each band.
-pub(super) fn bands_table(spectrum: &Spectrum) -> Result<Vec<u8>> {
-    let mut table = csv::Writer::from_writer(Vec::new());
-    let bands = spectrum
-        .lines
-        .iter()
-        .flatten()
-        .next()
-        .map_or(0, |start| start.1.energies_ev[0].len());
-    let columns = [
-        "segment",
-        "distance_per_a",
-        "label",
-        "k1",
-        "k2",
-        "k3",
-        "spin",
-    ]
-    .map(str::to_owned);
-    table.write_record(
-        columns
-            .into_iter()
-            .chain((0..bands).map(|band| format!("band_{band}_ev"))),
-    )?;
-    for (segment, (line, landmarks)) in spectrum.lines.iter().zip(spectrum.path.runs()).enumerate()
-    {
-        for (distance, sample) in line {
-            let landmark = landmarks
-                .iter()
-                .find(|mark| (mark.distance - distance).abs() < 1e-9);
-            for (spin, energies) in sample.energies_ev.iter().enumerate() {
-                let mut row = vec![
-                    segment.to_string(),
-                    number(*distance),
-                    landmark.map_or_else(String::new, |mark| mark.label.clone()),
-                ];
-                row.extend(sample.point.map(number));
-                row.push(spin.to_string());
-                row.extend(
-                    energies
-                        .iter()
-                        .map(|energy| number(energy - spectrum.zero_ev())),
-                );
-                table.write_record(row)?;
-            }
-        }
-    }
-    Ok(table.into_inner()?)
-}
-
 pub(super) fn curves_table(curves: &Curves) -> Result<Vec<u8>> {
     let mut table = csv::Writer::from_writer(Vec::new());
     let names = curves
@@ -193,8 +224,8 @@ fn number(value: f64) -> String {
     format!("{value:.5}")
 }
 
-fn energy_label(spectrum: &Spectrum) -> &'static str {
-    if spectrum.gap.is_some() {
+fn energy_label(gap: Option<&Gap>) -> &'static str {
+    if gap.is_some() {
         "E − E(VBM) (eV)"
     } else {
         "E − E(Fermi) (eV)"
@@ -214,10 +245,9 @@ fn curves(curves: &Curves) -> impl Iterator<Item = (&str, impl Iterator<Item = (
         .map(move |(name, values)| (name.as_str(), points(values)))
 }
 
-fn density_chart(spectrum: &Spectrum, densities: &Curves, title: &str) -> Chart {
+fn density_chart(gap: Option<&Gap>, densities: &Curves, title: &str) -> Chart {
     let (low, high) = range(densities);
-    let mut chart =
-        Chart::new(title, energy_label(spectrum), "States / eV / cell").x_range(low, high);
+    let mut chart = Chart::new(title, energy_label(gap), "States / eV / cell").x_range(low, high);
     for (name, points) in curves(densities) {
         chart = chart.series(if name == "total" {
             Series::filled(name, points)
@@ -225,26 +255,8 @@ fn density_chart(spectrum: &Spectrum, densities: &Curves, title: &str) -> Chart 
             Series::line(name, points)
         });
     }
-    match spectrum.gap {
-        Some(_) => chart.x_span(
-            &format!("Gap {:.3} eV", spectrum.gap_ev()),
-            0.0,
-            spectrum.gap_ev(),
-        ),
+    match gap {
+        Some(gap) => chart.x_span(&format!("Gap {:.3} eV", gap.gap_ev), 0.0, gap.gap_ev),
         None => chart.vertical_line("Fermi level", 0.0),
     }
-}
-
-/// Where the path breaks, two names share a tick.
-fn ticks(spectrum: &Spectrum) -> Vec<(String, f64)> {
-    let mut ticks: Vec<(String, f64)> = Vec::new();
-    for landmark in spectrum.path.runs().iter().flatten() {
-        match ticks.last_mut() {
-            Some((label, distance)) if *distance == landmark.distance => {
-                *label += &format!("|{}", landmark.label)
-            }
-            _ => ticks.push((landmark.label.clone(), landmark.distance)),
-        }
-    }
-    ticks
 }

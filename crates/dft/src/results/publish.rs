@@ -7,6 +7,7 @@ use simgate_verifier::{Engine, Quantity, Run};
 
 use super::dossier::{Dossier, Standing};
 use super::figures;
+use super::imported::IMPORT_FILE;
 use crate::record;
 use crate::settings::Settings;
 use crate::state::{Activity, FORMAT_VERSION, State};
@@ -45,7 +46,10 @@ pub(crate) fn publish(settings: &Settings, run: &Run, state: &State) -> Result<(
 pub(crate) fn publish_unlisted(settings: &Settings, run: &Run, state: &State) -> Result<()> {
     let dossier = Dossier::new(settings, run, state.clone(), None);
     unseal(run)?;
-    dossier.provisional_folder()?.remove()?;
+    // An import's figures are drawn once, from energies that the state does not keep.
+    if state.import.is_none() {
+        dossier.provisional_folder()?.remove()?;
+    }
     state.save(run)?;
     write_replies(&dossier)?;
     write_figures(&dossier)?;
@@ -74,6 +78,13 @@ fn write_replies(dossier: &Dossier) -> Result<()> {
     }
     let (state, folder) = (&dossier.state, dossier.run.folder());
     write(dossier, "status.json", dossier.summary())?;
+    if let Some(import) = &state.import {
+        write(dossier, IMPORT_FILE, dossier.with(dossier.imported()?))?;
+        if import.has_structure {
+            (folder.child("structure.cif")?).write(state.material.structure.to_cif())?;
+        }
+        return write(dossier, "verify.json", dossier.verified());
+    }
     write(dossier, "fetch.json", dossier.fetched()?)?;
     folder
         .child("structure.cif")?
@@ -142,8 +153,14 @@ fn write_figures(dossier: &Dossier) -> Result<()> {
     );
     let write = |name, content: Vec<u8>| dossier.gated_file(name)?.write(content);
     write("bands.png", figures::bands(spectrum, &title)?)?;
-    write("bands.csv", figures::bands_table(spectrum)?)?;
-    write("dos.png", figures::density(spectrum, &title)?)?;
+    write(
+        "bands.csv",
+        figures::Diagram::of(spectrum).table("distance_per_a")?,
+    )?;
+    write(
+        "dos.png",
+        figures::density(spectrum.gap.as_ref(), &spectrum.densities, &title)?,
+    )?;
     write("dos.csv", figures::curves_table(&spectrum.densities)?)?;
     if let Some(projected) = &state.projected {
         write("pdos.png", figures::projected(spectrum, projected, &title)?)?;
@@ -154,6 +171,9 @@ fn write_figures(dossier: &Dossier) -> Result<()> {
 
 /// Withheld numbers stay out of the record too.
 fn quantities(dossier: &Dossier) -> Result<Vec<Quantity>> {
+    if dossier.state.import.is_some() {
+        return dossier.imported_quantities();
+    }
     let gated = dossier.band_values()?;
     let (values, prefix) = match (gated.released.as_deref(), &gated.provisional) {
         (Some(values), _) => (values, ""),

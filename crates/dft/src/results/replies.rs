@@ -4,15 +4,14 @@ use anyhow::{Context, Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use simgate_bands::{Edge, GapKind, Landmark, Point};
+use simgate_bands::{Edge, Landmark};
 use simgate_jobs::SlurmJob;
 use simgate_verifier::{Finding, Verdict};
 
 use super::checks::{character_is_open, gap_uncertainty_ev, twin_difference};
 use super::dossier::{Dossier, Gated, RunStatus, Standing};
-use crate::compute::{
-    DBandCenter, Parameters, Spectrum, Sweep, SweepRow, max_force, max_stress_gpa,
-};
+use super::edges::{BandEdge, GapType, rounded};
+use crate::compute::{DBandCenter, Parameters, Sweep, SweepRow, max_force, max_stress_gpa};
 use crate::requests::Task;
 use crate::state::{Activity, Attempt};
 
@@ -122,27 +121,6 @@ pub(super) struct BandValues {
     dos_csv: String,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum GapType {
-    Direct,
-    Indirect,
-    ZeroGap,
-    Metallic,
-}
-
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-struct BandEdge {
-    /// In fractions of the reciprocal lattice vectors.
-    k: Point,
-    /// `null` away from the band path.
-    label: Option<String>,
-    /// Counted from 0.
-    band: usize,
-    spin: usize,
-    energy_ev: f64,
-}
-
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Projections {
     engine: &'static str,
@@ -196,22 +174,6 @@ struct CrossCheck {
     agree: bool,
 }
 
-/// To 0.1 meV, which is finer than any of the numbers is known.
-pub(super) fn rounded(value: f64) -> f64 {
-    (value * 1e4).round() / 1e4 + 0.0
-}
-
-impl GapType {
-    pub(super) fn of(spectrum: &Spectrum) -> Self {
-        match spectrum.gap.as_ref().map(|gap| gap.kind) {
-            Some(GapKind::Direct) => Self::Direct,
-            Some(GapKind::Indirect) => Self::Indirect,
-            Some(GapKind::Zero) => Self::ZeroGap,
-            None => Self::Metallic,
-        }
-    }
-}
-
 impl Dossier {
     /// The reply of a tool that starts a job. A step that failed is an error; a workflow that
     /// failed is a result, since its attempts tell why.
@@ -226,6 +188,7 @@ impl Dossier {
     pub fn latest(&self) -> Result<Reply<Map<String, Value>>> {
         self.report(|dossier| {
             let fields = match &dossier.state.task {
+                None if dossier.state.import.is_some() => serde_json::to_value(dossier.imported()?),
                 None => serde_json::to_value(dossier.fetched()?),
                 Some(Task::Relax(_)) => serde_json::to_value(dossier.relaxed()?),
                 Some(Task::Converge(_)) => serde_json::to_value(dossier.converged()?),
@@ -442,16 +405,8 @@ impl Dossier {
         let zone = structure.zone()?;
         let edge = |edge: Edge| {
             let place = spectrum.path.locate(&zone, edge.point);
-            BandEdge {
-                k: place
-                    .as_ref()
-                    .map_or(edge.point, |place| place.point)
-                    .map(rounded),
-                label: place.map(|place| place.label),
-                band: edge.band,
-                spin: edge.spin,
-                energy_ev: rounded(edge.energy_ev),
-            }
+            let point = place.as_ref().map_or(edge.point, |place| place.point);
+            BandEdge::new(edge, point, place.map(|place| place.label))
         };
         let labels = |run: &Vec<Landmark>| {
             run.iter()
@@ -465,7 +420,7 @@ impl Dossier {
         Ok(self.gated(Some(BandValues {
             band_gap_ev: rounded(spectrum.gap_ev()),
             gap_uncertainty_ev: uncertainty.map(rounded),
-            gap_type: GapType::of(spectrum),
+            gap_type: GapType::of(gap),
             direct_gap_ev: gap.map(|gap| rounded(gap.direct_gap_ev)),
             indirect_gap_ev: gap.and_then(|gap| gap.indirect_gap_ev).map(rounded),
             near_direct,
@@ -496,7 +451,7 @@ impl Dossier {
         })))
     }
 
-    fn shown(&self, name: &str) -> Result<String> {
+    pub(super) fn shown(&self, name: &str) -> Result<String> {
         Ok(self.settings.shown(&self.run.folder().child(name)?))
     }
 }

@@ -14,15 +14,17 @@ const SYMBOLS: &str = "H He Li Be B C N O F Ne Na Mg Al Si P S Cl Ar K Ca Sc Ti 
 pub(super) struct Formula(BTreeMap<&'static str, usize>);
 
 /// The chemical symbol that `text` spells in any letter case.
-pub(super) fn element(text: &str) -> Option<&'static str> {
-    SYMBOLS
-        .split(' ')
-        .find(|symbol| symbol.eq_ignore_ascii_case(text))
+pub(crate) fn element(text: &str) -> Option<&'static str> {
+    symbols().find(|symbol| symbol.eq_ignore_ascii_case(text))
+}
+
+/// By atomic number.
+pub(crate) fn symbols() -> impl Iterator<Item = &'static str> {
+    SYMBOLS.split(' ')
 }
 
 pub(crate) fn atomic_number(symbol: &str) -> Option<usize> {
-    SYMBOLS
-        .split(' ')
+    symbols()
         .position(|listed| listed == symbol)
         .map(|index| index + 1)
 }

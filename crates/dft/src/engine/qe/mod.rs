@@ -2,6 +2,7 @@
 
 mod failure;
 mod input;
+mod log;
 mod output;
 mod program;
 mod projections;
@@ -17,7 +18,9 @@ use super::{Calculation, Engine, GroundState, SMEARING_EV, SolverFailure, States
 use crate::settings::Settings;
 use crate::structure::Structure;
 use input::Input;
+pub(crate) use log::{failure_in, is_log, read_log};
 use output::Output;
+pub(crate) use output::read_xml;
 use program::{PROJWFC, PW, Programs};
 use pseudopotentials::Library;
 

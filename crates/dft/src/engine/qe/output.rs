@@ -1,15 +1,20 @@
 //! The XML that `pw.x` writes, from release 6.3 on. It is in Hartree and bohr; we give eV and Å.
 
 use anyhow::{Context, Result, ensure};
-use nalgebra::Vector3;
+use nalgebra::{Matrix3, Vector3};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use simgate_bands::Sample;
 
 use super::RYDBERG_EV;
+use crate::engine::outcome::{
+    Levels, Loop, Motion, Outcome, Overflow, element, ensure_few_numbers,
+};
+use crate::structure::{Site, Structure};
 
 const HARTREE_EV: f64 = 2.0 * RYDBERG_EV;
 /// CODATA 2018, as in Quantum ESPRESSO.
-const BOHR_ANGSTROM: f64 = 0.529_177_210_903;
+pub(super) const BOHR_ANGSTROM: f64 = 0.529_177_210_903;
 
 /// What a run of `pw.x` left in `data-file-schema.xml`, whether or not it succeeded.
 #[derive(Debug)]
@@ -35,13 +40,45 @@ pub(super) struct Output {
 struct Document {
     #[serde(alias = "status")]
     exit_status: i32,
+    general_info: Option<GeneralInfo>,
+    input: Option<Given>,
     output: Results,
+}
+
+#[derive(Deserialize)]
+struct GeneralInfo {
+    creator: Creator,
+}
+
+#[derive(Deserialize)]
+struct Creator {
+    #[serde(rename = "@VERSION")]
+    version: String,
+}
+
+#[derive(Deserialize)]
+struct Given {
+    control_variables: Control,
+    bands: Option<Filling>,
+    /// 1 for each Cartesian component that may move.
+    free_positions: Option<Numbers>,
+}
+
+#[derive(Deserialize)]
+struct Control {
+    calculation: String,
+}
+
+#[derive(Deserialize)]
+struct Filling {
+    tot_magnetization: Option<f64>,
 }
 
 #[derive(Deserialize)]
 struct Results {
     convergence_info: Option<Convergence>,
     atomic_structure: AtomicStructure,
+    basis_set: Option<Basis>,
     dft: Functional,
     magnetization: Option<Magnetization>,
     total_energy: TotalEnergy,
@@ -52,20 +89,43 @@ struct Results {
 
 #[derive(Deserialize)]
 struct Convergence {
-    scf_conv: ScfConvergence,
+    scf_conv: Achieved,
+    opt_conv: Option<Achieved>,
 }
 
 #[derive(Deserialize)]
-struct ScfConvergence {
+struct Achieved {
     /// The oldest releases say this only by their exit status.
     convergence_achieved: Option<bool>,
+    #[serde(alias = "n_opt_steps")]
+    n_scf_steps: Option<u32>,
 }
 
 #[derive(Deserialize)]
 struct AtomicStructure {
     #[serde(rename = "@alat")]
     alat: f64,
+    atomic_positions: Option<Atoms>,
     cell: Cell,
+}
+
+#[derive(Deserialize)]
+struct Atoms {
+    atom: Vec<Atom>,
+}
+
+#[derive(Deserialize)]
+struct Atom {
+    #[serde(rename = "@name")]
+    species: String,
+    /// Cartesian.
+    #[serde(rename = "$text")]
+    position: String,
+}
+
+#[derive(Deserialize)]
+struct Basis {
+    ecutwfc: f64,
 }
 
 #[derive(Deserialize)]
@@ -78,6 +138,8 @@ struct Cell {
 #[derive(Deserialize)]
 struct Functional {
     functional: String,
+    #[serde(rename = "dftU")]
+    hubbard: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -97,9 +159,18 @@ struct TotalEnergy {
 struct BandStructure {
     lsda: bool,
     noncolin: bool,
+    spinorbit: bool,
     nelec: f64,
     fermi_energy: Option<f64>,
+    /// Up and down, where the moment is fixed.
+    two_fermi_energies: Option<Numbers>,
+    starting_k_points: Option<StartingPoints>,
     ks_energies: Vec<KohnShamEnergies>,
+}
+
+#[derive(Deserialize)]
+struct StartingPoints {
+    monkhorst_pack: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -115,44 +186,46 @@ struct KohnShamEnergies {
 pub(super) struct Numbers {
     #[serde(rename = "$text")]
     text: String,
+    /// Only a k-point has one.
+    #[serde(rename = "@weight")]
+    weight: Option<f64>,
 }
 
 impl Output {
     pub(super) fn parse(xml: &str) -> Result<Self> {
-        let Document {
-            exit_status,
-            output,
-        } = quick_xml::de::from_str(xml)
-            .context("it is not the XML of a finished `pw.x` run; it may be cut off")?;
+        Self::of(&Document::parse(xml)?)
+    }
+
+    fn of(document: &Document) -> Result<Self> {
+        let (exit_status, output) = (document.exit_status, &document.output);
         let bands = &output.band_structure;
-        ensure!(
-            !bands.noncolin,
-            "non-collinear spin and spin-orbit coupling are not supported"
-        );
         let force_unit = HARTREE_EV / BOHR_ANGSTROM;
         let stress = output
             .stress
+            .as_ref()
             .map(|stress| stress.triples(-HARTREE_EV / BOHR_ANGSTROM.powi(3)))
             .transpose()?;
         let energy = output.total_energy.etot - output.total_energy.demet.unwrap_or(0.0) / 2.0;
         ensure!(energy.is_finite(), "its total energy is not a number");
         Ok(Self {
             exit_status,
-            scf_converged: output.convergence_info.is_some_and(|info| {
+            scf_converged: output.convergence_info.as_ref().is_some_and(|info| {
                 info.scf_conv
                     .convergence_achieved
                     .unwrap_or(exit_status == 0)
             }),
-            functional: output.dft.functional,
+            functional: output.dft.functional.clone(),
             energy_ev: energy * HARTREE_EV,
             fermi_ev: bands.fermi_energy.map(|energy| energy * HARTREE_EV),
             electrons: bands.nelec,
             magnetic_moment: output
                 .magnetization
+                .as_ref()
                 .and_then(|magnetization| magnetization.total)
                 .unwrap_or(0.0),
             forces_ev_per_a: output
                 .forces
+                .as_ref()
                 .map(|forces| forces.triples(force_unit))
                 .transpose()?,
             stress_ev_per_a3: stress
@@ -163,6 +236,140 @@ impl Output {
                 })
                 .transpose()?,
             samples: samples(bands, &output.atomic_structure)?,
+        })
+    }
+}
+
+/// What the XML of anyone's run says, sound or not.
+pub(crate) fn read_xml(xml: &str) -> Result<Outcome> {
+    if !xml.trim_end().ends_with("espresso>") {
+        return Ok(Outcome::interrupted(
+            "the XML is cut off, so `pw.x` was killed while it wrote, or the copy is incomplete",
+        ));
+    }
+    let results = xml.split_once("<output>").map_or("", |parts| parts.1);
+    let results = results.split("</output>").next().unwrap_or_default();
+    if ["****", "NaN", "Infinity"]
+        .iter()
+        .any(|mark| results.contains(mark))
+    {
+        return Ok(Outcome {
+            overflow: Some(Overflow::Lasting),
+            ..Outcome::default()
+        });
+    }
+    ensure_few_numbers(results.split_ascii_whitespace().count() / 2)?;
+    Document::parse(xml)?.outcome()
+}
+
+/// Such as `PBE+U`.
+pub(super) fn functional_name(name: &str, has_u: bool, has_spin_orbit: bool) -> String {
+    let u = if has_u { "+U" } else { "" };
+    let coupling = if has_spin_orbit {
+        " with spin-orbit coupling"
+    } else {
+        ""
+    };
+    format!("{name:.40}{u}{coupling}")
+}
+
+impl Document {
+    fn parse(xml: &str) -> Result<Self> {
+        quick_xml::de::from_str(xml)
+            .context("it is not the XML of a finished `pw.x` run; it may be cut off")
+    }
+
+    fn outcome(&self) -> Result<Outcome> {
+        let (mut output, results) = (Output::of(self)?, &self.output);
+        let (bands, given) = (&results.band_structure, self.input.as_ref());
+        let kind = given.map_or("scf", |given| &given.control_variables.calculation);
+        let is_fixed_density = matches!(kind, "bands" | "nscf");
+        let info = results.convergence_info.as_ref();
+        let iterations = info.and_then(|info| info.scf_conv.n_scf_steps);
+        let iterations = iterations.unwrap_or_default();
+        let relaxation = info.and_then(|info| info.opt_conv.as_ref());
+        let steps = relaxation
+            .and_then(|end| end.n_scf_steps)
+            .unwrap_or_default();
+        let is_relaxed = relaxation.and_then(|end| end.convergence_achieved);
+        if let Some((forces, flags)) = (output.forces_ev_per_a.as_mut())
+            .zip(given.and_then(|given| given.free_positions.as_ref()))
+        {
+            let components = forces.iter_mut().flatten().zip(flags.scaled(1.0)?);
+            components.for_each(|(force, flag)| *force *= flag);
+        }
+        let weights = bands.ks_energies.iter().map(|at| at.k_point.weight);
+        let fixed_moment = given.and_then(|given| given.bands.as_ref()?.tot_magnetization);
+        let two_levels = bands.two_fermi_energies.as_ref();
+        let two_levels = two_levels
+            .map(|levels| levels.scaled(HARTREE_EV))
+            .transpose()?;
+        Ok(Outcome {
+            release: (self.general_info.as_ref()).map(|info| format!("{:.40}", info.creator.version)),
+            functional: Some(functional_name(
+                &output.functional,
+                results.dft.hubbard.is_some(),
+                bands.spinorbit,
+            )),
+            ecut_ev: (results.basis_set.as_ref()).map(|basis| basis.ecutwfc * HARTREE_EV),
+            structure: Some(results.atomic_structure.structure()?),
+            // 2 and 3 stand for the two loops, which have findings of their own.
+            interruption: (!matches!(self.exit_status, 0 | 2 | 3)).then(|| {
+                format!(
+                    "`pw.x` stopped with the exit status {}, as it does at `max_seconds`, so its energies are unfinished",
+                    self.exit_status
+                )
+            }),
+            overflow: None,
+            electronic: Some(Loop::new(
+                self.exit_status != 2 && (output.scf_converged || is_fixed_density),
+                format!("it ran for {iterations} iterations"),
+            )),
+            is_fixed_density,
+            motion: match kind {
+                "relax" | "vc-relax" => Motion::Relaxation(Loop::new(
+                    self.exit_status == 0 && is_relaxed.unwrap_or(true),
+                    format!("it ran for {steps} ionic steps"),
+                )),
+                "md" | "vc-md" => Motion::Snapshots,
+                _ => Motion::None,
+            },
+            energy_ev: Some(output.energy_ev),
+            forces_ev_per_a: output.forces_ev_per_a,
+            magnetic_moment: bands.lsda.then_some(output.magnetic_moment),
+            levels: Some(Levels {
+                samples: output.samples,
+                weights: weights.map(Option::unwrap_or_default).collect(),
+                is_grid: (bands.starting_k_points.as_ref())
+                    .is_some_and(|points| points.monkhorst_pack.is_some()),
+                electrons: output.electrons,
+                has_spinors: bands.noncolin,
+                // Some releases write a placeholder for a moment that is free.
+                fixed_moment: fixed_moment.filter(|_| two_levels.is_some()),
+                fermi_ev: (output.fermi_ev)
+                    .or_else(|| two_levels?.into_iter().reduce(f64::max)),
+            }),
+        })
+    }
+}
+
+impl AtomicStructure {
+    fn structure(&self) -> Result<Structure> {
+        let Cell { a1, a2, a3 } = &self.cell;
+        let lattice = Matrix3::from_columns(&[a1.vector()?, a2.vector()?, a3.vector()?]);
+        let to_fractions = lattice.try_inverse().context("its cell has no volume")?;
+        let site = |atom: &Atom| {
+            let position = Numbers {
+                text: atom.position.clone(),
+                weight: None,
+            };
+            let position = to_fractions * position.vector()?;
+            Ok(Site::new(element(&atom.species), position.into()))
+        };
+        let atoms = self.atomic_positions.iter().flat_map(|atoms| &atoms.atom);
+        Ok(Structure {
+            cell: (lattice * BOHR_ANGSTROM).into(),
+            sites: atoms.map(site).collect::<Result<_>>()?,
         })
     }
 }

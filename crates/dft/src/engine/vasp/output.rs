@@ -1,0 +1,234 @@
+//! What the content of a `vasprun.xml` means. The file states no convergence, so that is inferred.
+
+use anyhow::{Context, Result, ensure};
+use nalgebra::Vector3;
+use simgate_bands::{Point, Sample};
+
+use super::vasprun::{Geometry, Table, Vasprun};
+use super::xml::Ending;
+use crate::engine::outcome::{Levels, Loop, Motion, Outcome, Overflow};
+use crate::structure::{Site, Structure};
+
+/// The file prints energies and their limits with eight decimals.
+const PRINTED_EV: f64 = 1e-7;
+/// Values of `ALGO` that start from finished orbitals and make no density.
+const SINGLE_SHOTS: [&str; 6] = ["exact", "diag", "eigenval", "none", "nothing", "chi"];
+
+impl Vasprun {
+    pub(super) fn outcome(&self, ending: &Ending) -> Result<Outcome> {
+        let steps = self.finished_steps;
+        let interruption = match ending {
+            Ending::CutOff => Some(format!(
+                "the XML is cut off (finished ionic steps: {steps}), so VASP was killed, crashed or is still running"
+            )),
+            Ending::Damaged(byte) => Some(format!("the XML is damaged near byte {byte}")),
+            Ending::Complete if steps == 0 => Some("VASP finished no ionic step".to_owned()),
+            Ending::Complete => None,
+        };
+        let is_unusable = interruption.is_some() || self.overflow == Some(Overflow::Lasting);
+        let header = Outcome {
+            release: self.word("version").map(str::to_owned),
+            functional: self.functional(),
+            ecut_ev: self.number("ENMAX"),
+            structure: self.structure(&self.start),
+            interruption,
+            overflow: self.overflow,
+            ..Outcome::default()
+        };
+        if is_unusable {
+            return Ok(header);
+        }
+        let step = &self.step;
+        let structure = self.structure(&step.geometry);
+        let structure = structure.context("its last step has no complete structure")?;
+        let forces = self.free_forces(&structure);
+        // VASP 5 prints a wrong `e_0_energy` for the step, and the right one for each iteration.
+        let energy = || {
+            let smearing = step.iteration_cold_energy_ev? - step.iteration_energies_ev[1]?;
+            Some(step.free_energy_ev? + smearing)
+        };
+        Ok(Outcome {
+            structure: Some(structure),
+            electronic: Some(self.electronic()),
+            is_fixed_density: self.number("ICHARG").is_some_and(|kind| kind >= 10.0),
+            motion: self.motion(forces.as_deref()),
+            energy_ev: energy(),
+            forces_ev_per_a: forces,
+            magnetic_moment: self.magnetic_moment(),
+            levels: self.levels()?,
+            ..header
+        })
+    }
+
+    fn functional(&self) -> Option<String> {
+        let meta = self.word("METAGGA");
+        let meta = meta.filter(|name| !matches!(name.to_lowercase().as_str(), "f" | "none"));
+        let gradient = self.word("GGA").map(str::to_uppercase);
+        let base = match (meta, gradient.as_deref()) {
+            (Some(name), _) => name.to_uppercase(),
+            (None, Some("PE")) => "PBE".to_owned(),
+            (None, Some("PS")) => "PBEsol".to_owned(),
+            (None, Some(tag)) => format!("GGA={tag}"),
+            (None, None) if self.has_pbe_data? => "PBE".to_owned(),
+            (None, None) => "the POTCAR's own, not PBE".to_owned(),
+        };
+        let part = |name, words| if self.is_set(name) { words } else { "" };
+        Some(format!(
+            "{}{base}{}{}",
+            part("LHFCALC", "hybrid on "),
+            part("LDAU", "+U"),
+            part("LSORBIT", " with spin-orbit coupling")
+        ))
+    }
+
+    fn structure(&self, geometry: &Geometry) -> Option<Structure> {
+        let sites = self.elements.iter().zip(&geometry.positions);
+        let structure = Structure {
+            cell: geometry.cell.as_slice().try_into().ok()?,
+            sites: sites
+                .map(|(element, &position)| Site::new(element, position))
+                .collect(),
+        };
+        (self.elements.len() == geometry.positions.len()).then_some(structure)
+    }
+
+    /// Selective dynamics holds an atom along lattice vectors, not along Cartesian axes.
+    fn free_forces(&self, structure: &Structure) -> Option<Vec<[f64; 3]>> {
+        let mut forces = self.step.forces_ev_per_a.clone();
+        let lattice = structure.lattice();
+        let to_fractions = lattice.try_inverse()?;
+        for (force, freedom) in forces.iter_mut().zip(&self.freedom) {
+            let along_axes = to_fractions * Vector3::from(*force);
+            *force = (lattice * along_axes.component_mul(&freedom.map(f64::from).into())).into();
+        }
+        (forces.len() == structure.sites.len()).then_some(forces)
+    }
+
+    fn electronic(&self) -> Loop {
+        let unknown = |detail: &str| Loop {
+            converged: None,
+            detail: detail.to_owned(),
+        };
+        let algorithm = self.word("ALGO").unwrap_or_default().to_lowercase();
+        let has_response = self.is_set("LEPSILON")
+            || self.is_set("LCALCEPS")
+            || matches!(self.number("IBRION"), Some(7.0 | 8.0));
+        let count = self.step.iterations;
+        let Some(limit) = self.number("NELM").filter(|_| count > 0) else {
+            return unknown("the last step lists no electronic iterations");
+        };
+        if has_response {
+            return unknown(
+                "the file does not tell the iterations of linear response from those of the ground state",
+            );
+        }
+        if limit == 1.0 && SINGLE_SHOTS.contains(&algorithm.as_str()) {
+            return unknown("the run took its orbitals from an earlier one");
+        }
+        if count as f64 >= limit {
+            return Loop::new(false, format!("it used all {limit} iterations of NELM"));
+        }
+        if let ([Some(before), Some(last)], Some(tolerance)) =
+            (self.step.iteration_energies_ev, self.number("EDIFF"))
+            && (last - before).abs() > tolerance + PRINTED_EV
+        {
+            return unknown(&format!(
+                "the loop ended before NELM, yet its last energy change of {:.1e} eV exceeds EDIFF; it may have been stopped",
+                (last - before).abs()
+            ));
+        }
+        Loop::new(
+            true,
+            format!("it took {count} of {limit} iterations (NELM)"),
+        )
+    }
+
+    fn motion(&self, forces: Option<&[[f64; 3]]>) -> Motion {
+        let limit = self.number("NSW").unwrap_or_default();
+        let method = self.number("IBRION").unwrap_or(-1.0);
+        if matches!(method, 5.0 | 6.0) || (method == 0.0 && limit > 0.0) {
+            return Motion::Snapshots;
+        }
+        if limit < 1.0 || !matches!(method, 1.0 | 2.0 | 3.0) {
+            return Motion::None;
+        }
+        let steps = format!("{} of {limit} ionic steps (NSW)", self.finished_steps);
+        let has_steps_left = (self.finished_steps as f64) < limit;
+        let tolerance = self.number("EDIFFG").unwrap_or_default();
+        let freedom = self.number("ISIF").unwrap_or(2.0);
+        let change = self.step.free_energy_ev.zip(self.previous_energy_ev);
+        let change = change.map(|(last, before)| (last - before).abs());
+        Motion::Relaxation(match (forces, change) {
+            // With `ISIF` from 5 to 7 only the cell moves.
+            (Some(forces), _) if tolerance < 0.0 && !(5.0..=7.0).contains(&freedom) => {
+                let norms = forces.iter().map(|&force| Vector3::from(force).norm());
+                let force = norms.fold(0.0, f64::max);
+                // The stress has a limit too, which shows only in VASP's stopping early.
+                Loop::new(
+                    force <= PRINTED_EV - tolerance && (has_steps_left || freedom < 3.0),
+                    format!(
+                        "after {steps} the largest force is {force:.4} eV/Å (EDIFFG {tolerance})"
+                    ),
+                )
+            }
+            (_, Some(change)) if tolerance > 0.0 => Loop::new(
+                change <= tolerance + PRINTED_EV,
+                format!(
+                    "after {steps} the energy last changed by {change:.1e} eV (EDIFFG {tolerance})"
+                ),
+            ),
+            _ => Loop::new(has_steps_left, format!("it ended after {steps}")),
+        })
+    }
+
+    fn magnetic_moment(&self) -> Option<f64> {
+        let [up, down] = self.step.states.as_slice() else {
+            return None;
+        };
+        let electrons = |spin: &Vec<Vec<[f64; 2]>>| -> f64 {
+            let filled = |bands: &Vec<[f64; 2]>| bands.iter().map(|state| state[1]).sum::<f64>();
+            let points = spin.iter().zip(&self.weights);
+            points.map(|(bands, weight)| weight * filled(bands)).sum()
+        };
+        Some((electrons(up) - electrons(down)) / self.weights.iter().sum::<f64>())
+    }
+
+    fn levels(&self) -> Result<Option<Levels>> {
+        let step = &self.step;
+        if step.states.is_empty() {
+            return Ok(None);
+        }
+        ensure!(
+            self.weights.len() == self.points.len(),
+            "its k-points and their weights differ in number"
+        );
+        let mut all = samples(&self.points, &step.states)?;
+        all.extend(samples(&step.extra_points, &step.extra_states)?);
+        let mut weights = self.weights.clone();
+        weights.resize(all.len(), 0.0);
+        Ok(Some(Levels {
+            samples: all,
+            weights,
+            is_grid: self.is_grid,
+            electrons: self.number("NELECT").context("it states no NELECT")?,
+            has_spinors: self.is_set("LNONCOLLINEAR") || self.is_set("LSORBIT"),
+            fixed_moment: self.number("NUPDOWN").filter(|&moment| moment >= 0.0),
+            fermi_ev: step.fermi_ev,
+        }))
+    }
+}
+
+fn samples(points: &[Point], states: &Table<[f64; 2]>) -> Result<Vec<Sample>> {
+    ensure!(
+        states.iter().all(|spin| spin.len() == points.len()),
+        "its eigenvalues and its k-points differ in number"
+    );
+    let sample = |(index, &point): (usize, &Point)| Sample {
+        point,
+        energies_ev: states
+            .iter()
+            .map(|spin| spin[index].iter().map(|state| state[0]).collect())
+            .collect(),
+    };
+    Ok(points.iter().enumerate().map(sample).collect())
+}

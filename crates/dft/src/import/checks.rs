@@ -1,0 +1,191 @@
+//! The findings about an imported calculation. None gives away a gap that is withheld.
+
+use nalgebra::Vector3;
+use simgate_verifier::{Finding, Status};
+
+use super::files::LogFailure;
+use super::{Filled, Filling};
+use crate::compute::FORCE_LIMIT_EV_PER_A;
+use crate::engine::outcome::{Loop, Motion, Outcome, Overflow};
+use crate::results::{BAND_EDGES, CONVERGENCE_GATE};
+
+pub(crate) const ELECTRONIC: &str = "scf_convergence";
+pub(crate) const IONIC: &str = "ionic_convergence";
+const NO_RESULT: &str = "the output holds no usable result";
+const SHOWN_FAILURES: usize = 10;
+
+pub(super) fn all(
+    outcome: &Outcome,
+    filled: Option<&Filled>,
+    failures: &[LogFailure],
+) -> Vec<Finding> {
+    let mut checks = vec![completeness(outcome)];
+    checks.extend(overflow(outcome));
+    checks.extend([electronic(outcome), ionic(outcome)]);
+    let is_sound = checks.iter().all(|finding| finding.status != Status::Fail);
+    // What VASP or `pw.x` said is the root cause, so it comes first.
+    checks.splice(0..0, errors(failures, is_sound));
+    checks.push(forces(outcome));
+    checks.push(if is_sound {
+        band_edges(filled)
+    } else {
+        Finding::skip(BAND_EDGES, NO_RESULT)
+    });
+    checks.push(
+        Finding::warn(
+            CONVERGENCE_GATE,
+            "one calculation cannot show that its cutoff and k-grid are converged",
+        )
+        .with_fix("for a verified PBE gap, give the structure to `run_verified_workflow`"),
+    );
+    checks
+}
+
+/// In eV/Å. Forces at fixed density mean nothing.
+pub(super) fn max_force(outcome: &Outcome) -> Option<f64> {
+    let forces = outcome.forces_ev_per_a.as_ref();
+    let forces = forces.filter(|_| !outcome.is_fixed_density)?.iter();
+    forces
+        .map(|&force| Vector3::from(force).norm())
+        .reduce(f64::max)
+}
+
+fn completeness(outcome: &Outcome) -> Finding {
+    const CHECK: &str = "output_complete";
+    match &outcome.interruption {
+        Some(cause) => Finding::fail(CHECK, cause)
+            .with_fix("let the calculation run to its end, and import all of its output"),
+        None => Finding::pass(CHECK, "the output is whole"),
+    }
+}
+
+fn overflow(outcome: &Outcome) -> Option<Finding> {
+    const CHECK: &str = "numeric_overflow";
+    Some(match outcome.overflow? {
+        Overflow::Passing => Finding::warn(
+            CHECK,
+            "the energy of an electronic iteration shows an overflow (`****` or `NaN`), from which the loop recovered",
+        )
+        .with_fix("check that a run with a sturdier solver ends in the same state"),
+        Overflow::Lasting => Finding::fail(
+            CHECK,
+            "an overflow (`****` or `NaN`) stands in place of an ionic step's forces, energies or positions",
+        )
+        .with_fix("check the structure for atoms that are too close, and run again with a sturdier solver"),
+    })
+}
+
+/// A log beside a sound result may be that of an earlier try, or show a trouble that passed.
+fn errors(failures: &[LogFailure], is_sound: bool) -> impl Iterator<Item = Finding> {
+    let (status, remark) = if is_sound {
+        (Status::Warn, "; the result itself is whole and converged")
+    } else {
+        (Status::Fail, "")
+    };
+    failures.iter().take(SHOWN_FAILURES).map(move |failure| {
+        Finding::new(
+            "engine_errors",
+            status,
+            format!("{}{remark}", failure.detail),
+        )
+        .with_fix(failure.advice)
+    })
+}
+
+fn electronic(outcome: &Outcome) -> Finding {
+    match &outcome.electronic {
+        Some(end) if outcome.is_fixed_density && end.converged == Some(true) => Finding::skip(
+            ELECTRONIC,
+            "the bands were computed in the density of an earlier run",
+        )
+        .with_fix("import that run too"),
+        Some(end) => ending(
+            ELECTRONIC,
+            "the electronic loop",
+            end,
+            "run again with more iterations, gentler mixing or another eigensolver",
+        ),
+        None => Finding::skip(ELECTRONIC, NO_RESULT),
+    }
+}
+
+fn ionic(outcome: &Outcome) -> Finding {
+    match &outcome.motion {
+        Motion::Relaxation(end) => ending(
+            IONIC,
+            "the relaxation",
+            end,
+            "carry the relaxation on from its last structure",
+        ),
+        Motion::Snapshots => Finding::warn(
+            IONIC,
+            "the run is dynamics or a series of displacements, so the numbers are those of its last snapshot",
+        )
+        .with_fix("import a static run of the structure that is meant"),
+        Motion::None if outcome.levels.is_none() => Finding::skip(IONIC, NO_RESULT),
+        Motion::None => Finding::skip(IONIC, "the run moved no atoms"),
+    }
+}
+
+fn ending(check: &str, subject: &str, end: &Loop, fix: &str) -> Finding {
+    let (status, verb) = match end.converged {
+        Some(true) => return Finding::pass(check, format!("{subject} converged: {}", end.detail)),
+        Some(false) => (Status::Fail, "did not converge"),
+        None => (Status::Warn, "may not have converged"),
+    };
+    let fix = if status == Status::Fail {
+        fix
+    } else {
+        "check the engine's log"
+    };
+    Finding::new(check, status, format!("{subject} {verb}: {}", end.detail)).with_fix(fix)
+}
+
+fn forces(outcome: &Outcome) -> Finding {
+    const CHECK: &str = "forces";
+    let Some(force) = max_force(outcome) else {
+        return Finding::skip(CHECK, "the output holds no self-consistent forces");
+    };
+    let detail = format!(
+        "the largest force on an atom that may move is {force:.3} eV/Å (limit {FORCE_LIMIT_EV_PER_A})"
+    );
+    if force <= FORCE_LIMIT_EV_PER_A {
+        Finding::pass(CHECK, detail)
+    } else {
+        Finding::warn(CHECK, detail).with_fix("relax the structure, or say that it is not relaxed")
+    }
+}
+
+fn band_edges(filled: Option<&Filled>) -> Finding {
+    let Some(filled) = filled else {
+        return Finding::warn(
+            BAND_EDGES,
+            "the output lists no eigenvalues, so there is no gap",
+        )
+        .with_fix("import the run's XML file");
+    };
+    let counted = format!(
+        "electrons were counted into the bands at the run's {} k-points",
+        filled.points
+    );
+    match filled.filling {
+        Filling::Gap(_) => Finding::pass(
+            BAND_EDGES,
+            format!("{counted}; the true edges may lie between them, so the gap is an upper bound"),
+        ),
+        Filling::Metal => Finding::pass(
+            BAND_EDGES,
+            format!("{counted}, and leave a band partly filled: a metal"),
+        ),
+        Filling::NoEmptyBands => Finding::warn(
+            BAND_EDGES,
+            "the run has no empty bands above its electrons, so it cannot show a gap",
+        )
+        .with_fix("run again with more bands (`nbnd` or NBANDS)"),
+        Filling::Excited => Finding::warn(
+            BAND_EDGES,
+            "the fixed moment keeps electrons above empty states of the other spin, so there is no gap to give",
+        )
+        .with_fix("run again with the moment left free"),
+    }
+}
