@@ -25,7 +25,7 @@ pub use requests::{
 };
 pub use results::{
     Bands, Converged, Dossier, Fetched, Imported, Projections, Relaxed, Reply, RunSummary,
-    Verified, Workflow,
+    Verified, Workflow, judge_again,
 };
 pub use runs::Runs;
 pub use settings::Settings;

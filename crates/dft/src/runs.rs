@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use simgate_jail::Lock;
 use simgate_jobs::{Job, JobState, Jobs, Limits, Scheduler};
-use simgate_verifier::{Finding, Run, Status};
+use simgate_verifier::{Claim, ClaimsReport, Finding, Run, Status};
 
 use crate::bridge::Bridge;
 use crate::engine::EngineKind;
@@ -157,6 +157,12 @@ impl Runs {
             self.publish(&run, &state)?;
         }
         Ok(Dossier::new(&self.settings, &run, state, evidence(&run)?))
+    }
+
+    pub fn verify_claims(&self, id: &str, claims: &[Claim]) -> Result<ClaimsReport> {
+        let (run, _lock) = self.lock(id)?;
+        self.settled_state(&run)?;
+        run.verify_claims(claims, Vec::new())
     }
 
     /// The run's latest job, if it has had one.

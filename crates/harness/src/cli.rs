@@ -1,14 +1,16 @@
 //! The command line that every server has.
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{FromArgMatches, Subcommand};
-use serde_json::{Map, Value, json};
-use simgate_jobs::Scheduler;
-use simgate_verifier::{Finding, Verdict};
+use serde_json::json;
+use simgate_jail::JailedPath;
+use simgate_verifier::{Finding, Run, Verdict};
 
+use crate::config::Config;
 use crate::{Server, Session, mcp, print};
 
 /// For a server with no subcommands of its own.
@@ -29,8 +31,13 @@ enum Command<Own: Subcommand> {
     Demo,
     /// Show what is installed, what is missing and how to get it
     Doctor,
-    /// Print the `mcpServers` entry for an MCP client
-    Config,
+    /// Print this server's entry for an MCP client
+    Config(Config),
+    /// Check a run's files against its record, and derive its verdict again, offline
+    Audit {
+        /// The run's folder, which holds `record.json`
+        folder: PathBuf,
+    },
     #[command(flatten)]
     Job(simgate_jobs::Subcommand),
     #[command(flatten)]
@@ -69,7 +76,8 @@ fn execute<S: Server>(command: Command<S::Command>) -> Result<()> {
         Command::Call { tool, arguments } => call(&Session::<S>::open()?, &tool, arguments),
         Command::Demo => S::demo(&Session::open()?).map(|result| print(format_args!("{result:#}"))),
         Command::Doctor => doctor(&Session::<S>::open()?),
-        Command::Config => config(Session::<S>::open()?.server()),
+        Command::Config(config) => config.print(Session::<S>::open()?.server()),
+        Command::Audit { folder } => audit::<S>(&folder),
         Command::Job(command) => command.run(S::work),
         Command::Own(command) => S::command(command),
     }
@@ -123,24 +131,12 @@ fn doctor<S: Server>(session: &Session<S>) -> Result<()> {
     Ok(())
 }
 
-fn config<S: Server>(server: &S) -> Result<()> {
-    let program = std::env::current_exe().context("cannot find the server's own program")?;
-    let variables: Map<String, Value> = server
-        .variables()
-        .into_iter()
-        .map(|(name, value)| (name.to_owned(), value))
-        .chain(
-            server
-                .scheduler()
-                .map_or(&[][..], Scheduler::variables)
-                .to_vec(),
-        )
-        .map(|(name, value)| (name, value.into()))
-        .collect();
-    let entry = json!({ "command": program.to_string_lossy(), "args": [], "env": variables });
-    print(format_args!(
-        "{:#}",
-        json!({ "mcpServers": { S::CONFIG_KEY: entry } })
-    ));
+fn audit<S: Server>(folder: &Path) -> Result<()> {
+    let audit = Run::at(JailedPath::root(folder)?).audit(S::judge_again)?;
+    print(format_args!("{:#}", json!(audit)));
+    ensure!(
+        audit.intact,
+        "the files do not bear out the record; see the checks that fail"
+    );
     Ok(())
 }

@@ -8,6 +8,7 @@ mod arguments;
 mod bound;
 mod call;
 mod cli;
+mod config;
 mod consent;
 mod mcp;
 mod schema;
@@ -20,7 +21,7 @@ use serde_json::{Map, Value};
 use simgate_gate::Modes;
 use simgate_jail::JailedPath;
 use simgate_jobs::{Scheduler, Worker};
-use simgate_verifier::Finding;
+use simgate_verifier::{Finding, Run};
 
 pub use call::Call;
 pub use cli::{NoCommands, run};
@@ -59,6 +60,11 @@ pub trait Server: Sized + Send + Sync + 'static {
 
     /// What is found and what is missing. A `fail` makes `doctor` exit non-zero.
     fn doctor(&self) -> Vec<Finding>;
+
+    /// For `audit`: those findings about a sealed run that can be made anew from its files.
+    fn judge_again(_run: &Run) -> Result<Vec<Finding>> {
+        Ok(Vec::new())
+    }
 
     /// Runs the main job on a built-in example through [`Session::call`]; the result is printed.
     fn demo(session: &Session<Self>) -> Result<Value>;

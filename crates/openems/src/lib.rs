@@ -24,7 +24,7 @@ pub use model::{
     ShapeDefinition, Substrate, Template,
 };
 pub use pictures::{Drawn, Plot};
-pub use results::{Comparison, Excerpt, MeshPreview, Results, Shown};
+pub use results::{Comparison, Excerpt, MeshPreview, Results, Shown, judge_again};
 pub use review::Review;
 pub use runs::{FarFieldRequest, FarFieldResults, Runner, Task, check_engine};
 pub use scene::{Axis, Band, Boundary, FarFieldSettings, FdtdSettings, MeshSettings, Method};

@@ -16,6 +16,7 @@
 
 mod page;
 mod plot;
+pub mod record;
 mod spreadsheet;
 
 pub use page::{Cell, Page, Picture};

@@ -1,5 +1,7 @@
 //! The named values that a run's record holds.
 
+use std::fmt;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +18,7 @@ pub struct Quantity {
     pub standing: Standing,
     /// The file in the run's folder that holds the value.
     pub file: String,
-    /// Where in that file: a JSON pointer, or a column and row.
+    /// Where in that file: a JSON pointer, or a column and a row from 0, as in `real, row 7`.
     pub field: String,
 }
 
@@ -32,6 +34,15 @@ pub enum QuantityValue {
 pub enum Standing {
     Final,
     Provisional,
+}
+
+impl fmt::Display for QuantityValue {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => write!(formatter, "{number:?}"),
+            Self::Label(label) => formatter.write_str(label),
+        }
+    }
 }
 
 impl Quantity {

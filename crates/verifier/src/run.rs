@@ -2,14 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::{Timestamp, ZonedDateTime};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use simgate_jail::JailedPath;
 
-use crate::{Finding, Judgement, Quantity, Standing, Verdict, sha256_of_file};
+use crate::{Finding, Judgement, Quantity, Standing, Verdict, sha256, sha256_of_file};
 
-const RECORD_FILE: &str = "record.json";
+pub(crate) const RECORD_FILE: &str = "record.json";
+/// The digest of the record's other fields, as JSON with no spacing.
+const OWN_DIGEST: &str = "record_sha256";
 const FORMAT_VERSION: u32 = 1;
 const MAX_RECORD_BYTES: u64 = 64 << 20;
 /// As in the original matmcp's run ids.
@@ -42,6 +45,9 @@ pub struct Record {
     pub quantities: Vec<Quantity>,
     /// The SHA-256 of every other file of the run, by its path in the folder.
     pub manifest: BTreeMap<String, String>,
+    /// Whether the file no longer matches its own digest.
+    #[serde(skip)]
+    is_altered: bool,
 }
 
 impl Run {
@@ -75,6 +81,11 @@ impl Run {
             "there is no such id in `{parent}`; use one that a tool returned: {id:?}"
         );
         Ok(Self { folder })
+    }
+
+    /// The run in `folder`, wherever that has been moved or copied to.
+    pub fn at(folder: JailedPath) -> Self {
+        Self { folder }
     }
 
     pub fn id(&self) -> &str {
@@ -133,20 +144,37 @@ impl Run {
             judgement,
             quantities,
             manifest,
+            is_altered: false,
         };
-        self.folder.child(RECORD_FILE)?.write_json(&record)?;
+        let mut stored = serde_json::to_value(&record)?;
+        stored[OWN_DIGEST] = sha256(stored.to_string()).into();
+        self.folder.child(RECORD_FILE)?.write_json(&stored)?;
         Ok(record)
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.folder
+            .child(RECORD_FILE)
+            .is_ok_and(|file| file.is_file())
     }
 
     /// The record, or `None` while the run is not sealed.
     pub fn record(&self) -> Result<Option<Record>> {
         let file = self.folder.child(RECORD_FILE)?;
-        file.is_file()
-            .then(|| file.read_stored(MAX_RECORD_BYTES, FORMAT_VERSION))
-            .transpose()
+        if !file.is_file() {
+            return Ok(None);
+        }
+        let mut stored: Value = file.read_stored(MAX_RECORD_BYTES, FORMAT_VERSION)?;
+        let digest = (stored.as_object_mut()).and_then(|fields| fields.shift_remove(OWN_DIGEST));
+        let record = Record::deserialize(&stored)
+            .with_context(|| format!("`{file}` is not a run's record; restore it"))?;
+        Ok(Some(Record {
+            is_altered: digest != Some(sha256(stored.to_string()).into()),
+            ..record
+        }))
     }
 
-    /// Whether every file in the manifest is still as it was sealed.
+    /// Whether the record, and every file in its manifest, is still as it was sealed.
     pub fn check_evidence(&self, record: &Record) -> Finding {
         let intact = |name: &str, digest: &str| {
             self.folder
@@ -159,6 +187,7 @@ impl Run {
             .iter()
             .filter(|(name, digest)| !intact(name, digest))
             .map(|(name, _)| name.as_str())
+            .chain(record.is_altered.then_some(RECORD_FILE))
             .collect();
         if altered.is_empty() {
             Finding::pass(

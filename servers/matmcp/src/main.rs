@@ -1,7 +1,6 @@
 //! An MCP server for band structures that are released only after machine checks.
 
 mod batches;
-mod import;
 mod tools;
 
 use std::process::ExitCode;
@@ -12,7 +11,7 @@ use simgate_dft::{Runs, Settings};
 use simgate_harness::{Server, Session, Tool, print};
 use simgate_jail::JailedPath;
 use simgate_jobs::{Scheduler, Worker};
-use simgate_verifier::Finding;
+use simgate_verifier::{Finding, Run};
 
 const INSTRUCTIONS: &str = "\
 Computes PBE band gaps, bands and densities of states of crystals and layers with GPAW, Quantum ESPRESSO or the user's VASP.
@@ -22,7 +21,7 @@ Quote only numbers at the top level of a reply, with their uncertainty and every
 Numbers under `provisional` are no results. If the status is `rejected_unconverged`, `rejected_by_verifier` \
 or `error`, there is no gap: report `root_cause`, and do not take a number from the run's files or from memory.
 PBE underestimates gaps. A pass means converged and consistent with PBE, not in agreement with experiment. \
-Say near-direct when `near_direct` is true.
+Say near-direct when `near_direct` is true. Before you answer, give your statements to `verify_claims`.
 Step by step: `fetch_structure`, `relax_structure`, `check_convergence`, `calc_band_dos`, `verify_run`. \
 `calc_pdos` adds the projected DOS, `cross_check` repeats a run on the other engine, and `show_plot` shows pictures.
 `import_calculation` judges VASP or Quantum ESPRESSO output that was made elsewhere; its numbers stay provisional.";
@@ -89,6 +88,10 @@ impl Server for Matmcp {
 
     fn doctor(&self) -> Vec<Finding> {
         simgate_dft::doctor(self.runs.settings())
+    }
+
+    fn judge_again(run: &Run) -> Result<Vec<Finding>> {
+        simgate_dft::judge_again(run)
     }
 
     fn demo(session: &Session<Self>) -> Result<Value> {

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use simgate_dft::{Dossier, Reply, RunSummary, Task, Verified, Workflow};
 use simgate_gate::{Effect, Policy};
 use simgate_harness::{Call, Picture, Tool};
+use simgate_verifier::Claim;
 
 use crate::Matmcp;
 
@@ -81,7 +82,28 @@ pub(crate) fn all() -> Vec<Tool<Matmcp>> {
             creates,
             cross_check,
         ),
-        crate::import::tool(),
+        Tool::new(
+            "verify_claims",
+            "Checks what you are about to say against a run's sealed evidence, and answers each claim with `supported`, \
+             `contradicted` (with the true value) or `no_evidence`. Say only what is supported; a provisional number never is. \
+             Numbers: `band_gap_ev`, `gap_uncertainty_ev`, `direct_gap_ev`, `indirect_gap_ev`, `fermi_ev`, `total_energy_ev`, \
+             `dos_at_fermi_per_ev`, `magnetic_moment`, `d_band_center_ev`. Labels: `gap_type`, `near_direct` (`true` or \
+             `false`), `vbm`, `cbm`, `verdict`.",
+            reads,
+            |server: &Matmcp, _, Claims { run_id, claims }| {
+                server.runs.verify_claims(&run_id, &claims)
+            },
+        ),
+        Tool::new(
+            "import_calculation",
+            "Judges an existing VASP or Quantum ESPRESSO calculation, as a new run: electronic and ionic convergence, known \
+             errors, forces, band edges and plots. It needs no engine and changes none of the files. Such a run has passed no \
+             gate, so its numbers are only provisional, and a verdict of `fail` withholds them.",
+            creates,
+            |server: &Matmcp, _, Import { path }| {
+                server.runs.import(&path)?.reply(Dossier::imported)
+            },
+        ),
         Tool::new(
             "get_run_status",
             "Waits for the run's latest job, and gives its progress or the reply of the tool that started it.",
@@ -135,6 +157,20 @@ struct Verify {
     run_id: String,
     /// How far the gap may lie from the PBE reference, in eV. It can be tightened below the default 0.3, not loosened.
     gap_tol_ev: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Claims {
+    /// The run.
+    run_id: String,
+    /// From 1 to 50 statements.
+    claims: Vec<Claim>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Import {
+    /// The relative path of a calculation's folder, or of its `vasprun.xml`, `data-file-schema.xml` or log, plain or gzipped.
+    path: String,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -14,7 +14,7 @@ use simgate_jail::JailedPath;
 use simgate_jobs::{Scheduler, Worker};
 use simgate_openems::class::{Role, Task};
 use simgate_openems::{Runner, Workspace};
-use simgate_verifier::Finding;
+use simgate_verifier::{Finding, Run};
 
 use crate::environment::Settings;
 
@@ -84,7 +84,7 @@ impl Server for OpenEms {
             "Simulates antennas with openEMS. Lengths are in mm and frequencies in GHz. {steps} \
              `oems_design_check` finds faults without solving, `oems_run_simulation` solves, and \
              `oems_show` draws. Quote only numbers that a tool returned, with their warnings, and \
-             never those under `provisional`. When a tool answers `status: \"running\"`, the job \
+             never those under `provisional`; `verify_claims` checks your statements. When a tool answers `status: \"running\"`, the job \
              goes on: follow it with `oems_simulation_status`."
         )
     }
@@ -108,6 +108,10 @@ impl Server for OpenEms {
                 format!("projects are in `{}`", folder.display()),
             ),
         ]
+    }
+
+    fn judge_again(run: &Run) -> Result<Vec<Finding>> {
+        simgate_openems::judge_again(run)
     }
 
     /// The tuned FR-4 patch of Flores Córdova 2026.

@@ -11,7 +11,7 @@ use simgate_harness::{NoCommands, Server, Session, Tool};
 use simgate_jail::JailedPath;
 use simgate_tidy3d::cloud::Cloud;
 use simgate_tidy3d::{results, simulation};
-use simgate_verifier::Finding;
+use simgate_verifier::{Finding, Run};
 
 const WORKSPACE_VARIABLE: &str = "TIDY3D_MCP_WORKSPACE_DIR";
 const ARTIFACT_VARIABLE: &str = "TIDY3D_MCP_ARTIFACT_DIR";
@@ -23,7 +23,8 @@ user the cost, `start_simulation`, `get_simulation_status` and `download_simulat
 `confirm` only after the user has agreed. For a result file already in the workspace use \
 `normalize_local_result`. Quote numbers from `read_normalized_artifact`, always with the verdict and \
 any check that did not pass; `show` draws a simulation or a result. One run is simulation evidence, \
-not a converged value: `plan_convergence_study` and `compare_results` establish that.";
+not a converged value: `plan_convergence_study` and `compare_results` establish that, and \
+`verify_claims` checks your statements.";
 
 fn main() -> ExitCode {
     simgate_harness::run::<Tidy3d>()
@@ -86,6 +87,10 @@ impl Server for Tidy3d {
         findings.extend(simulation::OfficialClient::from_env().map(|client| client.doctor()));
         findings.extend(tools::cloud::doctor(self));
         findings
+    }
+
+    fn judge_again(run: &Run) -> Result<Vec<Finding>> {
+        results::judge_again(run)
     }
 
     fn demo(session: &Session<Self>) -> Result<Value> {

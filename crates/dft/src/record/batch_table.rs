@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 use simgate_jail::JailedPath;
+use simgate_report::record::{INDEX_FILE, page_name};
 use simgate_report::{Cell, Page, spreadsheet_text};
 
-use super::index::INDEX_FILE;
 use super::line::{COLUMNS, Line};
-use super::page_name;
 
 /// The CSV file and the page.
 pub(crate) fn batch_files(runs: &JailedPath, id: &str) -> Result<[JailedPath; 2]> {

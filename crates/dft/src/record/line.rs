@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simgate_jail::JailedPath;
 use simgate_report::Cell;
+use simgate_report::record::page_name;
 use simgate_verifier::Verdict;
 
-use super::{or_blank, page_name, published};
+use super::{or_blank, published};
 
 pub(super) const COLUMNS: [&str; 8] = [
     "Run",

@@ -1,7 +1,6 @@
-//! The pages for a browser: `index.html` in the runs' folder, and `<run id>.html` for each run.
+//! The record pages of runs and batches.
 //!
 //! They are made from a run's published files, so they can show nothing that the gate withheld.
-//! They lie outside the runs' own folders, which are sealed.
 
 mod batch_table;
 mod index;
@@ -12,6 +11,7 @@ use anyhow::Result;
 use serde_json::Value;
 use simgate_jail::JailedPath;
 use simgate_report::Cell;
+use simgate_report::record::page_name;
 use simgate_verifier::Run;
 
 pub(crate) use batch_table::{batch_files, write_batch_table};
@@ -29,10 +29,6 @@ pub(crate) fn write_run_page(settings: &Settings, run: &Run) -> Result<()> {
 
 pub(crate) fn page_file(settings: &Settings, run: &Run) -> Result<JailedPath> {
     settings.runs().child(&page_name(run.id()))
-}
-
-fn page_name(run_id: &str) -> String {
-    format!("{run_id}.html")
 }
 
 /// A result file of a run, or null if it has none that can be read.

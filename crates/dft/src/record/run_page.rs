@@ -1,11 +1,11 @@
 //! The page of one run.
 
 use anyhow::Result;
+use serde::Deserialize;
 use serde_json::Value;
 use simgate_jail::JailedPath;
 use simgate_report::{Cell, Page, Picture};
 
-use super::index::INDEX_FILE;
 use super::{measure, or_blank, published, text};
 use crate::results::IMPORT_FILE;
 
@@ -48,10 +48,8 @@ pub(super) fn page(folder: &JailedPath) -> Result<Page> {
     let import = read(IMPORT_FILE);
     // A log names no atoms.
     let formula = summary["formula"].as_str().filter(|name| !name.is_empty());
-    let mut page = Page::new(formula.unwrap_or(text(&summary["query"])))
-        .byline(Cell::status(text(&summary["status"])))
-        .byline(folder.name())
-        .byline(Cell::link("All runs", INDEX_FILE));
+    let title = formula.unwrap_or(text(&summary["query"]));
+    let mut page = Page::of_run(title, text(&summary["status"]), folder.name());
     page = if summary["standing"] == "final" {
         page.facts(
             "Result",
@@ -65,13 +63,7 @@ pub(super) fn page(folder: &JailedPath) -> Result<Page> {
     } else {
         page.notice("No result", why_no_result(&summary))
     };
-    let [results, calculations] = files(folder)?;
-    Ok(page
-        .table(
-            "Checks",
-            &["Check", "Status", "Detail", "What to do"],
-            items(&read("verify.json")["checks"]).map(check),
-        )
+    page.checks(&Vec::deserialize(&read("verify.json")["checks"]).unwrap_or_default())
         .pictures(
             "Convergence",
             picture(&(
@@ -95,12 +87,7 @@ pub(super) fn page(folder: &JailedPath) -> Result<Page> {
             known(structure(&read("fetch.json"), &read("relax.json"))),
         )
         .facts("Imported calculation", known(origin(&import)))
-        .table("Files", &["File", "Size"], results)
-        .folded_table(
-            "Engine inputs, logs and other intermediate files",
-            &["File", "Size"],
-            calculations,
-        ))
+        .files(folder)
 }
 
 fn why_no_result(summary: &Value) -> &str {
@@ -247,16 +234,6 @@ fn structure(fetched: &Value, relaxed: &Value) -> Vec<Fact> {
     ]
 }
 
-fn check(finding: &Value) -> Vec<Cell> {
-    let field = |name: &str| text(&finding[name]);
-    vec![
-        field("check").into(),
-        Cell::status(field("status")),
-        field("detail").into(),
-        field("fix").into(),
-    ]
-}
-
 /// Only changes are shown, since a rung's own gap is no result.
 fn steps<'a>(ladder: &'a str, rungs: &'a Value) -> impl Iterator<Item = Vec<Cell>> {
     items(rungs)
@@ -288,21 +265,4 @@ fn attempt(attempt: &Value) -> Vec<Cell> {
         yes_or_no(&attempt["params_converged"]),
         remarks.join("; ").into(),
     ]
-}
-
-/// The rows of the files at the top of the run's folder, and of those further down.
-fn files(folder: &JailedPath) -> Result<[Vec<Vec<Cell>>; 2]> {
-    let (mut top, mut deeper) = (Vec::new(), Vec::new());
-    for (name, file) in folder.list_files()? {
-        let rows = if name.contains('/') {
-            &mut deeper
-        } else {
-            &mut top
-        };
-        rows.push(vec![
-            Cell::link(name, &file.path.relative()),
-            Cell::number(format!("{:.1} kB", file.bytes as f64 / 1e3)),
-        ]);
-    }
-    Ok([top, deeper])
 }

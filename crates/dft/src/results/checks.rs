@@ -2,8 +2,9 @@
 //!
 //! No finding gives away the gap, since findings are shown when it is withheld.
 
+use anyhow::Result;
 use simgate_bands::{Gap, GapKind};
-use simgate_verifier::{Finding, Judgement, Status};
+use simgate_verifier::{Finding, Judgement, Run, Status};
 
 use super::doubts;
 use crate::compute::{
@@ -19,6 +20,11 @@ pub(crate) const REFERENCE_TOLERANCE_EV: f64 = 0.3;
 /// A mismatch of up to this many tolerances only warns.
 const WARNING_REACH: f64 = 1.5;
 pub(super) const ENGINE_TOLERANCE_EV: f64 = 0.05;
+
+/// Every finding about a run, made anew from its stored energies and forces.
+pub fn judge_again(run: &Run) -> Result<Vec<Finding>> {
+    Ok(judge(&State::load(run)?, None).checks().to_vec())
+}
 
 /// `evidence` says whether the run's files are as they were sealed.
 pub(super) fn judge(state: &State, evidence: Option<Finding>) -> Judgement {

@@ -9,6 +9,7 @@ mod imported;
 mod publish;
 mod replies;
 
+pub use checks::judge_again;
 pub(crate) use checks::{BAND_EDGES, CONVERGENCE_GATE, MAX_DRIFT_ANGSTROM, REFERENCE_TOLERANCE_EV};
 pub(crate) use dossier::Standing;
 pub use dossier::{Dossier, RunSummary};

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use simgate_verifier::{Engine, Quantity, Run};
 
 use super::dossier::{Dossier, Standing};
@@ -27,6 +27,22 @@ const GATED_FILES: [&str; 13] = [
     "verify.json",
     "workflow_result.json",
     "status.json",
+];
+
+/// The name, the field in `summary.json` and the unit of what can be claimed. The gap comes first.
+const QUANTITIES: [(&str, &str, &str); 12] = [
+    ("band_gap_ev", "/band_gap_ev", "eV"),
+    ("gap_uncertainty_ev", "/gap_uncertainty_ev", "eV"),
+    ("gap_type", "/gap_type", ""),
+    ("near_direct", "/near_direct", ""),
+    ("direct_gap_ev", "/direct_gap_ev", "eV"),
+    ("indirect_gap_ev", "/indirect_gap_ev", "eV"),
+    ("vbm", "/vbm/label", ""),
+    ("cbm", "/cbm/label", ""),
+    ("fermi_ev", "/fermi_ev", "eV"),
+    ("total_energy_ev", "/total_energy_ev", "eV"),
+    ("dos_at_fermi_per_ev", "/dos_at_fermi_per_ev", "1/eV"),
+    ("magnetic_moment", "/magnetic_moment", "µB"),
 ];
 
 #[derive(Serialize)]
@@ -180,38 +196,20 @@ fn quantities(dossier: &Dossier) -> Result<Vec<Quantity>> {
         (None, Some(values)) => (values, "/provisional"),
         (None, None) => return Ok(Vec::new()),
     };
-    let gap = Quantity::number("band_gap_ev", values.band_gap_ev, "eV");
-    let mut quantities = vec![
-        values
-            .gap_uncertainty_ev
-            .map_or(gap.clone(), |uncertainty| gap.with_uncertainty(uncertainty)),
-        Quantity::label(
-            "gap_type",
-            json!(values.gap_type).as_str().unwrap_or_default(),
-        ),
-    ];
-    let numbers = [
-        ("direct_gap_ev", values.direct_gap_ev, "eV"),
-        ("indirect_gap_ev", values.indirect_gap_ev, "eV"),
-        ("fermi_ev", Some(values.fermi_ev), "eV"),
-        ("total_energy_ev", Some(values.total_energy_ev), "eV"),
-        (
-            "dos_at_fermi_per_ev",
-            Some(values.dos_at_fermi_per_ev),
-            "1/eV",
-        ),
-        ("magnetic_moment", values.magnetic_moment, "µB"),
-    ];
-    quantities.extend(
-        numbers
-            .into_iter()
-            .filter_map(|(name, value, unit)| Some(Quantity::number(name, value?, unit))),
-    );
-    let locate = |quantity: Quantity| {
-        let field = format!("{prefix}/{}", quantity.name);
-        quantity.found_in("summary.json", field)
+    let values = json!(values);
+    let found = |&(name, field, unit): &(&str, &str, &str)| {
+        let quantity = match values.pointer(field)? {
+            Value::Number(number) => Quantity::number(name, number.as_f64()?, unit),
+            Value::String(label) => Quantity::label(name, label),
+            Value::Bool(holds) => Quantity::label(name, holds.to_string()),
+            _ => return None,
+        };
+        Some(quantity.found_in("summary.json", format!("{prefix}{field}")))
     };
-    let mut quantities: Vec<_> = quantities.into_iter().map(locate).collect();
+    let mut quantities: Vec<_> = QUANTITIES.iter().filter_map(found).collect();
+    if let Some(gap) = quantities.first_mut() {
+        gap.uncertainty = values["gap_uncertainty_ev"].as_f64();
+    }
     if let Some(centre) = dossier
         .state
         .projected

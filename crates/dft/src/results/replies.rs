@@ -93,25 +93,25 @@ pub struct Bands {
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(super) struct BandValues {
-    pub(super) band_gap_ev: f64,
+    band_gap_ev: f64,
     /// From the cutoff, the k-grid and the search for the edges; PBE's own error is far larger.
-    pub(super) gap_uncertainty_ev: Option<f64>,
-    pub(super) gap_type: GapType,
-    pub(super) direct_gap_ev: Option<f64>,
-    pub(super) indirect_gap_ev: Option<f64>,
+    gap_uncertainty_ev: Option<f64>,
+    gap_type: GapType,
+    direct_gap_ev: Option<f64>,
+    indirect_gap_ev: Option<f64>,
     /// The direct and indirect gaps are too close to tell apart.
     near_direct: bool,
     character_certain: bool,
     vbm: Option<BandEdge>,
     cbm: Option<BandEdge>,
-    pub(super) fermi_ev: f64,
+    fermi_ev: f64,
     /// The zero of the plots and tables.
     energy_zero_ev: f64,
-    pub(super) total_energy_ev: f64,
-    pub(super) dos_at_fermi_per_ev: f64,
+    total_energy_ev: f64,
+    dos_at_fermi_per_ev: f64,
     /// Of the cell, in Bohr magnetons.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) magnetic_moment: Option<f64>,
+    magnetic_moment: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     metallic_evidence: Option<&'static str>,
     band_path: String,

@@ -58,3 +58,47 @@ fn doctor_fails_until_all_is_found_and_demo_and_config_print_json() {
     );
     assert_eq!(entry["env"], json!({ "TOY_WORKSPACE": workspace }));
 }
+
+#[test]
+fn config_speaks_each_clients_format_and_keeps_a_path_as_text() {
+    let mut toy = Toy::new();
+    let workspace = toy.folder().join(r#"año "x" \ $HOME"#);
+    toy.launch = toy
+        .launch
+        .env("TOY_WORKSPACE", &workspace)
+        .env("WSL_DISTRO_NAME", "Debian");
+    for (client, key) in [
+        ("claude-code", "mcpServers"),
+        ("claude-desktop", "mcpServers"),
+        ("codex", "mcp_servers"),
+        ("cursor", "mcpServers"),
+        ("vscode", "servers"),
+        ("gemini", "mcpServers"),
+        ("Kimi", "mcpServers"),
+    ] {
+        let text = run(&toy, &["config", "--client", client]).1;
+        let settings: Value = match client {
+            "codex" => toml::from_str(&text).unwrap(),
+            _ => serde_json::from_str(&text).unwrap(),
+        };
+        assert_eq!(
+            settings[key]["toy"]["env"]["TOY_WORKSPACE"],
+            json!(workspace),
+            "{client}"
+        );
+    }
+    assert!(!run(&toy, &["config", "--client", "other"]).0);
+
+    // What follows `--exec` is what WSL runs, with none of the client's variables.
+    let entry = run_for_json(&toy, &["config", "--wsl"]).1["mcpServers"]["toy"].take();
+    let words: Vec<String> = serde_json::from_value(entry["args"].clone()).unwrap();
+    assert_eq!(entry["command"], "wsl.exe");
+    assert_eq!(words[..3], ["--distribution", "Debian", "--exec"]);
+    let mut inside = std::process::Command::new(&words[3]);
+    let output = inside
+        .env_clear()
+        .args(&words[4..])
+        .args(["call", "echo"])
+        .output();
+    assert!(output.unwrap().status.success() && workspace.join("_logs").is_dir());
+}

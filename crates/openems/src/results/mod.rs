@@ -5,6 +5,7 @@
 mod measurement;
 mod outcome;
 mod preview;
+mod record;
 mod report;
 mod shown;
 mod summary;
@@ -15,7 +16,9 @@ use num_complex::Complex64;
 pub use self::measurement::Comparison;
 pub(crate) use self::measurement::Measurement;
 pub(crate) use self::outcome::Outcome;
+pub use self::outcome::judge_again;
 pub use self::preview::MeshPreview;
+pub(crate) use self::record::write_page;
 pub(crate) use self::shown::is_result_file;
 pub use self::shown::{Results, Shown};
 pub(crate) use self::summary::{Figures, Summary};

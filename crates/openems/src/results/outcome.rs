@@ -10,7 +10,7 @@ use simgate_jail::JailedPath;
 use simgate_verifier::{Engine, Finding, Judgement, Run};
 
 use super::summary::{FORMAT_VERSION, Figures, SUMMARY_FILE, Summary};
-use super::{Curve, MAX_FILE_BYTES, Pattern, preview, tables};
+use super::{Curve, MAX_FILE_BYTES, Pattern, preview, tables, write_page};
 use crate::mesh::Mesh;
 use crate::review::sort_by_gravity;
 use crate::runs::digest_of;
@@ -133,6 +133,7 @@ impl Outcome<'_> {
             version: self.engine_version.to_owned(),
         };
         run.seal(engine, judgement, quantities)?;
+        write_page(run, self.project, Vec::new())?;
         Ok(summary)
     }
 
@@ -158,6 +159,15 @@ impl Outcome<'_> {
     pub(crate) fn stored_solution(run: &Run) -> Result<Solution> {
         load(&run.folder().child(SOLUTION_FILE)?)
     }
+}
+
+/// The checks of a run's result, made anew from its stored spectra and patterns. The review
+/// depends on the machine's memory and the decay on the raw data, so neither is among them.
+pub fn judge_again(run: &Run) -> Result<Vec<Finding>> {
+    if !run.folder().child(SOLUTION_FILE)?.is_file() {
+        return Ok(Vec::new());
+    }
+    Ok(Outcome::stored_solution(run)?.result_checks(&Outcome::stored_scene(run)?))
 }
 
 fn write_tables(folder: &JailedPath, scene: &Scene, solution: &Solution) -> Result<()> {

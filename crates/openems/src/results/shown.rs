@@ -1,15 +1,16 @@
 //! `results/`, and each tag's folder in it: a copy of the latest run, with its pictures.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simgate_jail::JailedPath;
+use simgate_report::{Picture, record};
 use simgate_verifier::{Finding, Run, Verdict};
 
 use super::preview::{MESH_INFO_FILE, MODEL_XML_FILE};
 use super::summary::{SUMMARY_FILE, Summary};
 use super::tables::S_PARAMETERS_FILE;
-use super::{Curve, Excerpt, Pattern, Table};
+use super::{Curve, Excerpt, Figures, Pattern, Table, write_page};
 use crate::pictures::charts;
 use crate::review::sort_by_gravity;
 use crate::runs::{SolvedScene, digest_of};
@@ -33,6 +34,8 @@ pub struct Results {
     convergence_checked: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) convergence: Option<Convergence>,
+    /// The run's page, for a browser.
+    record_html: Option<String>,
     folder: String,
     pub(super) files: Vec<String>,
 }
@@ -103,7 +106,10 @@ impl Shown<'_> {
         }
         sort_by_gravity(&mut summary.checks);
         summary.verdict = Verdict::of(&summary.checks);
+        let page = |id: &String| self.project.runs()?.child(&record::page_name(id));
+        let page = summary.run_id.as_ref().map(page).transpose()?;
         Ok(Results {
+            record_html: page.map(|file| file.absolute().display().to_string()),
             summary,
             convergence_checked: convergence.is_some(),
             convergence,
@@ -157,21 +163,47 @@ impl Shown<'_> {
             }
         }
         if let Some(figures) = &summary.figures {
-            let (name, curve) = (self.project.name(), Curve::read(&self.folder)?);
-            let reflection =
-                charts::reflection(name, &curve, figures, self.s_parameters()?.as_ref())?;
-            self.folder.child("s11.png")?.write(reflection.png()?)?;
-            self.folder
-                .child("zin.png")?
-                .write(charts::impedance(name, &curve, figures).png()?)?;
-            for pattern in Pattern::read_all(&self.folder)? {
-                let file = self
-                    .folder
-                    .child(&format!("pattern_{}GHz.png", pattern.label))?;
-                file.write(charts::pattern(name, &pattern).png()?)?;
-            }
+            write_page(run, self.project.name(), self.draw_all(figures)?)?;
         }
         self.folder.child(SUMMARY_FILE)?.write_json(summary)
+    }
+
+    fn draw_all(&self, figures: &Figures) -> Result<Vec<Picture>> {
+        let (name, curve) = (self.project.name(), &Curve::read(&self.folder)?);
+        let save = |file: &str, caption: &str, png: Vec<u8>| {
+            self.folder.child(file)?.write(&png)?;
+            anyhow::Ok(Picture::embedded(caption, &png))
+        };
+        let curves = || {
+            let reflection =
+                charts::reflection(name, curve, figures, self.s_parameters()?.as_ref())?;
+            anyhow::Ok([
+                save("s11.png", "Reflection", reflection.png()?)?,
+                save(
+                    "zin.png",
+                    "Input impedance",
+                    charts::impedance(name, curve, figures).png()?,
+                )?,
+            ])
+        };
+        let pattern = |pattern: &Pattern| {
+            let (label, png) = (&pattern.label, charts::pattern(name, pattern).png()?);
+            save(
+                &format!("pattern_{label}GHz.png"),
+                &format!("Directivity at {label} GHz"),
+                png,
+            )
+        };
+        // Drawing is most of the server's own part of a short run.
+        std::thread::scope(|scope| {
+            let curves = scope.spawn(curves);
+            let patterns = Pattern::read_all(&self.folder)?;
+            let patterns: Vec<_> = patterns.iter().map(pattern).collect::<Result<_>>()?;
+            let curves = curves
+                .join()
+                .map_err(|_| anyhow!("cannot draw the curves"))??;
+            Ok(curves.into_iter().chain(patterns).collect())
+        })
     }
 
     fn summary(&self) -> Result<Summary> {

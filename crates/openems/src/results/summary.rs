@@ -137,7 +137,42 @@ impl Figures {
             quantity("zin_re_ohm", zin_at_fres_ohm[0], "ohm", "zin_at_fres_ohm/0"),
             quantity("zin_im_ohm", zin_at_fres_ohm[1], "ohm", "zin_at_fres_ohm/1"),
         ];
-        all.extend(bw_10db.map(|it| quantity("bw_mhz", it.bw_mhz, "MHz", "bw_10db/bw_mhz")));
+        for band in bw_10db.iter() {
+            let widths = [
+                ("bw_mhz", band.bw_mhz, "MHz"),
+                ("fbw_pct", band.fbw_pct, "%"),
+                ("f_low_ghz", band.f_low_ghz, "GHz"),
+                ("f_high_ghz", band.f_high_ghz, "GHz"),
+            ];
+            all.extend(
+                widths.map(|(key, value, unit)| {
+                    quantity(key, value, unit, &format!("bw_10db/{key}"))
+                }),
+            );
+        }
+        for (index, other) in self.resonances.iter().enumerate() {
+            for (stem, key, value, unit) in [
+                ("f_res", "f_res_ghz", other.f_res_ghz, "GHz"),
+                ("s11_min", "s11_min_db", other.s11_min_db, "dB"),
+            ] {
+                let name = format!("{stem}_{}_{}", index + 1, unit.to_lowercase());
+                all.push(quantity(
+                    &name,
+                    value,
+                    unit,
+                    &format!("resonances/{index}/{key}"),
+                ));
+            }
+        }
+        for (trace, &value) in &self.s_at_fres_db {
+            let name = format!("{trace}_at_fres_db");
+            all.push(quantity(
+                &name,
+                value,
+                "dB",
+                &format!("s_at_fres_db/{trace}"),
+            ));
+        }
         for (index, radiation) in self.farfield.iter().enumerate() {
             for (key, value, unit) in [
                 ("Dmax_dBi", radiation.dmax_dbi, "dBi"),

@@ -210,6 +210,13 @@ impl<'a> Simulator<'a> {
         Ok(solved)
     }
 
+    pub(crate) fn engine(&self) -> simgate_verifier::Engine {
+        simgate_verifier::Engine {
+            name: "openEMS".to_owned(),
+            version: self.engine.version.clone(),
+        }
+    }
+
     fn versions(&self) -> String {
         format!(
             "{} on openEMS {}",

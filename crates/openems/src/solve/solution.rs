@@ -4,9 +4,10 @@ use num_complex::Complex64;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simgate_sparams::Network;
-use simgate_verifier::Finding;
+use simgate_verifier::{Finding, Status};
 
-use crate::farfield::FarField;
+use super::checks;
+use crate::farfield::{self, FarField};
 use crate::mesh::MeshInfo;
 use crate::scene::Scene;
 
@@ -34,6 +35,22 @@ impl Solution {
     /// `None` if the engine gave no usable signal, which a failed check then explains.
     pub(crate) fn response(&self) -> Option<&Response> {
         self.responses.get(self.main)
+    }
+
+    /// Those of its checks that follow from the spectra and patterns alone, made anew.
+    pub(crate) fn result_checks(&self, scene: &Scene) -> Vec<Finding> {
+        let Some(response) = self.response() else {
+            return Vec::new();
+        };
+        let passivity = checks::passivity(&self.frequencies_ghz, &self.responses);
+        let mut all = vec![passivity, checks::resonance(scene, response)];
+        all.extend(checks::reciprocity(&self.responses));
+        all.extend(farfield::checks(&self.far_fields));
+        // A check that did not apply to the run does not apply now.
+        let is_skipped =
+            |old: &Finding, new: &Finding| old.check == new.check && old.status == Status::Skip;
+        all.retain(|new| !self.checks.iter().any(|old| is_skipped(old, new)));
+        all
     }
 
     /// The whole S-matrix, if every port of the scene was driven.

@@ -5,11 +5,12 @@ use std::f64::consts::SQRT_2;
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simgate_verifier::{Extrapolation, Finding, Status, Verdict};
+use serde_json::json;
+use simgate_verifier::{Extrapolation, Finding, Judgement, Quantity, Run, Status, Verdict};
 
 use crate::mesh::is_bare_wire;
 use crate::model::Model;
-use crate::results::Summary;
+use crate::results::{Summary, write_page};
 use crate::review::first_failure;
 use crate::runs::{Request, Simulator, SolvedScene, digest_of};
 use crate::scene::Scene;
@@ -24,11 +25,15 @@ const RESONANCE_TOLERANCE: f64 = 0.005;
 const MATCH_TOLERANCE: f64 = 0.05;
 const DIRECTIVITY_TOLERANCE_DB: f64 = 0.15;
 const CHECK: &str = "mesh_convergence";
+const FILE: &str = "convergence.json";
+const FORMAT_VERSION: u32 = 1;
 
 /// The outcome of solving one model on three meshes.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Convergence {
     converged: bool,
+    /// The folder under `runs/` that keeps this study, for `verify_claims`.
+    run_id: Option<String>,
     verdict: Verdict,
     checks: Vec<Finding>,
     /// Each of these three is null unless it converges.
@@ -67,10 +72,11 @@ struct MeshResult {
 /// Solves the model on its own mesh and two finer ones. Later results of it cite the outcome.
 pub(crate) fn check_convergence(simulator: &Simulator<'_>, model: &Model) -> Result<Convergence> {
     let scene = model.scene()?;
-    let convergence = match bare_wires(&scene) {
+    let mut convergence = match bare_wires(&scene) {
         Some(finding) => Convergence::refused(finding, Vec::new()),
         None => refine(simulator, model)?,
     };
+    convergence.seal(simulator)?;
     SolvedScene::update(simulator.project, &digest_of(&scene)?, |entry| {
         entry.convergence = Some(convergence.clone())
     })?;
@@ -170,10 +176,45 @@ impl Convergence {
             .map(|it| it.own_mesh_uncertainty)
     }
 
+    /// Keeps the study as a run, so that its error bars have a source too.
+    fn seal(&mut self, simulator: &Simulator<'_>) -> Result<()> {
+        let run = Run::create(&simulator.project.runs()?, "error-bars")?;
+        self.run_id = Some(run.id().to_owned());
+        let stored = json!({ "format_version": FORMAT_VERSION, "content": self });
+        run.folder().child(FILE)?.write_json(&stored)?;
+        let mut quantities = Vec::new();
+        for (stem, key, unit, estimate) in [
+            ("f_res", "f_res_ghz", "GHz", self.f_res_ghz),
+            ("s11_min", "s11_min", "", self.s11_min),
+            ("Dmax", "Dmax_dBi", "dBi", self.dmax_dbi),
+        ] {
+            let Some(estimate) = estimate else { continue };
+            let number = |name: &str, field: &str, value| {
+                Quantity::number(name, value, unit)
+                    .found_in(FILE, format!("/content/{key}/{field}"))
+            };
+            let part = |field: &str, value| number(&format!("{stem}_{field}"), field, value);
+            quantities.extend([
+                number(key, "value", estimate.value).with_uncertainty(estimate.uncertainty),
+                part("uncertainty", estimate.uncertainty),
+                part("own_mesh_uncertainty", estimate.own_mesh_uncertainty),
+            ]);
+            quantities.extend(
+                estimate
+                    .extrapolated
+                    .map(|limit| part("extrapolated", limit)),
+            );
+        }
+        let judgement = Judgement::new(self.checks.clone(), &["resonance", "match"]);
+        run.seal(simulator.engine(), judgement, quantities)?;
+        write_page(&run, simulator.project.name(), Vec::new()).map(drop)
+    }
+
     fn refused(finding: Finding, meshes: Vec<MeshResult>) -> Self {
         let (verdict, checks) = (Verdict::Fail, vec![finding]);
         Self {
             converged: false,
+            run_id: None,
             verdict,
             checks,
             f_res_ghz: None,
@@ -233,6 +274,7 @@ impl Convergence {
         let verdict = Verdict::of(&checks);
         Self {
             converged: verdict != Verdict::Fail,
+            run_id: None,
             verdict,
             checks,
             f_res_ghz,

@@ -15,7 +15,7 @@ pub(super) const RESULT_FILE: &str = "simulation_data.hdf5";
 /// The simulation, or the monitor of a mode solver's result, which holds no simulation.
 pub(super) const SETUP_FILE: &str = "simulation.json";
 pub(super) const LOG_FILE: &str = "solver.log";
-const MAX_JSON_BYTES: u64 = 256 << 20;
+pub(super) const MAX_JSON_BYTES: u64 = 256 << 20;
 
 /// A normalized result.
 pub struct Artifact {

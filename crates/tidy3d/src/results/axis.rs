@@ -104,6 +104,15 @@ impl Dimension {
         }
     }
 
+    /// The reverse of [`Self::exact`].
+    pub(super) fn read(text: &str) -> Option<f64> {
+        match text {
+            "+" => Some(1.0),
+            "-" => Some(-1.0),
+            number => number.parse().ok(),
+        }
+    }
+
     /// A coordinate as a reader wants it, such as `wavelength 1.55 µm`.
     pub(super) fn describe(self, coordinate: f64) -> String {
         let rounded = |value: f64| (value * 1e4).round() / 1e4 + 0.0;

@@ -1,5 +1,7 @@
 //! A convergence verdict across artifacts: the only source of final numbers.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result, ensure};
 use csv::StringRecord;
 use schemars::JsonSchema;
@@ -13,15 +15,18 @@ use simgate_verifier::{
 use super::artifact::Artifact;
 use super::axis::Dimension;
 use super::metadata::{QuantityEntry, listed};
+use super::record::write_page;
 use super::study::{Member, Study};
 use super::table::{self, REAL_COLUMN, WAVELENGTH_COLUMN};
 
-const FOLDER: &str = "_comparisons";
+pub(super) const FOLDER: &str = "_comparisons";
 const FILE: &str = "comparison.json";
 const FORMAT_VERSION: u32 = 1;
 const MAX_ARTIFACTS: usize = 12;
 const MAX_WATCHED: usize = 32;
 const MAX_QUOTED: usize = 12;
+/// Of the watched values, so many can be claimed.
+const MAX_RECORDED: usize = 5000;
 const GATE: [&str; 4] = [
     "runs_valid",
     "same_simulation",
@@ -61,6 +66,8 @@ pub struct ComparisonRequest {
 /// Whether the runs have converged.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Comparison {
+    /// For `verify_claims`.
+    comparison_id: String,
     verdict: Verdict,
     converged: bool,
     checks: Vec<Finding>,
@@ -73,6 +80,8 @@ pub struct Comparison {
     provisional: Option<Vec<Quantity>>,
     /// Holds the sealed record of this comparison.
     folder: String,
+    /// Its page, for a browser.
+    record_html: String,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -102,6 +111,8 @@ struct Watched {
     quantity: String,
     /// The coordinates of each row, as text.
     places: Vec<Vec<String>>,
+    /// The rows that hold a real number.
+    values: Vec<Quantity>,
     changes: Changes,
 }
 
@@ -251,6 +262,7 @@ fn watch(finest: &Artifact, request: &ComparisonRequest) -> Result<Vec<Watched>>
             monitor: monitor.to_owned(),
             quantity: quantity.name.clone(),
             places: rows.iter().map(place).collect(),
+            values: table::quantities(monitor, quantity, &rows[..rows.len().min(MAX_RECORDED)]),
             changes: Changes {
                 name: format!("{monitor}: {}", quantity.name),
                 unit: quantity.unit.clone(),
@@ -338,7 +350,23 @@ fn seal(
         quoted.uncertainty = watched.iter().find(is_own)?.changes.uncertainty;
         Some(quoted)
     });
-    let quoted: Vec<Quantity> = quoted.collect();
+    let mut quoted: Vec<Quantity> = quoted.collect();
+    let shown = quoted.len().min(MAX_QUOTED);
+    let fields: HashSet<_> = quoted
+        .iter()
+        .map(|quantity| quantity.field.clone())
+        .collect();
+    let others = watched.iter().flat_map(|one| {
+        let new = one
+            .values
+            .iter()
+            .filter(|value| !fields.contains(&value.field));
+        new.cloned().map(|mut value| {
+            value.uncertainty = one.changes.uncertainty;
+            value
+        })
+    });
+    quoted.extend(others.take(MAX_RECORDED));
     let runs: Vec<_> = study
         .runs
         .iter()
@@ -358,9 +386,17 @@ fn seal(
         .child(table::FILE)?
         .copy_to(&run.folder().child(table::FILE)?)?;
     let mut record = run.seal(finest.record.engine.clone(), judgement, quoted)?;
-    record.quantities.truncate(MAX_QUOTED);
+    record
+        .quantities
+        .truncate(if shown == 0 { MAX_QUOTED } else { shown });
     let converged = record.judgement.releases();
     Ok(Comparison {
+        comparison_id: run.id().to_owned(),
+        record_html: write_page(
+            &run,
+            ["Convergence study", "Tidy3D comparisons"],
+            Vec::new(),
+        )?,
         verdict: record.verdict,
         converged,
         checks: record.judgement.checks().to_vec(),

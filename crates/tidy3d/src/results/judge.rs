@@ -1,13 +1,15 @@
 //! Whether a run can be trusted: divergence, decay, broken values and power from nowhere.
 
+use anyhow::Result;
 use serde_json::Value;
-use simgate_verifier::{Finding, Judgement};
+use simgate_verifier::{Finding, Judgement, Run};
 
+use super::artifact::MAX_JSON_BYTES;
 use super::axis::Dimension;
 use super::derive::POWER_SHARES;
 use super::excitation::Excitation;
 use super::file::{MonitorData, ResultFile};
-use super::metadata::{Details, Metadata, listed};
+use super::metadata::{self, Details, Metadata, listed};
 use super::observable::Observable;
 
 /// Tidy3D's default.
@@ -51,6 +53,29 @@ pub(super) fn judge(file: &ResultFile, metadata: &Metadata, review: Option<Findi
         .with_fix("run finer grids and give the artifacts to `compare_results`"),
     );
     Judgement::new(checks, &["convergence"])
+}
+
+/// The checks of an artifact that need only its metadata, made anew. The others need every value
+/// of the solver's file, which a local artifact does not hold.
+pub fn judge_again(run: &Run) -> Result<Vec<Finding>> {
+    let file = run.folder().child(metadata::FILE)?;
+    if !file.is_file() {
+        return Ok(Vec::new());
+    }
+    let metadata: Metadata = file.read_stored(MAX_JSON_BYTES, metadata::FORMAT_VERSION)?;
+    let quantities = metadata
+        .monitors
+        .iter()
+        .flat_map(|monitor| &monitor.quantities);
+    let has_spectra = quantities
+        .flat_map(|quantity| quantity.details.iter().flat_map(|details| &details.axes))
+        .any(|axis| axis.name == Dimension::Frequency.column());
+    let checks = [
+        divergence(metadata.diverged),
+        field_decay(&metadata, has_spectra),
+    ];
+    // Only a run in time has a `shutoff`.
+    Ok(metadata.shutoff.map_or(Vec::new(), |_| checks.into()))
 }
 
 /// The last `field decay:` of a log, whose lines may be wrapped at any space.

@@ -18,6 +18,7 @@ mod normalize;
 mod observable;
 mod page;
 mod picture;
+mod record;
 mod study;
 mod symmetry;
 mod table;
@@ -25,9 +26,11 @@ mod touchstone;
 
 pub use artifact::Artifact;
 pub use compare::{Comparison, ComparisonRequest, compare};
+pub use judge::judge_again;
 pub use normalize::{Normalized, from_download, from_file};
 pub use page::{Page, PageRequest};
 pub use picture::{Part, Plot, View};
+pub use record::verify_claims;
 
 /// A `.hdf5.gz` file from the official client's mode solver: the fundamental TE mode of a
 /// 500 × 220 nm silicon strip in silica, at 20 steps per wavelength and with symmetry.

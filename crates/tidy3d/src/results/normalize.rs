@@ -9,13 +9,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 use simgate_jail::JailedPath;
+use simgate_report::Picture;
 use simgate_verifier::{Engine, Finding, Quantity, Record, Run, Status, Verdict, sha256_of_file};
 
 use super::artifact::{LOG_FILE, RESULT_FILE, SETUP_FILE};
 use super::file::{ResultFile, number};
 use super::judge::{DEFAULT_SHUTOFF, final_decay, judge};
 use super::metadata::{self, Metadata, Source, listed, notice};
-use super::{table, touchstone};
+use super::record::write_page;
+use super::{picture, table, touchstone};
 use crate::hdf5::{self, Container};
 use crate::simulation::Simulation;
 
@@ -24,6 +26,8 @@ const STAGING_FOLDER: &str = "_incoming";
 /// What has lain in the staging folder this long belongs to a server that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 const MAX_SHOWN: usize = 12;
+
+type Sealed = (Metadata, Record, Vec<Picture>);
 
 /// A new artifact and its judgement.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -40,6 +44,8 @@ pub struct Normalized {
     monitors: Vec<MonitorSummary>,
     /// Holds `metadata.json`, `observables.csv` and `record.json`.
     pub folder: String,
+    /// The artifact's page, for a browser. Null if it could not be written.
+    record_html: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -81,7 +87,7 @@ pub fn from_download(
 fn staged(
     artifacts: &JailedPath,
     label: &str,
-    fill: impl FnOnce(&Run) -> Result<(Metadata, Record)>,
+    fill: impl FnOnce(&Run) -> Result<Sealed>,
 ) -> Result<Normalized> {
     let staging = artifacts.child(STAGING_FOLDER)?;
     for entry in staging.list()? {
@@ -94,10 +100,16 @@ fn staged(
         }
     }
     let run = Run::create(&staging, label)?;
-    let outcome = fill(&run).and_then(|(metadata, record)| {
+    let outcome = fill(&run).and_then(|(metadata, record, pictures)| {
         let folder = artifacts.child(run.id())?;
         run.folder().rename_to(&folder)?;
-        Ok(summarize(metadata, record, &folder))
+        // The artifact is whole by now, and an error would hide its id.
+        let page = write_page(
+            &Run::at(folder.clone()),
+            [label, "Tidy3D artifacts"],
+            pictures,
+        );
+        Ok(summarize(metadata, record, &folder, page.ok()))
     });
     if outcome.is_err() {
         // The first error is the one that the caller can act on.
@@ -112,15 +124,15 @@ fn seal(
     path: &JailedPath,
     task_id: Option<&str>,
     diverged: bool,
-) -> Result<(Metadata, Record)> {
+) -> Result<Sealed> {
     let folder = run.folder();
     // The digest takes as long as all the rest, so it gets a thread of its own.
-    let (contents, sha256) = std::thread::scope(|scope| {
+    let (contents, pictures, sha256) = std::thread::scope(|scope| {
         let digest = scope.spawn(|| sha256_of_file(path));
         let contents = folder
             .child(table::FILE)
             .and_then(|table| table.write_with(|output| table::write(&file.monitors, output)));
-        (contents, digest.join())
+        (contents, picture::overview(file), digest.join())
     });
     let (mut contents, sha256) = (
         contents?,
@@ -175,7 +187,7 @@ fn seal(
         contents.quoted,
         &known,
     )?;
-    Ok((metadata, record))
+    Ok((metadata, record, pictures))
 }
 
 /// The grid of the simulation that was run, and what validation would have said about it.
@@ -213,7 +225,12 @@ fn review(simulation: &Value) -> (Option<[u64; 3]>, Option<Finding>) {
     )
 }
 
-fn summarize(metadata: Metadata, record: Record, folder: &JailedPath) -> Normalized {
+fn summarize(
+    metadata: Metadata,
+    record: Record,
+    folder: &JailedPath,
+    record_html: Option<String>,
+) -> Normalized {
     let monitor_count = metadata.monitors.len();
     let monitors = metadata
         .monitors
@@ -237,5 +254,6 @@ fn summarize(metadata: Metadata, record: Record, folder: &JailedPath) -> Normali
         monitor_count,
         monitors: monitors.collect(),
         folder: folder.absolute().display().to_string(),
+        record_html,
     }
 }

@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use simgate_jail::JailedPath;
-use simgate_report::{Chart, HeatMap, Series};
+use simgate_report::{Chart, HeatMap, Picture, Series};
 use simgate_verifier::Verdict;
 
 use super::artifact::Artifact;
 use super::axis::{Axis, Dimension, Point, SPEED_OF_LIGHT, check_wavelength, middle, nearest};
-use super::file::MonitorData;
+use super::file::{MonitorData, ResultFile};
 use super::metadata::{notice, require};
 use super::observable::{Label, Observable, positions};
 
@@ -23,6 +23,8 @@ const MAX_VALUES: usize = 1_000_000;
 const MAX_LINES: usize = 8;
 /// Fewer points than this are marked, so that a line between them is not taken for data.
 const FEW_POINTS: usize = 30;
+const MAX_OVERVIEW_PICTURES: usize = 4;
+const MAX_OVERVIEW_VALUES: usize = 250_000;
 const INTENSITY: &str = "E_squared";
 
 /// What to draw. Whatever is `None` gets a default, which the picture's details name.
@@ -101,11 +103,7 @@ impl Artifact {
         } else {
             ""
         };
-        let at = slice.fixed.join(", ");
-        let title = format!(
-            "{failed}{monitor:.30}{}{at}",
-            if at.is_empty() { "" } else { ": " }
-        );
+        let title = format!("{failed}{}", slice.title(monitor));
         let others = offered
             .iter()
             .filter(|(name, _)| name == monitor)
@@ -119,13 +117,33 @@ impl Artifact {
                 "notice": notice(verdict),
                 "monitor": monitor,
                 "shows": slice.value_label(),
-                "at": at,
+                "at": slice.fixed.join(", "),
                 "thinned": slice.is_thinned(),
                 "lines_left_out": slice.line_count().saturating_sub(MAX_LINES),
                 "quantities": others.collect::<Vec<_>>(),
             }),
         })
     }
+}
+
+/// The main quantity of the first monitors, for an artifact's page. `show` draws larger arrays.
+pub(super) fn overview(file: &ResultFile) -> Vec<Picture> {
+    let main = file
+        .monitors
+        .iter()
+        .filter_map(|monitor| drawable(monitor).into_iter().next());
+    let picture = |(monitor, observable): (&str, Observable)| {
+        let slice = Slice::of(&observable, &View::default()).ok()?;
+        let png = slice.draw(&slice.title(monitor)).ok()?;
+        Some(Picture::embedded(
+            format!("{monitor}: {}", observable.name),
+            &png,
+        ))
+    };
+    main.filter(|(_, observable)| observable.len() <= MAX_OVERVIEW_VALUES)
+        .take(MAX_OVERVIEW_PICTURES)
+        .filter_map(picture)
+        .collect()
 }
 
 /// A monitor's quantities, with |E|² before the components where they share their points.
@@ -161,6 +179,11 @@ struct Slice<'a> {
 }
 
 impl<'a> Slice<'a> {
+    fn title(&self, monitor: &str) -> String {
+        let colon = if self.fixed.is_empty() { "" } else { ": " };
+        format!("{monitor:.30}{colon}{}", self.fixed.join(", "))
+    }
+
     fn of(observable: &'a Observable, view: &View) -> Result<Self> {
         let axes = &observable.axes;
         let (along, cut) = directions(axes, view)?;

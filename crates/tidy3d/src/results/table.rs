@@ -195,16 +195,61 @@ fn quote(
     let quantity = |(index, value): (usize, &Complex64)| {
         let place = coordinates(observable, chosen, index);
         place.iter().all(is_wanted).then(|| {
-            let place: Vec<_> = place
-                .iter()
-                .map(|&(dimension, at)| dimension.describe(at))
-                .collect();
-            let name = format!("{}: {name} at {}", monitor.name, place.join(", "));
-            Quantity::number(name, value.re, observable.label.unit)
-                .found_in(FILE, format!("real, row {}", first_row + index))
+            let names = [&monitor.name, name, observable.label.unit];
+            located(names, &place, value.re, first_row + index)
         })
     };
     values.iter().enumerate().filter_map(quantity).collect()
+}
+
+/// Those of a quantity's `rows`, from its first on, that hold a real number.
+pub(super) fn quantities(
+    monitor: &str,
+    entry: &QuantityEntry,
+    rows: &[csv::StringRecord],
+) -> Vec<Quantity> {
+    let quantity = |(index, row): (usize, &csv::StringRecord)| {
+        let details = entry
+            .details
+            .as_ref()
+            .filter(|_| row.get(REAL_COLUMN + 1) == Some(""))?;
+        let coordinate = |axis: &AxisEntry| {
+            let dimension = Dimension::ALL
+                .into_iter()
+                .find(|it| it.column() == axis.name)?;
+            Some((
+                dimension,
+                Dimension::read(row.get(WAVELENGTH_COLUMN + 1 + dimension as usize)?)?,
+            ))
+        };
+        let place: Vec<_> = details.axes.iter().map(coordinate).collect::<Option<_>>()?;
+        let value = row.get(REAL_COLUMN)?.parse().ok()?;
+        Some(located(
+            [monitor, &entry.name, &entry.unit],
+            &place,
+            value,
+            details.first_row + index,
+        ))
+    };
+    rows.iter().enumerate().filter_map(quantity).collect()
+}
+
+fn located(
+    [monitor, name, unit]: [&str; 3],
+    place: &[(Dimension, f64)],
+    value: f64,
+    row: usize,
+) -> Quantity {
+    let place: Vec<_> = place
+        .iter()
+        .map(|&(dimension, at)| dimension.describe(at))
+        .collect();
+    Quantity::number(
+        format!("{monitor}: {name} at {}", place.join(", ")),
+        value,
+        unit,
+    )
+    .found_in(FILE, format!("real, row {row}"))
 }
 
 fn empty_entry(monitor: &MonitorData) -> MonitorEntry {

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod claims;
 mod extrapolation;
 mod judgement;
 mod ladder;

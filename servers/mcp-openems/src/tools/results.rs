@@ -7,6 +7,7 @@ use serde_json::json;
 use simgate_gate::Effect;
 use simgate_harness::{Call, Picture, Tool};
 use simgate_openems::{Comparison, Plot};
+use simgate_verifier::Claim;
 
 use super::observes;
 use crate::OpenEms;
@@ -20,6 +21,27 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
              changed since and whether its mesh was checked.",
             reads,
             |server, _, GetResults { tag, project }| server.find(project)?.shown(&tag)?.results(),
+        ),
+        Tool::new(
+            "verify_claims",
+            "Checks what you are about to say against a run's sealed evidence, and answers each claim \
+             with `supported`, `contradicted` (with the true value) or `no_evidence`. Say only what is \
+             supported. A run has `f_res_ghz`, `s11_min_db`, `zin_re_ohm`, `zin_im_ohm`, `bw_mhz`, \
+             `fbw_pct`, `f_low_ghz`, `f_high_ghz`, `Dmax_dBi`, `rad_efficiency_pct`, `gain_dBi`, \
+             `realized_gain_dBi` and `verdict`; with several far fields add one's frequency, as in \
+             `gain_dBi@2.45GHz`. A convergence check has error bars such as `f_res_uncertainty`.",
+            reads,
+            |server,
+             _,
+             Claims {
+                 claims,
+                 run_id,
+                 project,
+             }| {
+                server
+                    .find(project)?
+                    .verify_claims(run_id.as_deref(), &claims)
+            },
         ),
         Tool::new(
             "oems_read_result_csv",
@@ -72,6 +94,16 @@ struct GetResults {
     /// The tag of a sweep's point, such as `sweep_L_27p5` (default: the plain run).
     #[serde(default)]
     tag: String,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Claims {
+    /// From 1 to 50 statements.
+    claims: Vec<Claim>,
+    /// A `run_id` that a tool returned (default: the latest plain run).
+    run_id: Option<String>,
     /// The project (default: the active one).
     project: Option<String>,
 }

@@ -9,6 +9,7 @@ use simgate_tidy3d::results::{
     self, Artifact, Comparison, ComparisonRequest, Normalized, Page, PageRequest, Part, View,
 };
 use simgate_tidy3d::simulation::Simulation;
+use simgate_verifier::Claim;
 
 use crate::Tidy3d;
 
@@ -41,6 +42,18 @@ pub(crate) fn tools() -> Vec<Tool<Tidy3d>> {
             Policy::new(Effect::Creates),
             compare,
         ),
+        Tool::new(
+            "verify_claims",
+            "Checks what you are about to say against sealed evidence, and answers each claim with \
+             `supported`, `contradicted` (with the true value) or `no_evidence`. Only the watched \
+             quantities of a converged comparison can be supported: one run's numbers are provisional, \
+             and must be called so. Name a quantity with as much of its place as tells it apart, as in \
+             `out: transmission at 1.55 um` or `n_eff at 1.55 um, mode 0`. `verdict` can always be claimed.",
+            Policy::new(Effect::Reads),
+            |server: &Tidy3d, _, Claims { run_id, claims }| {
+                results::verify_claims(&server.private, &run_id, &claims)
+            },
+        ),
         Tool::picture(
             "show",
             "Draws a PNG. With `simulation_json` or `relative_path`: a cross-section of the simulation \
@@ -71,6 +84,14 @@ fn read(server: &Tidy3d, _: &Call<'_>, request: PageRequest) -> Result<Page> {
 
 fn compare(server: &Tidy3d, _: &Call<'_>, request: ComparisonRequest) -> Result<Comparison> {
     results::compare(&server.private, &request)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Claims {
+    /// A `comparison_id` or an `artifact_id`.
+    run_id: String,
+    /// From 1 to 50 statements.
+    claims: Vec<Claim>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,6 +7,8 @@ use std::fmt::Write;
 
 use anyhow::Result;
 use askama::Template;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 
 /// A page, built from top to bottom. A part with nothing in it is left out.
 ///
@@ -41,6 +43,8 @@ pub struct Cell {
 pub struct Picture {
     caption: String,
     address: String,
+    /// Browsers do not follow a link to an embedded picture.
+    is_file: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -213,6 +217,16 @@ impl Picture {
         Self {
             caption: caption.into(),
             address: address(path),
+            is_file: true,
+        }
+    }
+
+    /// A picture that the page itself holds.
+    pub fn embedded(caption: impl Into<String>, png: &[u8]) -> Self {
+        Self {
+            caption: caption.into(),
+            address: format!("data:image/png;base64,{}", STANDARD.encode(png)),
+            is_file: false,
         }
     }
 }

@@ -1,0 +1,104 @@
+//! A server's entry in the settings of each MCP client.
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use simgate_jobs::Scheduler;
+
+use crate::{Server, print};
+
+#[derive(clap::Args)]
+pub(crate) struct Config {
+    /// The client whose format to use; without it, the common `mcpServers` block
+    #[arg(long, ignore_case = true)]
+    client: Option<Client>,
+    /// For a client on Windows: start the server in this WSL distribution
+    #[arg(long)]
+    wsl: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Client {
+    ClaudeCode,
+    ClaudeDesktop,
+    Codex,
+    Cursor,
+    #[value(alias = "vs-code")]
+    Vscode,
+    #[value(alias = "gemini-cli")]
+    Gemini,
+    #[value(alias = "kimi-code")]
+    Kimi,
+}
+
+impl Config {
+    /// Standard output gets only the entry, so that it can be sent to a file.
+    pub(crate) fn print<S: Server>(&self, server: &S) -> Result<()> {
+        let mut entry = self.entry(server)?;
+        if matches!(
+            self.client,
+            Some(Client::ClaudeCode | Client::Cursor | Client::Vscode)
+        ) {
+            entry["type"] = "stdio".into();
+        }
+        let named = json!({ S::CONFIG_KEY: entry });
+        print(match self.client {
+            Some(Client::Codex) => toml::to_string(&json!({ "mcp_servers": named }))?,
+            Some(Client::Vscode) => format!("{:#}", json!({ "servers": named })),
+            _ => format!("{:#}", json!({ "mcpServers": named })),
+        });
+        if let Some(client) = self.client {
+            let _ = writeln!(
+                std::io::stderr(),
+                "Merge this into {}, and restart the client.",
+                client.settings()
+            );
+        }
+        Ok(())
+    }
+
+    fn entry(&self, server: &impl Server) -> Result<Value> {
+        let program = std::env::current_exe().context("cannot find the server's own program")?;
+        let program = program.to_string_lossy().into_owned();
+        let own = server
+            .variables()
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value));
+        let variables = own.chain(
+            server
+                .scheduler()
+                .map_or(&[][..], Scheduler::variables)
+                .to_vec(),
+        );
+        if !self.wsl {
+            return Ok(
+                json!({ "command": program, "args": [], "env": Value::from_iter(variables) }),
+            );
+        }
+        // Windows' variables do not cross into WSL, and `--exec` keeps its shell from reading the words.
+        let distribution = std::env::var("WSL_DISTRO_NAME").ok();
+        let mut words =
+            distribution.map_or(Vec::new(), |name| vec!["--distribution".to_owned(), name]);
+        words.extend(["--exec", "/usr/bin/env"].map(str::to_owned));
+        words.extend(variables.map(|(name, value)| format!("{name}={value}")));
+        words.push(program);
+        Ok(json!({ "command": "wsl.exe", "args": words }))
+    }
+}
+
+impl Client {
+    fn settings(self) -> &'static str {
+        match self {
+            Self::ClaudeCode => "`.mcp.json` in your project's folder",
+            Self::ClaudeDesktop => {
+                "`claude_desktop_config.json` (Settings, Developer, Edit Config)"
+            }
+            Self::Codex => "`~/.codex/config.toml`",
+            Self::Cursor => "`~/.cursor/mcp.json`",
+            Self::Vscode => "`.vscode/mcp.json` in your project's folder",
+            Self::Gemini => "`~/.gemini/settings.json`",
+            Self::Kimi => "`~/.kimi-code/mcp.json`",
+        }
+    }
+}
