@@ -32,7 +32,14 @@ impl Signal {
                 .with_context(|| format!("line {} is not a time and a value", index + 1))?;
             match signal.values.len() {
                 0 => signal.start_s = time,
-                1 => signal.step_s = time - signal.start_s,
+                1 => {
+                    signal.step_s = time - signal.start_s;
+                    ensure!(
+                        signal.step_s.is_normal() && signal.step_s > 0.0,
+                        "line {} does not advance the time",
+                        index + 1
+                    );
+                }
                 row => ensure!(
                     (time - signal.time_s(row)).abs() < signal.step_s / 2.0,
                     "line {} breaks the even spacing of the times",

@@ -1,7 +1,7 @@
 //! A blocking MCP client over a server's standard input and output.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
@@ -23,7 +23,7 @@ pub enum Era {
 /// A running server. Dropping it closes the server's input, as a client that quits does.
 pub struct Client {
     child: Child,
-    output: BufReader<ChildStdout>,
+    output: Box<dyn BufRead + Send>,
     era: Era,
     human: Option<bool>,
     last_id: u64,
@@ -44,7 +44,7 @@ impl Client {
         let output = BufReader::new(child.stdout.take().context("the server has no output")?);
         let mut client = Self {
             child,
-            output,
+            output: Box::new(output),
             era: launch.era,
             human: launch.human,
             last_id: 0,
@@ -95,10 +95,42 @@ impl Client {
 
     /// The text of a call that must be refused.
     pub fn refusal(&mut self, tool: &str, arguments: Value) -> Result<String> {
-        match self.call_tool(tool, arguments, &mut |_, _| {}) {
+        match self.attempt(tool, arguments)? {
             Ok(result) => bail!("`{tool}` was not refused: {result}"),
-            Err(error) => error.downcast::<Refusal>().map(|refusal| refusal.0),
+            Err(message) => Ok(message),
         }
+    }
+
+    /// The result of any tool, or the server's refusal. The outer error is a broken connection.
+    pub fn attempt(&mut self, tool: &str, arguments: Value) -> Result<Result<Value, String>> {
+        match self.call_tool(tool, arguments, &mut |_, _| {}) {
+            Ok(result) => Ok(Ok(serde_json::from_str(text_of(&result))?)),
+            Err(error) => error.downcast::<Refusal>().map(|refusal| Err(refusal.0)),
+        }
+    }
+
+    /// Sends a call without waiting for its answer.
+    pub fn send_call(&mut self, tool: &str, arguments: Value) -> Result<u64> {
+        self.send_request(
+            "tools/call",
+            json!({ "name": tool, "arguments": arguments }),
+        )
+    }
+
+    /// The structured results of so many calls that were sent, as they come. All must succeed.
+    pub fn collect(&mut self, count: usize) -> Result<Vec<Value>> {
+        let mut results = Vec::new();
+        while results.len() < count {
+            let mut message = self.next_message()?;
+            if message["method"].is_null() {
+                ensure!(
+                    message["result"]["structuredContent"].is_object(),
+                    "a call failed: {message}"
+                );
+                results.push(message["result"]["structuredContent"].take());
+            }
+        }
+        Ok(results)
     }
 
     /// The PNG and the details that a picture tool returns.
@@ -152,6 +184,11 @@ impl Client {
     /// Ends the server as a crash would.
     pub fn kill(mut self) -> Result<()> {
         Ok(self.child.kill()?)
+    }
+
+    /// Closes both pipes, as the crash of a client does, and waits until the server has gone.
+    pub fn vanish(mut self) {
+        self.output = Box::new(std::io::empty());
     }
 
     fn call_tool(
@@ -227,7 +264,8 @@ impl Client {
         }
     }
 
-    fn send(&mut self, message: &Value) -> Result<()> {
+    /// Sends any line, well-formed or not.
+    pub fn send(&mut self, message: &impl std::fmt::Display) -> Result<()> {
         let input = self
             .child
             .stdin

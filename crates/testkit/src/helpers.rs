@@ -2,9 +2,10 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 /// Far more than anything takes on a loaded machine.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -39,4 +40,34 @@ pub fn copy_folder(source: &Path, target: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Unpacks a `.tar.gz` file into an existing folder.
+pub fn unpack(archive: &Path, folder: &Path) -> Result<()> {
+    let mut tar = Command::new("tar");
+    tar.args(["--no-same-owner", "-xzf"])
+        .arg(archive)
+        .arg("-C")
+        .arg(folder);
+    ensure!(
+        tar.status()?.success(),
+        "cannot unpack `{}`",
+        archive.display()
+    );
+    Ok(())
+}
+
+/// The same text as editors, Windows and PowerShell save it.
+pub fn as_editors_save(text: &str) -> [Vec<u8>; 7] {
+    let windows = text.replace('\n', "\r\n");
+    let marked = format!("\u{feff}{windows}");
+    [
+        format!("\u{feff}{text}").into(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        windows.into(),
+        text.replace('\n', " \t\n").into(),
+        format!("{text}\n \n").into(),
+        text.trim_end().into(),
+    ]
 }

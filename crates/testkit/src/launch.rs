@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
 use crate::{Client, Era};
 
@@ -65,6 +66,15 @@ impl Launch {
     /// The server's command, to which a subcommand can be added.
     pub fn command(&self) -> Command {
         self.command_for(&self.program)
+    }
+
+    /// What the subcommand `audit` finds in a run's folder. Its exit code must say the same.
+    pub fn audit(&self, folder: &Path) -> Result<Value> {
+        let output = self.command().arg("audit").arg(folder).output()?;
+        let audit: Value = serde_json::from_slice(&output.stdout)
+            .with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())?;
+        ensure!(audit["intact"] == output.status.success(), "{output:?}");
+        Ok(audit)
     }
 
     /// Starts the server and opens a session.

@@ -1,7 +1,7 @@
 //! Formatting, lints and types.
 
-use anyhow::{Context, Result};
-use simgate_testkit::{MCP_ORACLE, ORACLES, oracle, target_folder};
+use anyhow::Result;
+use simgate_testkit::{MCP_ORACLE, ORACLES, oracle, repository, target_folder};
 
 use crate::{setup, shell};
 
@@ -19,6 +19,7 @@ const PYTHON_SOURCES: [(&str, &str); 5] = [
 pub(crate) fn run() -> Result<()> {
     shell::run(shell::cargo().args(["fmt", "--all", "--check"]))?;
     python()?;
+    skills_and_workflows()?;
     shell::run(shell::cargo().args([
         "clippy",
         "--workspace",
@@ -48,23 +49,23 @@ fn python() -> Result<()> {
     Ok(())
 }
 
-/// Type-checks `mcp-openems` with conda-forge's toolchain, which leaves the user's own untouched.
-fn windows() -> Result<()> {
-    let toolchain = target_folder().join("windows-toolchain");
-    if !toolchain.join("lib/rustlib").join(WINDOWS).is_dir() {
-        let manager = ["micromamba", "mamba", "conda"]
-            .into_iter()
-            .find_map(|name| which::which(name).ok())
-            .context("the Windows check needs micromamba, mamba or conda on PATH; install one")?;
-        let packages = ["rust".to_owned(), format!("rust-std-{WINDOWS}")]
-            .map(|name| format!("{name}={WINDOWS_TOOLCHAIN_VERSION}"));
+fn skills_and_workflows() -> Result<()> {
+    for skill in std::fs::read_dir(repository().join("skills"))? {
         shell::run(
-            shell::command(manager)
-                .args(["create", "-q", "-y", "-c", "conda-forge", "-p"])
-                .arg(&toolchain)
-                .args(packages),
+            shell::command(oracle("agentskills")?)
+                .arg("validate")
+                .arg(skill?.path()),
         )?;
     }
+    let checker = setup::conda_environment("actionlint", &["actionlint=1.7".to_owned()])?;
+    shell::run(shell::command(checker.join("bin/actionlint")).arg(".github/workflows/release.yml"))
+}
+
+/// Type-checks `mcp-openems`, and this program that packs it, with conda-forge's toolchain, which leaves the user's own untouched.
+fn windows() -> Result<()> {
+    let packages = ["rust".to_owned(), format!("rust-std-{WINDOWS}")]
+        .map(|name| format!("{name}={WINDOWS_TOOLCHAIN_VERSION}"));
+    let toolchain = setup::conda_environment("windows-toolchain", &packages)?;
     let mut check = shell::command(toolchain.join("bin/cargo"));
     // rustup points this at its own compiler, whose library rustc would load and take for its home.
     check
@@ -76,6 +77,8 @@ fn windows() -> Result<()> {
         "--locked",
         "--package",
         "mcp-openems",
+        "--package",
+        "xtask",
         "--target",
         WINDOWS,
     ]))

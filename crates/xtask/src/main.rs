@@ -7,6 +7,7 @@
 
 mod bench;
 mod demo;
+mod dist;
 mod lint;
 mod progress;
 mod reproduce;
@@ -15,6 +16,7 @@ mod setup;
 mod shell;
 mod templates;
 mod test;
+mod try_install;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -49,6 +51,20 @@ enum Task {
     },
     /// Check formatting, lints and types, for Windows too
     Lint,
+    /// Feed each of our parsers with damaged texts for a while
+    Fuzz {
+        /// For each parser
+        #[arg(long, default_value_t = 180)]
+        seconds: u32,
+    },
+    /// Build each server's archive and `.mcpb` bundle for this platform, in `target/dist`
+    Dist,
+    /// Install the committed servers in each of four ways, and run their demos away from the checkout
+    TryInstall {
+        /// Have `cargo install` build without optimisation, which is much quicker
+        #[arg(long)]
+        debug: bool,
+    },
     /// Write the templates and prompts that `mcp-openems` embeds to `plantillas/`
     Templates,
     /// Measure speed and memory; run it on an otherwise idle machine
@@ -85,6 +101,9 @@ fn run(arguments: Arguments) -> Result<()> {
         Task::Demo => demo::run(servers),
         Task::Test { arguments } => test::run(arguments),
         Task::Lint => lint::run(),
+        Task::Fuzz { seconds } => test::fuzz(*seconds),
+        Task::Dist => dist::run(&servers()?).map(drop),
+        Task::TryInstall { debug } => try_install::run(&servers()?, *debug),
         Task::Templates => templates::run(&servers()?),
         Task::Bench { name, arguments } => bench::run(&servers()?, *name, arguments),
         Task::Reproduce(subject) => reproduce::run(servers, subject),

@@ -9,13 +9,20 @@ use crate::shell;
 
 pub(crate) const NAMES: [&str; 3] = ["mcp-openems", "matmcp", "tidy3d-research-mcp"];
 
+/// The DFT engines do not run on Windows, where `matmcp` belongs in WSL.
+pub(crate) fn native() -> impl Iterator<Item = &'static str> {
+    NAMES
+        .into_iter()
+        .filter(|name| !cfg!(windows) || *name != "matmcp")
+}
+
 pub(crate) struct Servers {
     folder: PathBuf,
 }
 
 impl Servers {
     pub(crate) fn build() -> Result<Self> {
-        let packages = NAMES.iter().flat_map(|name| ["--package", name]);
+        let packages = native().flat_map(|name| ["--package", name]);
         shell::run(
             shell::cargo()
                 .args(["build", "--release", "--locked"])

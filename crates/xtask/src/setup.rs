@@ -150,6 +150,34 @@ pub(crate) fn oracles() -> Result<()> {
     Ok(())
 }
 
+/// The folder, under the target folder, that holds these packages from conda-forge.
+pub(crate) fn conda_environment(name: &str, packages: &[String]) -> Result<PathBuf> {
+    let folder = target_folder().join(name);
+    let installed = folder.join("packages.txt");
+    if std::fs::read_to_string(&installed).ok() != Some(packages.join(" ")) {
+        let manager = ["micromamba", "mamba", "conda"]
+            .into_iter()
+            .find_map(|name| which::which(name).ok())
+            .context("this check needs micromamba, mamba or conda on PATH; install one")?;
+        shell::run(
+            shell::command(manager)
+                .args([
+                    "create",
+                    "-q",
+                    "-y",
+                    "--override-channels",
+                    "-c",
+                    "conda-forge",
+                    "-p",
+                ])
+                .arg(&folder)
+                .args(packages),
+        )?;
+        std::fs::write(installed, packages.join(" "))?;
+    }
+    Ok(folder)
+}
+
 fn missing(packages: &[Package]) -> Vec<&Package> {
     packages
         .iter()

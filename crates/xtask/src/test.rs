@@ -1,7 +1,7 @@
 //! Every test, on the real engines.
 
 use anyhow::Result;
-use simgate_testkit::target_folder;
+use simgate_testkit::{FUZZ_VARIABLE, target_folder};
 
 use crate::{Servers, setup, shell};
 
@@ -38,5 +38,22 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
             .arg("--no-fail-fast")
             .args(arguments)
             .env("SIMGATE_CORES", "1"),
+    )
+}
+
+/// The tests named `fuzz_*`, for longer. Their build checks every sum for overflow.
+pub(crate) fn fuzz(seconds: u32) -> Result<()> {
+    shell::run(
+        shell::cargo()
+            .args([
+                "test",
+                "--workspace",
+                "--locked",
+                "--no-fail-fast",
+                "fuzz_",
+                "--",
+                "--nocapture",
+            ])
+            .env(FUZZ_VARIABLE, seconds.to_string()),
     )
 }

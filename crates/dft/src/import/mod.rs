@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
+use simgate_bands::Point;
 use simgate_verifier::{Finding, Run, sha256_of_file};
 
 use crate::engine::outcome::Outcome;
@@ -49,7 +50,7 @@ impl Runs {
             _ => settings.repository().join(path)?,
         })?;
         let mut outcome = found.read()?;
-        let layout = prepare(&mut outcome, &found)
+        let layout = prepare(&mut outcome, &found.point_names())
             .with_context(|| format!("cannot use `{}`", found.file))?;
         let filled = (outcome.levels.as_ref().zip(layout.as_ref()))
             .map(|(levels, layout)| Filled::new(levels, layout));
@@ -82,7 +83,7 @@ impl Runs {
 }
 
 /// Puts the bands in order, which some eigensolvers do not, and lays out their k-points.
-fn prepare(outcome: &mut Outcome, found: &Found) -> Result<Option<Layout>> {
+fn prepare(outcome: &mut Outcome, names: &[(Point, String)]) -> Result<Option<Layout>> {
     outcome.structure.take_if(|structure| {
         let mut positions = structure.sites.iter().flat_map(|site| site.position);
         !(structure.volume().is_normal() && positions.all(f64::is_finite))
@@ -114,7 +115,7 @@ fn prepare(outcome: &mut Outcome, found: &Found) -> Result<Option<Layout>> {
         "it states {} electrons, so it is damaged; copy it again",
         levels.electrons
     );
-    Ok(Some(Layout::new(levels, structure, &found.point_names())))
+    Ok(Some(Layout::new(levels, structure, names)))
 }
 
 fn material(structure: Option<Structure>) -> Material {
@@ -129,5 +130,85 @@ fn material(structure: Option<Structure>) -> Material {
         is_stable: None,
         candidates: Vec::new(),
         note: None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use simgate_jail::JailedPath;
+    use simgate_testkit::{corpus, fuzz};
+
+    use super::*;
+    use crate::engine::text::Text;
+    use crate::engine::{qe, vasp};
+
+    /// Whether an output has levels, after all that an import does with it short of drawing.
+    fn judge(outcome: Result<Outcome>) -> bool {
+        let Ok(mut outcome) = outcome else {
+            return false;
+        };
+        let Ok(layout) = prepare(&mut outcome, &[]) else {
+            return false;
+        };
+        let filled = outcome.levels.as_ref().zip(layout).map(|(levels, layout)| {
+            let filled = Filled::new(levels, &layout);
+            let _ = filled.covers_zone.then(|| filled.densities(levels));
+            filled
+        });
+        assert!(!checks::all(&outcome, filled.as_ref(), &[]).is_empty());
+        outcome
+            .structure
+            .inspect(|structure| drop(structure.to_cif()));
+        filled.is_some()
+    }
+
+    fn samples(names: &[&str]) -> Option<Vec<String>> {
+        let corpus = JailedPath::root(corpus()?).unwrap();
+        Some(
+            names
+                .iter()
+                .map(|name| Text::whole(&corpus.join(name).unwrap()).unwrap())
+                .collect(),
+        )
+    }
+
+    #[test]
+    fn fuzz_vasp_xml() {
+        let Some(samples) = samples(&["vasp/vasprun.LiF.xml.gz", "vasp/vasprun.Al.xml.gz"]) else {
+            return;
+        };
+        // Most of a file is its density of states, which is not read.
+        let without_dos = |text: &String| {
+            let (start, end) = (text.find("<total>").unwrap(), text.rfind("</dos>").unwrap());
+            format!("{}{}", &text[..start], &text[end..])
+        };
+        let folder = tempfile::tempdir().unwrap();
+        let file = JailedPath::root(folder.path())
+            .unwrap()
+            .child("vasprun.xml")
+            .unwrap();
+        let parse = |text: &str| {
+            std::fs::write(file.absolute(), text).unwrap();
+            judge(vasp::read_xml(&file))
+        };
+        fuzz(&Vec::from_iter(samples.iter().map(without_dos)), parse).unwrap();
+    }
+
+    #[test]
+    fn fuzz_qe_xml() {
+        let names = [
+            "qe/default_xml_211101.xml",
+            "qe/tot_magnetization.xml",
+            "qe/vcrelax_success.xml",
+        ];
+        if let Some(samples) = samples(&names) {
+            fuzz(&samples, |text| judge(qe::read_xml(text))).unwrap();
+        }
+    }
+
+    #[test]
+    fn fuzz_qe_logs() {
+        let sample = include_str!("../../tests/fixtures/silicon_relaxation.out");
+        fuzz(&[sample], |text| judge(qe::read_log(text))).unwrap();
     }
 }

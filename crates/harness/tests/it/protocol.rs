@@ -112,3 +112,14 @@ fn a_panic_ends_one_call_and_not_the_server() {
         assert_eq!(prompt["messages"][0]["content"]["text"], "Say hello.");
     }
 }
+
+#[test]
+fn a_line_that_is_not_json_costs_only_its_own_call() {
+    let mut client = Toy::new().launch.start().unwrap();
+    // Python's `json` writes the first two, and no parser should recurse into the third.
+    for number in ["NaN", "-Infinity", &"[".repeat(100_000), "1e999"] {
+        let call = r#"{"jsonrpc": "2.0", "id": 900, "method": "tools/call", "params": {"name": "echo", "arguments": {"x": "#;
+        client.send(&format!("{call}{number}}}}}}}")).unwrap();
+        assert!(!client.tools().unwrap().is_empty());
+    }
+}

@@ -333,4 +333,19 @@ mod tests {
                 .any(|name| expression.mentions(name))
         );
     }
+
+    #[test]
+    fn fuzz_expressions() {
+        let samples = [
+            "- L / 2 + 3e-1 * año",
+            "sqrt(L ** 2 + (2 * pi) ** -0.5) / tan( 1 )",
+            "((1))",
+        ];
+        let parse = |text: &str| {
+            evaluate(text)
+                .inspect(|value| assert!(value.is_finite()))
+                .is_ok()
+        };
+        simgate_testkit::fuzz(&samples, parse).unwrap();
+    }
 }

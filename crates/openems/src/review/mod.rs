@@ -91,3 +91,24 @@ pub(crate) fn sort_by_gravity(checks: &mut [Finding]) {
     ];
     checks.sort_by_key(|finding| order.iter().position(|status| *status == finding.status));
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_models() {
+        let table = simgate_testkit::repository().join("simulaciones/openems-article-table");
+        let read =
+            |case: &str| std::fs::read_to_string(table.join(case).join("model.json")).unwrap();
+        let article = ["monopolo_450", "parche_fr4_2450_libro"].map(read);
+        let fast = article
+            .clone()
+            .map(|text| text.replacen('{', r#"{"method": "fast","#, 1));
+        let review = |text: &str| {
+            serde_json::from_str(text)
+                .is_ok_and(|model| Review::of_model(&model).verdict != Verdict::Fail)
+        };
+        simgate_testkit::fuzz(&[article, fast].concat(), review).unwrap();
+    }
+}

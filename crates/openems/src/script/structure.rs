@@ -343,15 +343,18 @@ fn dielectric(values: &Element, centre_ghz: f64) -> Result<Material> {
 mod tests {
     use super::*;
 
-    /// A grid in micrometres, with a line that seven digits cannot spell.
     fn read(properties: &str) -> Result<Structure> {
+        Structure::read(&export(properties), 1.0)
+    }
+
+    /// A grid in micrometres, with a line that seven digits cannot spell.
+    fn export(properties: &str) -> String {
         let lines = "-1000,0,333.333333333333,1000";
-        let xml = format!(
+        format!(
             r#"<?xml version="1.0"?><ContinuousStructure><RectilinearGrid DeltaUnit="1e-06">
             <XLines>{lines}</XLines><YLines>{lines}</YLines><ZLines>{lines}</ZLines></RectilinearGrid>
             <Properties>{properties}</Properties></ContinuousStructure>"#
-        );
-        Structure::read(&xml, 1.0)
+        )
     }
 
     fn metal(bodies: &str) -> String {
@@ -396,5 +399,20 @@ mod tests {
             let message = format!("{:#}", read(&properties).unwrap_err());
             assert!(message.contains(cause), "{message}");
         }
+    }
+
+    #[test]
+    fn fuzz_exports() {
+        let bodies = r#"<Cylinder Priority="2" Radius="30"><P1 X="0" Y="0" Z="0"/><P2 X="0" Y="0" Z="900"/></Cylinder>
+            <LinPoly Priority="1" Elevation="0" NormDir="2" Length="100"><Vertex X1="0" X2="0"/><Vertex X1="500" X2="0"/><Vertex X1="0" X2="500"/></LinPoly>
+            <Curve Priority="1"><Vertex X="0" Y="0" Z="0"/><Vertex X="0" Y="0" Z="1000"/></Curve>"#;
+        let wire = r#"<Primitives><Box Priority="5"><P1 X="0" Y="0" Z="0"/><P2 X="0" Y="0" Z="1000"/></Box></Primitives>"#;
+        let others = format!(
+            r#"<Material Name="m">{wire}<Property Epsilon="4.3,1,1" Mue="1,1,1" Kappa="0.01,0,0" Sigma="0,0,0"/></Material>
+            <LumpedElement Name="port_resist_1" Direction="2" R="50">{wire}</LumpedElement>
+            <Excitation Name="port_excite_1" Type="0" Excite="0,0,-1">{wire}</Excitation>"#
+        );
+        let samples = [metal(&sheet("0")), metal(bodies), others].map(|it| export(&it));
+        simgate_testkit::fuzz(&samples, |text| Structure::read(text, 1.0).is_ok()).unwrap();
     }
 }

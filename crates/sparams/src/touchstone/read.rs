@@ -15,7 +15,7 @@ impl Network {
     ///
     /// Z- and Y-parameters are converted to S-parameters, and noise data are left out.
     pub fn from_touchstone(file_name: &str, bytes: &[u8]) -> Result<Self> {
-        let text = String::from_utf8_lossy(bytes)
+        let text = (encoding_rs::UTF_8.decode(bytes).0)
             .to_lowercase()
             .replace("\r\n", "\n");
         ensure!(
@@ -29,11 +29,7 @@ impl Network {
             points: Vec::new(),
             pending: Vec::new(),
         };
-        for (index, line) in text
-            .trim_start_matches('\u{feff}')
-            .split(['\n', '\r'])
-            .enumerate()
-        {
+        for (index, line) in text.split(['\n', '\r']).enumerate() {
             reader
                 .read_line(line)
                 .with_context(|| format!("line {}", index + 1))?;

@@ -156,6 +156,9 @@ fn the_way_a_file_was_saved_changes_nothing() {
     ] {
         assert_eq!(read("A.S1P", &text).unwrap(), expected, "{text:?}");
     }
+    for bytes in simgate_testkit::as_editors_save(clean) {
+        assert_eq!(Network::from_touchstone("a.s1p", &bytes).unwrap(), expected);
+    }
 }
 
 #[test]

@@ -195,3 +195,22 @@ impl Write for Bounded {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_simulations() {
+        let folder = "servers/tidy3d-research-mcp/tests/fixtures/simulations/valid";
+        let files = std::fs::read_dir(simgate_testkit::repository().join(folder)).unwrap();
+        let mut samples: Vec<_> = files
+            .map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap())
+            .collect();
+        samples.sort();
+        simgate_testkit::fuzz(&samples, |text| {
+            Simulation::from_json(text).validation.valid
+        })
+        .unwrap();
+    }
+}

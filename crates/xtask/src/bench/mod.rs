@@ -1,5 +1,6 @@
 //! Benchmarks. Each prints its figures with their method; none is a test.
 
+mod growth;
 mod matmcp;
 mod openems;
 mod results;
@@ -20,6 +21,7 @@ pub(crate) enum Name {
     Validation,
     Results,
     Openems,
+    Growth,
     #[cfg(unix)]
     Scale,
 }
@@ -35,6 +37,7 @@ pub(crate) fn run(servers: &Servers, only: Option<Name>, arguments: &[String]) -
             Name::Validation => validation::run(servers, arguments)?,
             Name::Results => results::run(servers, arguments)?,
             Name::Openems => openems::run(servers, arguments)?,
+            Name::Growth => growth::run(servers, arguments)?,
             #[cfg(unix)]
             Name::Scale => scale::run(servers, arguments)?,
         }

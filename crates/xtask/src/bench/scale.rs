@@ -2,12 +2,11 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
-use simgate_testkit::{Cluster, copy_folder, memory_kib};
+use simgate_testkit::{Cluster, chromium, copy_folder, memory_kib};
 
 use crate::Servers;
 
@@ -146,20 +145,9 @@ fn many_runs(servers: &Servers) -> Result<()> {
 
 fn draw(page: &Path) -> Result<Value> {
     let scratch = tempfile::tempdir()?;
-    let output = Command::new("chromium")
-        .args([
-            "--headless",
-            "--no-sandbox",
-            "--disable-gpu",
-            "--screenshot",
-        ])
-        .args([
-            "--disable-background-networking",
-            "--host-resolver-rules=MAP * ~NOTFOUND",
-        ])
-        .arg(format!("--user-data-dir={}", scratch.path().display()))
+    let output = chromium(scratch.path())
+        .arg("--screenshot")
         .arg(page)
-        .current_dir(&scratch)
         .output()
         .context("Chromium is missing; `cargo xtask test` installs it")?;
     ensure!(output.status.success(), "Chromium failed: {output:?}");

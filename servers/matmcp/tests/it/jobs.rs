@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use serde_json::json;
+use simgate_testkit::write_program;
 
-use crate::setup::{python, write_program};
+use crate::setup::python;
 use crate::{Workspace, assert_contains, builtin, finish};
 
 #[test]
@@ -66,7 +67,8 @@ fn with_impatient_gpaw(workspace: &Workspace, spared: &str) -> simgate_testkit::
     write_program(
         &wrapper,
         &format!("exec '{}' -I -c \"{prelude}$3\"", python(&workspace.launch)),
-    );
+    )
+    .unwrap();
     workspace
         .launch
         .clone()

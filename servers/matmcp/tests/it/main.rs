@@ -3,7 +3,11 @@
 
 mod batch;
 mod databases;
+#[cfg(target_os = "linux")]
+mod faults;
+mod formats;
 mod gate;
+mod import;
 mod jobs;
 mod physics;
 mod protocol;
@@ -13,6 +17,7 @@ mod setup;
 mod silicon;
 mod slurm;
 mod structures;
+mod vasp;
 
 use std::path::PathBuf;
 
@@ -30,7 +35,10 @@ struct Workspace {
 
 impl Workspace {
     fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        let folder = tempfile::Builder::new()
+            .prefix("cálculo de bandas ")
+            .tempdir()
+            .unwrap();
         let launch = Launch::new(env!("CARGO_BIN_EXE_matmcp"))
             .env("MATMCP_REPO", folder.path())
             .env("MATMCP_RUNS", "runs")

@@ -1,7 +1,7 @@
 //! Tool definitions, the official client, and calls that must be refused.
 
 use serde_json::json;
-use simgate_testkit::{Era, check_tool_definitions};
+use simgate_testkit::{Era, as_editors_save, check_tool_definitions, check_tool_reference};
 
 use crate::{Workspace, assert_contains, builtin};
 
@@ -22,7 +22,7 @@ fn definitions_are_portable_and_the_same_in_both_eras() {
     });
     assert_eq!(old, new);
     check_tool_definitions(&old).unwrap();
-    assert_eq!(old.len(), 13);
+    check_tool_reference("matmcp", &old, |_| "").unwrap();
     for tool in old {
         insta::assert_json_snapshot!(tool["name"].as_str().unwrap(), tool);
     }
@@ -147,6 +147,31 @@ fn the_key_file_sets_variables_and_its_key_stays_secret() {
             !std::fs::read_to_string(log.unwrap().path())
                 .unwrap()
                 .contains(KEY)
+        );
+    }
+}
+
+#[test]
+fn the_way_the_key_file_was_saved_changes_nothing() {
+    let workspace = Workspace::new();
+    let home = workspace.folder.path();
+    std::fs::create_dir_all(home.join(".config/matmcp")).unwrap();
+    let launch = workspace
+        .launch
+        .clone()
+        .env("HOME", home)
+        .without_env("MATMCP_RUNS");
+    for bytes in as_editors_save("MATMCP_RUNS='año'\n") {
+        std::fs::write(home.join(".config/matmcp/env"), bytes).unwrap();
+        let request = json!({ "query": "Si", "use_builtin": true });
+        let fetched = launch
+            .start()
+            .unwrap()
+            .call("fetch_structure", request)
+            .unwrap();
+        assert!(
+            fetched["cif"].as_str().unwrap().starts_with("año/"),
+            "{fetched}"
         );
     }
 }

@@ -1,10 +1,7 @@
 //! `doctor`, `setup`, and a machine without engines.
 
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-
 use serde_json::json;
-use simgate_testkit::Launch;
+use simgate_testkit::{Launch, write_program};
 
 use crate::{Workspace, assert_contains};
 
@@ -15,11 +12,6 @@ fn run(launch: &Launch, subcommand: &str) -> (bool, String) {
         output.status.success(),
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
     )
-}
-
-pub(crate) fn write_program(path: &Path, script: &str) {
-    std::fs::write(path, format!("#!/bin/sh\n{script}\n")).unwrap();
-    std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 /// The interpreter that has GPAW.
@@ -75,7 +67,7 @@ fn setup_takes_the_installer_that_is_on_the_path() {
         let folder = workspace.folder.path();
         let broken = folder.join("matmcp/env/bin");
         std::fs::create_dir_all(&broken).unwrap();
-        write_program(&broken.join("python"), "exit 1");
+        write_program(&broken.join("python"), "exit 1").unwrap();
         let launch = workspace
             .launch
             .clone()
@@ -87,7 +79,7 @@ fn setup_takes_the_installer_that_is_on_the_path() {
             "put micromamba, mamba, conda or pixi on PATH",
         );
 
-        write_program(&folder.join(installer), "echo \"got $*\"; exit 1");
+        write_program(&folder.join(installer), "echo \"got $*\"; exit 1").unwrap();
         let (succeeded, report) = run(&launch, "setup");
         assert!(!succeeded);
         assert_contains(

@@ -74,13 +74,9 @@ fn silicon_has_its_indirect_gap_with_plots_and_evidence() {
         serde_json::from_slice::<Value>(&std::fs::read(folder.join(name)).unwrap()).unwrap()
     };
     for quantity in read("record.json")["quantities"].as_array().unwrap() {
-        let file = read(quantity["file"].as_str().unwrap());
-        assert_eq!(
-            file.pointer(quantity["field"].as_str().unwrap()),
-            Some(&quantity["value"])
-        );
         assert_eq!(quantity["standing"], "final");
     }
+    assert_eq!(workspace.launch.audit(&folder).unwrap()["intact"], true);
     assert_eq!(workspace.ground_states(&result["run_id"]).len(), 3);
     assert!(memory_kib(client.pid(), "VmHWM").unwrap() < 100 << 10);
 
@@ -91,6 +87,14 @@ fn silicon_has_its_indirect_gap_with_plots_and_evidence() {
         ("run_verified_workflow", again),
         ("get_run_status", run),
         ("list_runs", json!({})),
+        (
+            "verify_claims",
+            json!({ "run_id": result["run_id"], "claims": [
+            { "quantity": "band gap", "value": 1.12, "unit": "eV" },
+            { "quantity": "vbm", "label": "Gamma" },
+            { "quantity": "mobility", "value": 1400 },
+        ] }),
+        ),
     ];
     let replies = workspace
         .launch
@@ -101,6 +105,10 @@ fn silicon_has_its_indirect_gap_with_plots_and_evidence() {
     assert_eq!(replies[0]["band_gap_ev"], result["band_gap_ev"]);
     assert_eq!(replies[1]["projections"], json!(["Si-p", "Si-s"]));
     assert_eq!(replies[2]["runs"][1]["gap_type"], "indirect");
+    let answers = replies[3]["claims"].as_array().unwrap();
+    let statuses: Vec<_> = answers.iter().map(|answer| &answer["status"]).collect();
+    assert_eq!(statuses, ["contradicted", "supported", "no_evidence"]);
+    assert_eq!(answers[0]["true_value"], result["band_gap_ev"]);
     // A log holds its start time, so an equal one is a copy.
     for answer in workspace.ground_states(&replies[0]["run_id"]) {
         let log = answer.with_file_name("gpaw.txt");
@@ -110,4 +118,14 @@ fn silicon_has_its_indirect_gap_with_plots_and_evidence() {
         );
         assert_eq!(std::fs::read(log).unwrap(), std::fs::read(first).unwrap());
     }
+
+    // Here the skill's examples find their calculations done.
+    let examples = client
+        .run_examples("skills/matmcp/SKILL.md", |_, _| {})
+        .unwrap();
+    let claims = examples
+        .iter()
+        .find(|result| result["claims"].is_array())
+        .unwrap();
+    assert_eq!(claims["all_supported"], true, "{claims}");
 }

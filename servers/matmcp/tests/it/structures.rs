@@ -55,22 +55,6 @@ fn cif(group: &str, sites: &str) -> String {
     format!("{CUBIC_CELL}{group}\n{SITE_LOOP}{sites}\n")
 }
 
-/// The ways in which editors save the same text.
-fn variants(text: &str) -> [Vec<u8>; 5] {
-    let windows = text.replace('\n', "\r\n");
-    let utf16 = format!("\u{feff}{windows}")
-        .encode_utf16()
-        .flat_map(u16::to_le_bytes)
-        .collect();
-    [
-        format!("\u{feff}{text}").into(),
-        windows.into(),
-        utf16,
-        format!("{text}\n \n").into(),
-        text.trim_end().into(),
-    ]
-}
-
 /// Each file gives so many atoms, the crystal that ASE sees in it, and the same in every variant.
 fn check_against_ase(folder: &Path, files: &[(&str, u64)]) {
     let workspace = Workspace::new();
@@ -85,7 +69,7 @@ fn check_against_ase(folder: &Path, files: &[(&str, u64)]) {
             "{name}"
         );
         let ours = workspace.path(&reply["cif"]);
-        for variant in variants(&text) {
+        for variant in simgate_testkit::as_editors_save(&text) {
             let again = fetch(&workspace, &mut client, name, variant).unwrap();
             assert_eq!(
                 fs::read(workspace.path(&again["cif"])).unwrap(),
@@ -136,7 +120,9 @@ fn files_of_other_programs_load_as_in_ase_or_name_their_disorder() {
         ("Li10GeP2S12.cif", "Li1 (0.691)"),
         ("Cod_2100513.cif", "Nb1 ("),
     ] {
-        for variant in variants(&fs::read_to_string(folder.join(name)).unwrap()) {
+        for variant in
+            simgate_testkit::as_editors_save(&fs::read_to_string(folder.join(name)).unwrap())
+        {
             let refusal = fetch(&workspace, &mut client, name, variant).unwrap_err();
             assert_contains(&refusal, "partial occupancy");
             assert_contains(&refusal, site);

@@ -24,11 +24,7 @@ fn original_model() -> Value {
 fn a_model_of_the_original_opens_unchanged_however_an_editor_saved_it() {
     let mut bench = Bench::new();
     let clean = format!("{:#}", original_model());
-    for text in [
-        clean.clone(),
-        clean.replace('\n', "\r\n"),
-        format!("\u{feff}{clean}\n\n"),
-    ] {
+    for text in simgate_testkit::as_editors_save(&clean) {
         std::fs::write(bench.path("model.json"), &text).unwrap();
         bench.call("oems_open_project", json!({ "name": "p" }));
         // The monopole's published count, which only the `article` method gives.
@@ -39,7 +35,7 @@ fn a_model_of_the_original_opens_unchanged_however_an_editor_saved_it() {
             "pass",
             "PEC face",
         );
-        assert_eq!(bench.text("model.json"), text);
+        assert_eq!(std::fs::read(bench.path("model.json")).unwrap(), text);
     }
     bench.call("oems_set_parameter", json!({ "name": "H", "value": 150 }));
     let saved = bench.json("model.json");

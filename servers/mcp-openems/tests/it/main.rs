@@ -6,8 +6,12 @@ mod class;
 mod classroom;
 mod collection;
 mod design;
+#[cfg(target_os = "linux")]
+mod faults;
+mod formats;
 mod jobs;
 mod protocol;
+mod record;
 mod results;
 mod review;
 mod scripts;

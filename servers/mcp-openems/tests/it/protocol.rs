@@ -1,14 +1,32 @@
 //! The tool list, both eras of the protocol, and a machine with no engine.
 
 use serde_json::{Value, json};
-use simgate_testkit::{Era, check_tool_definitions};
+use simgate_testkit::{Era, check_tool_definitions, check_tool_reference};
 
 use crate::{Bench, PATIENCE_S, assert_finding};
 
 #[test]
 fn every_definition_is_portable_and_has_a_snapshot() {
-    let tools = Bench::new().client.tools().unwrap();
+    let mut bench = Bench::new();
+    let tools = bench.client.tools().unwrap();
     check_tool_definitions(&tools).unwrap();
+    let tutors = bench
+        .launch
+        .clone()
+        .env("OPENEMS_MCP_MODE", "tutor")
+        .start()
+        .unwrap()
+        .tools()
+        .unwrap();
+    let is_tutors = |name: &str| tutors.iter().any(|tool| tool["name"] == name);
+    check_tool_reference("mcp-openems", &tools, |name| {
+        if is_tutors(name) {
+            ""
+        } else {
+            "; not in tutor mode"
+        }
+    })
+    .unwrap();
     for tool in &tools {
         insta::assert_json_snapshot!(tool["name"].as_str().unwrap(), tool);
     }
@@ -49,6 +67,10 @@ fn the_official_client_runs_a_simulation_in_both_eras() {
         ("oems_simulation_status", json!({})),
         ("oems_get_results", json!({})),
         ("oems_read_result_csv", json!({ "file_name": "s11.csv" })),
+        (
+            "verify_claims",
+            json!({ "claims": [{ "quantity": "f_res_ghz", "value": 1 }] }),
+        ),
         ("oems_show", json!({ "view": "smith" })),
         (
             "oems_sweep_parameter",

@@ -97,6 +97,10 @@ fn the_error_bar_of_a_coarse_mesh_covers_the_published_limit() {
             number(&study[name]["uncertainty"]) + slack,
         );
     }
+    let claim =
+        json!({ "quantity": "f_res_uncertainty", "value": study["f_res_ghz"]["uncertainty"] });
+    let claims = json!({ "run_id": study["run_id"], "claims": [claim] });
+    assert_eq!(bench.call("verify_claims", claims)["all_supported"], true);
     let results = bench.call("oems_get_results", json!({}));
     assert_eq!(results["convergence_checked"], true);
     assert_finding(&results, "mesh_convergence", "pass", "within");

@@ -78,7 +78,10 @@ fn no_call_changes_a_design_file() {
         .chain(ADDED_TOOLS.split(' '));
     assert_eq!(
         offered,
-        expected.map(|name| format!("oems_{name}")).collect()
+        expected
+            .map(|name| format!("oems_{name}"))
+            .chain(["verify_claims".to_owned()])
+            .collect()
     );
     let (looking, designing): (Vec<_>, Vec<_>) = full
         .tools()

@@ -1,7 +1,7 @@
 //! The tools' definitions, the official MCP client, and the common subcommands.
 
 use serde_json::{Value, json};
-use simgate_testkit::check_tool_definitions;
+use simgate_testkit::{check_tool_definitions, check_tool_reference};
 use simgate_tidy3d::{results, simulation};
 
 use crate::{ERAS, Sandbox, assert_contains};
@@ -16,6 +16,7 @@ fn each_definition_is_portable_and_the_same_in_both_eras() {
     let [old, new] = ERAS.map(|era| launch.clone().era(era).start().unwrap().tools().unwrap());
     assert_eq!(old, new);
     check_tool_definitions(&old).unwrap();
+    check_tool_reference("tidy3d-research-mcp", &old, |_| "").unwrap();
     for tool in &old {
         insta::assert_json_snapshot!(tool["name"].as_str().unwrap(), tool);
     }

@@ -181,7 +181,7 @@ fn forces(ending: &str, freedom: &[[f64; 3]]) -> Option<Vec<[f64; 3]>> {
     let mut rows = rows.filter_map(|row| row.split_once("force ="));
     let force = |&flags: &[f64; 3]| {
         let force = vector(rows.next()?.1)? * RYDBERG_EV / BOHR_ANGSTROM;
-        Some(force.component_mul(&flags.into()).into())
+        Some(force.component_mul(&Vector3::from(flags)).into())
     };
     freedom.iter().map(force).collect()
 }

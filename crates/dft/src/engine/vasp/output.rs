@@ -99,7 +99,8 @@ impl Vasprun {
         let to_fractions = lattice.try_inverse()?;
         for (force, freedom) in forces.iter_mut().zip(&self.freedom) {
             let along_axes = to_fractions * Vector3::from(*force);
-            *force = (lattice * along_axes.component_mul(&freedom.map(f64::from).into())).into();
+            *force =
+                (lattice * along_axes.component_mul(&Vector3::from(freedom.map(f64::from)))).into();
         }
         (forces.len() == structure.sites.len()).then_some(forces)
     }

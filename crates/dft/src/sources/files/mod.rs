@@ -129,39 +129,21 @@ mod tests {
     use super::{Material, Reader, cif, poscar, xyz};
     use crate::sources::builtin;
 
-    const WORDS: [&str; 20] = [
-        "", "0", "-1", "1e308", "1e-9", "0.5", "499", "179.99", "nan", "?", "'", "\"", "\n;",
-        "loop_", "data_", "_x", "é", "=", "\n", "Si",
-    ];
-
     #[test]
-    fn a_damaged_file_gives_a_sound_structure_or_an_error() {
+    fn fuzz_structure_files() {
         let samples: [(Reader, String); 3] = [
             (cif::read, builtin::find("MoS2").unwrap().structure.to_cif()),
             (poscar::read, "Ga As\n5.6\n0 .5 .5\n.5 0 .5\n.5 .5 0\n1 1\nCartesian\n0 0 0\n.25 .25 .25\n".into()),
             (xyz::read, "2\nLattice=\" 3 0 0 0 3 0 0 0 3 \" Properties= species:S:1:pos:R:3\nCs 0 0 0\nCl 1.5 1.5 1.5\n".into()),
         ];
-        let mut random = fastrand::Rng::with_seed(5);
         for (read, sample) in samples {
-            let mut accepted = 0;
-            for _ in 0..1000 {
-                let mut words: Vec<_> = sample
-                    .split_inclusive([' ', '\n'])
-                    .map(str::to_owned)
-                    .collect();
-                for _ in 0..random.usize(1..3) {
-                    let word = random.choice(&mut words).unwrap();
-                    *word = word.replacen(word.trim_end(), random.choice(WORDS).unwrap(), 1);
-                }
-                let text = words.concat();
-                if let Ok(material) = read(&text)
-                    .and_then(|structure| Material::prepared("", &structure, String::new()))
-                {
-                    assert!(material.structure.zone().is_ok(), "{text}");
-                    accepted += 1;
-                }
-            }
-            assert!((10..900).contains(&accepted), "{accepted}");
+            let parse = |text: &str| {
+                let material = read(text).and_then(|it| Material::prepared("", &it, String::new()));
+                material
+                    .inspect(|it| assert!(it.structure.zone().is_ok()))
+                    .is_ok()
+            };
+            simgate_testkit::fuzz(&[sample], parse).unwrap();
         }
     }
 }

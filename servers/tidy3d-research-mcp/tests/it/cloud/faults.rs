@@ -198,3 +198,28 @@ fn a_cut_or_foreign_download_leaves_nothing_and_can_be_repeated() {
     let download = server.call(DOWNLOAD, confirmed("done")).unwrap();
     assert_eq!(download["downloaded_bytes"], packed.len());
 }
+
+#[test]
+fn no_argument_of_any_tool_finds_a_bug_or_spends() {
+    let account = Account::with_budget("0");
+    let mut server = account.server();
+    std::fs::write(
+        account.sandbox.workspace().join("x.hdf5"),
+        super::result_file(),
+    )
+    .unwrap();
+    let artifact = server
+        .call(
+            "normalize_local_result",
+            json!({ "relative_path": "x.hdf5" }),
+        )
+        .unwrap();
+    let id = &artifact["artifact_id"];
+    let plausible = json!({
+        "simulation_json": super::simulation(), "task_id": upload(&mut server), "confirm": true,
+        "artifact_id": id, "artifact_ids": [id, id], "run_id": id,
+    });
+    server
+        .try_bad_arguments(&plausible, || account.fake.count("/submit") == 0)
+        .unwrap();
+}

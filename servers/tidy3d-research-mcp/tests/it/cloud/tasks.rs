@@ -182,3 +182,25 @@ fn tasks_are_listed_in_pages_without_key_or_network() {
     assert_eq!(last["next_offset"], Value::Null);
     assert_eq!(account.fake.count(""), before);
 }
+
+#[test]
+fn the_skills_examples_go_from_a_file_to_an_artifact() {
+    let account = Account::new();
+    std::fs::write(
+        account.sandbox.workspace().join("device.json"),
+        simulation(),
+    )
+    .unwrap();
+    let let_it_finish = |tool: &str, result: &Value| {
+        if tool == START {
+            account.finish(result["task_id"].as_str().unwrap());
+        }
+    };
+    let results = account
+        .server()
+        .run_examples("skills/tidy3d-research/SKILL.md", let_it_finish);
+    assert_contains(
+        &results.unwrap().last().unwrap()["observables_csv"],
+        "transmission",
+    );
+}

@@ -1,6 +1,7 @@
 //! Convergence across artifacts, and the studies that only look converged.
 
 use serde_json::{Value, json};
+use simgate_testkit::browse;
 
 use super::synthetic::Synthetic;
 use super::{Server, check, file_of, read_json};
@@ -43,8 +44,8 @@ fn three_agreeing_grids_in_any_order_give_final_numbers_that_cover_the_limit() {
     );
     assert!((error(45)..2.0 * error(45)).contains(&result["uncertainty"].as_f64().unwrap()));
     assert_eq!(
-        read_json(&file_of(&comparison, "record.json"))["quantities"],
-        comparison["results"]
+        &read_json(&file_of(&comparison, "record.json"))["quantities"][0],
+        result
     );
     assert_eq!(
         compare(&mut server, &runs, json!({ "tolerance": 0.004 }))["converged"],
@@ -134,4 +135,75 @@ fn what_cannot_be_compared_is_refused() {
     ] {
         assert_contains(server.refusal("compare_results", arguments), cause);
     }
+}
+
+#[test]
+fn only_a_converged_comparison_supports_a_number() {
+    let mut server = Server::new();
+    let comparison = compare(
+        &mut server,
+        &[20, 30, 45].map(|cells| run(cells, 0.7)),
+        json!({}),
+    );
+    let record = read_json(&file_of(&comparison, "record.json"));
+    // Every wavelength can be claimed, not only the one that the reply shows.
+    let values = record["quantities"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .zip([50, 25, 71]);
+    let claims = Value::from_iter(
+        values.map(|(it, value)| json!({ "quantity": it["name"], "value": value, "unit": "%" })),
+    );
+    let artifact = &comparison["runs"][2]["artifact_id"];
+    for (run_id, expected) in [
+        (
+            &comparison["comparison_id"],
+            ["supported", "supported", "contradicted"],
+        ),
+        (artifact, ["no_evidence"; 3]),
+    ] {
+        let report = server.call(
+            "verify_claims",
+            json!({ "run_id": run_id, "claims": claims }),
+        );
+        let statuses = report["claims"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| &it["status"]);
+        assert_eq!(Vec::from_iter(statuses), expected, "{report:#}");
+    }
+
+    let (artifacts, artifact) = (server.sandbox.artifacts(), artifact.as_str().unwrap());
+    let pages = browse(&artifacts).unwrap();
+    assert_contains(&pages[artifact]["text"], "Provisional numbers");
+    assert_eq!(pages[artifact]["plots"], json!(["T: transmission"]));
+    for folder in [file_of(&comparison, ""), artifacts.join(artifact)] {
+        assert_eq!(
+            server.sandbox.launch.audit(&folder).unwrap()["intact"],
+            true
+        );
+        std::fs::write(folder.join("observables.csv"), "").unwrap();
+        assert_eq!(
+            server.sandbox.launch.audit(&folder).unwrap()["intact"],
+            false
+        );
+    }
+}
+
+#[test]
+fn the_skills_examples_on_results_end_in_a_supported_claim() {
+    let mut server = Server::new();
+    for (name, cells) in [("base", 20), ("grid_x1.5", 30), ("grid_x2", 40)] {
+        server.put(&format!("{name}.hdf5"), &run(cells, 0.7).bytes());
+    }
+    let page = "skills/tidy3d-research/references/workflow.md";
+    let results = server.client.run_examples(page, |_, _| {}).unwrap();
+    assert_eq!(
+        results.last().unwrap()["all_supported"],
+        true,
+        "{:#}",
+        json!(results)
+    );
 }

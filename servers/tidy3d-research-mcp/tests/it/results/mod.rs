@@ -1,7 +1,10 @@
 //! Results, through the server: values, verdicts, refusals, pages, pictures and comparisons.
 
 mod comparison;
+#[cfg(target_os = "linux")]
+mod faults;
 mod files;
+mod formats;
 mod judgement;
 mod pages;
 mod pictures;

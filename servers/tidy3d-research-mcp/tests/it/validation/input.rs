@@ -51,12 +51,13 @@ fn the_way_a_file_is_saved_changes_neither_verdict_nor_digest() {
     let clean = validator.judge(&plain);
     let mut sorted = read(SPARSE);
     sorted.sort_all_objects();
-    let wide = format!("\u{feff}{plain}");
+    for saved in simgate_testkit::as_editors_save(&plain) {
+        assert_eq!(validator.judge_file(saved), clean);
+    }
     for saved in [
         format!("\u{feff}{sorted:#}\n\n")
             .replace('\n', "\r\n")
             .into_bytes(),
-        wide.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         plain.replace("\"Infinity\"", "Infinity").into_bytes(),
         plain.replace("\"Infinity\"", "1e999").into_bytes(),
     ] {

@@ -1,0 +1,56 @@
+//! Finding and killing the processes of a test's own workspace. Linux only.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use crate::is_running;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Victim {
+    Server,
+    Supervisor,
+    Worker,
+    Engine,
+}
+
+impl Victim {
+    pub const ALL: [Self; 4] = [Self::Server, Self::Supervisor, Self::Worker, Self::Engine];
+
+    /// Kills the job's process of this kind with no warning. `false` if there is none just now.
+    pub fn kill(self, workspace: &Path) -> bool {
+        let kill = |pid: u32| {
+            let mut command = Command::new("sh");
+            command
+                .args(["-c", &format!("kill -KILL {pid}")])
+                .stderr(Stdio::null());
+            command.status().is_ok_and(|status| status.success())
+        };
+        (job_processes(workspace).into_iter()).any(|(pid, kind)| kind == self && kill(pid))
+    }
+}
+
+/// Every live process of the jobs in `workspace`, which must be the test's own folder.
+pub fn job_processes(workspace: &Path) -> Vec<(u32, Victim)> {
+    let workspace = workspace.to_string_lossy();
+    let classify = |pid: u32| {
+        let read = |name| {
+            let bytes = std::fs::read(format!("/proc/{pid}/{name}")).ok()?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        };
+        let (words, variables) = (read("cmdline")?, read("environ")?);
+        let kind = if words.contains(&format!("\0supervise-job\0{workspace}")) {
+            Victim::Supervisor
+        } else if words.contains(&format!("\0work-job\0{workspace}")) {
+            Victim::Worker
+        } else if variables.contains(&format!("SIMGATE_JOB={workspace}")) {
+            Victim::Engine
+        } else {
+            return None;
+        };
+        is_running(pid).then_some((pid, kind))
+    };
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| classify(entry.file_name().to_str()?.parse().ok()?))
+        .collect()
+}
