@@ -71,3 +71,14 @@ pub fn as_editors_save(text: &str) -> [Vec<u8>; 7] {
         text.trim_end().into(),
     ]
 }
+
+/// What a command prints. If it fails, the error holds its messages.
+pub fn output_of(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output()?;
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    Ok(output.stdout)
+}

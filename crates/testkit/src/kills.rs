@@ -38,9 +38,9 @@ pub fn job_processes(workspace: &Path) -> Vec<(u32, Victim)> {
             Some(String::from_utf8_lossy(&bytes).into_owned())
         };
         let (words, variables) = (read("cmdline")?, read("environ")?);
-        let kind = if words.contains(&format!("\0supervise-job\0{workspace}")) {
+        let kind = if words.contains(&format!("\0supervise-job\0--\0{workspace}")) {
             Victim::Supervisor
-        } else if words.contains(&format!("\0work-job\0{workspace}")) {
+        } else if words.contains(&format!("\0work-job\0--\0{workspace}")) {
             Victim::Worker
         } else if variables.contains(&format!("SIMGATE_JOB={workspace}")) {
             Victim::Engine

@@ -31,7 +31,7 @@ pub use disk::Disk;
 pub use fuzz::{FUZZ_VARIABLE, fuzz};
 #[cfg(unix)]
 pub use helpers::write_program;
-pub use helpers::{as_editors_save, copy_folder, eventually, unpack};
+pub use helpers::{as_editors_save, copy_folder, eventually, output_of, unpack};
 pub use kills::{Victim, job_processes};
 pub use launch::Launch;
 pub use loopback::{Loopback, Request, Response};

@@ -12,12 +12,7 @@ pub(crate) fn run(servers: &Servers) -> Result<()> {
     let workspace = tempfile::tempdir()?;
     let launch = servers.launch_in("mcp-openems", workspace.path());
     let set_up = "configurar-sesion --modo full --tarea dipolo --participante P00".split(' ');
-    let output = launch.command().args(set_up).output()?;
-    ensure!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    simgate_testkit::output_of(launch.command().args(set_up))?;
     for name in ["dipolo/simulate.py", "parche/simulate.py"] {
         publish(
             name,

@@ -98,13 +98,8 @@ fn as_submodule(url: &str, outer: &Path) -> Result<()> {
 fn demo(name: &str, programs: &Path) -> Result<()> {
     let empty = tempfile::tempdir()?;
     let launch = Servers::prebuilt(programs)?.launch_in(name, empty.path());
-    let output = launch.command().arg("demo").current_dir(&empty).output()?;
-    ensure!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    let result: serde_json::Value = serde_json::from_slice(&output.stdout)?;
+    let output = simgate_testkit::output_of(launch.command().arg("demo").current_dir(&empty))?;
+    let result: serde_json::Value = serde_json::from_slice(&output)?;
     let verdict = result.get("result").unwrap_or(&result)["verdict"].clone();
     ensure!(verdict == "pass", "{result:#}");
     println!("{} demo: {verdict}", programs.join(name).display());

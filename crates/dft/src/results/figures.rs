@@ -40,7 +40,7 @@ impl<'a> Diagram<'a> {
         &self,
         [title, x_label]: [&str; 2],
         (low, high): (f64, f64),
-        draw: fn(&str, Vec<(f64, f64)>) -> Series,
+        is_path: bool,
     ) -> Chart {
         let mut chart = Chart::new(title, x_label, energy_label(self.gap)).y_range(low, high);
         for line in self.lines {
@@ -61,6 +61,12 @@ impl<'a> Diagram<'a> {
                         (1, _, true) => ("Valence", 0),
                         (_, 0, _) => ("Spin up", 0),
                         _ => ("Spin down", 1),
+                    };
+                    // Dashes let the first spin show where the two coincide.
+                    let draw = match (is_path, spin) {
+                        (false, _) => Series::points,
+                        (true, 0) => Series::line,
+                        (true, _) => Series::dashed,
                     };
                     chart = chart.series(draw(label, points).color(Color::nth(color)));
                 }
@@ -120,7 +126,7 @@ impl<'a> Diagram<'a> {
 /// `title` names the material and the settings.
 pub(super) fn bands(spectrum: &Spectrum, title: &str) -> Result<Vec<u8>> {
     let (low, high) = range(&spectrum.densities);
-    let mut chart = Diagram::of(spectrum).chart([title, "Wave vector"], (low, high), Series::line);
+    let mut chart = Diagram::of(spectrum).chart([title, "Wave vector"], (low, high), true);
     if let Some(gap) = &spectrum.gap {
         let zone = spectrum.conditions.structure.zone()?;
         for (label, edge) in [("VBM", gap.valence), ("CBM", gap.conduction)] {
@@ -169,7 +175,7 @@ pub(super) fn convergence(convergence: &Convergence) -> Result<Vec<u8>> {
     let energies = changes(&convergence.kpts, |row| row.delta_mev_per_atom);
     let kpts = ladder(&convergence.kpts, "k-grid", grid)
         .series(Series::line_with_points("Energy per atom", energies))
-        .horizontal_line("Energy's limit", convergence.energy_tolerance_mev);
+        .horizontal_line("Limit of the energy", convergence.energy_tolerance_mev);
     Panels::new()
         .panel(ladder(&convergence.cutoff, "Cutoff (eV)", cutoff))
         .panel(kpts)
@@ -186,11 +192,11 @@ fn ladder(sweep: &Sweep, setting: &str, name: fn(&SweepRow) -> String) -> Chart 
     } else {
         "Not converged"
     };
-    let chart = Chart::new(title, setting, "Change between rungs (meV)")
+    let chart = Chart::new(title, setting, "Change to the next setting (meV)")
         .log_y()
         .x_range(-0.3, sweep.rows.len() as f64 - 0.7)
         .series(Series::line_with_points("Gap or levels", bands))
-        .horizontal_line("Their limit", 1e3 * GAP_TOLERANCE_EV);
+        .horizontal_line("Limit of gap or levels", 1e3 * GAP_TOLERANCE_EV);
     (0..).zip(&sweep.rows).fold(chart, |chart, (rung, row)| {
         chart.named_x_tick(&name(row), f64::from(rung))
     })
@@ -259,4 +265,13 @@ fn density_chart(gap: Option<&Gap>, densities: &Curves, title: &str) -> Chart {
         Some(gap) => chart.x_span(&format!("Gap {:.3} eV", gap.gap_ev), 0.0, gap.gap_ev),
         None => chart.vertical_line("Fermi level", 0.0),
     }
+}
+
+/// Such as `MoS₂`.
+pub(super) fn subscripted(formula: &str) -> String {
+    let lowered = |character: char| char::from_u32(u32::from('₀') + character.to_digit(10)?);
+    formula
+        .chars()
+        .map(|character| lowered(character).unwrap_or(character))
+        .collect()
 }

@@ -5,7 +5,6 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 use simgate_bands::GapKind;
-use simgate_report::Series;
 use simgate_verifier::Quantity;
 
 use super::dossier::{Dossier, Gated, RunStatus, Standing};
@@ -103,24 +102,18 @@ impl Dossier {
         };
         let title = format!(
             "PROVISIONAL {}: {}, {}",
-            self.state.structure().formula(),
+            figures::subscripted(&self.state.structure().formula()),
             import.functional.as_deref().unwrap_or("imported"),
             self.state.engine.label()
         );
         let by_number = [Vec::from_iter(
             (0..filled.points).map(|index| (index, index as f64 + 1.0)),
         )];
-        let (places, x_label, column, draw): (&[_], _, _, fn(&str, Vec<_>) -> Series) =
-            if filled.has_path {
-                (&layout.lines, "Wave vector", "distance_per_a", Series::line)
-            } else {
-                (
-                    &by_number,
-                    "Number of the k-point",
-                    "number",
-                    Series::points,
-                )
-            };
+        let (places, x_label, column): (&[_], _, _) = if filled.has_path {
+            (&layout.lines, "Wave vector", "distance_per_a")
+        } else {
+            (&by_number, "Number of the k-point", "number")
+        };
         let line = |line: &Vec<(usize, f64)>| -> Vec<_> {
             let sample = |&(index, place): &(usize, f64)| (place, levels.samples[index].clone());
             line.iter().map(sample).collect()
@@ -141,7 +134,7 @@ impl Dossier {
             gap,
             zero_ev: filled.zero_ev,
         };
-        let mut chart = diagram.chart([&title, x_label], filled.window_ev(), draw);
+        let mut chart = diagram.chart([&title, x_label], filled.window_ev(), filled.has_path);
         let edges = gap
             .iter()
             .flat_map(|gap| [("VBM", gap.valence), ("CBM", gap.conduction)]);

@@ -163,7 +163,7 @@ fn write_figures(dossier: &Dossier) -> Result<()> {
     };
     let title = format!(
         "{mark}{}: {functional}, {}, {}",
-        conditions.structure.formula(),
+        figures::subscripted(&conditions.structure.formula()),
         conditions.engine.label(),
         conditions.label()
     );

@@ -194,6 +194,21 @@ impl Model {
         value.ok_or_else(|| not_found("parameter", name, self.parameters.keys()))
     }
 
+    /// Parameters have no units. One is taken for a length if it gives a coordinate with no other.
+    pub(crate) fn is_length(mut self, parameter: &str) -> bool {
+        let others: Vec<_> = self
+            .parameters
+            .keys()
+            .filter(|name| *name != parameter)
+            .collect();
+        let bodies = self
+            .primitives
+            .iter_mut()
+            .flat_map(|it| it.shape.expressions());
+        let mut coordinates = bodies.chain(self.ports.iter_mut().flat_map(|it| it.expressions()));
+        coordinates.any(|it| it.mentions(parameter) && !others.iter().any(|name| it.mentions(name)))
+    }
+
     fn users_of(&self, parameter: &str) -> Vec<String> {
         let uses = |all: Vec<&mut Expression>| all.iter().any(|it| it.mentions(parameter));
         let Self {

@@ -123,22 +123,39 @@ pub(crate) fn pattern(name: &str, pattern: &Pattern) -> Polar {
 }
 
 pub(crate) fn comparison(name: &str, curve: &Curve, measurement: &Measurement) -> Chart {
-    matching(&format!("{name}: simulation and measurement"))
-        .series(level("Simulated", &curve.frequencies_ghz, &curve.s11))
-        .series(level(
+    let mut chart = matching(&format!("{name}: simulation and measurement"));
+    for (label, points) in [
+        ("Simulated", levels(&curve.frequencies_ghz, &curve.s11)),
+        (
             "Measured",
-            &measurement.frequencies_ghz,
-            &measurement.s11,
-        ))
+            levels(&measurement.frequencies_ghz, &measurement.s11),
+        ),
+    ] {
+        if let Some(&(f_ghz, db)) = points.iter().min_by(|a, b| a.1.total_cmp(&b.1)) {
+            chart = chart.marker(&format!("{f_ghz:.3} GHz"), f_ghz, db);
+        }
+        chart = chart.series(Series::line(label, points));
+    }
+    chart
 }
 
-pub(crate) fn sweep(parameter: &str, sweep: &SweepResults, curves: &[(f64, Curve)]) -> Panels {
+pub(crate) fn sweep(
+    parameter: &str,
+    is_length: bool,
+    sweep: &SweepResults,
+    curves: &[(f64, Curve)],
+) -> Panels {
+    let (unit, in_brackets) = if is_length {
+        (" mm", " (mm)")
+    } else {
+        ("", "")
+    };
     let mut reflections = matching("Reflection");
     for (value, curve) in curves
         .iter()
         .step_by(curves.len().div_ceil(MAX_CURVES).max(1))
     {
-        let label = format!("{parameter} = {value}");
+        let label = format!("{parameter} = {value}{unit}");
         reflections = reflections.series(level(&label, &curve.frequencies_ghz, &curve.s11));
     }
     let mut resonances: Vec<_> = sweep
@@ -147,7 +164,7 @@ pub(crate) fn sweep(parameter: &str, sweep: &SweepResults, curves: &[(f64, Curve
         .map(|row| (row.value, row.f_res_ghz.unwrap_or(f64::NAN)))
         .collect();
     resonances.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let trend = Chart::new("Resonance", parameter, FREQUENCY)
+    let trend = Chart::new("Resonance", &format!("{parameter}{in_brackets}"), FREQUENCY)
         .series(Series::line_with_points("", resonances));
     Panels::new().panel(reflections).panel(trend)
 }

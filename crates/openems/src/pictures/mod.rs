@@ -41,7 +41,15 @@ impl Project {
     pub fn draw_geometry(&self, whole_domain: bool) -> Result<Drawn> {
         let (scene, mesh, _) = self.meshed_scene()?;
         let png = geometry::views(self.name(), &scene, &mesh, whole_domain).png()?;
-        Drawn::save(self.folder(), "geometry.png", png)
+        Drawn::save(
+            self.folder(),
+            if whole_domain {
+                "mesh.png"
+            } else {
+                "geometry.png"
+            },
+            png,
+        )
     }
 
     pub fn draw_sweep(&self, parameter: &str) -> Result<Drawn> {
@@ -51,7 +59,8 @@ impl Project {
             .rows
             .iter()
             .filter_map(|row| Some((row.value, curve(&row.tag)?)));
-        let png = charts::sweep(parameter, &sweep, &curves.collect::<Vec<_>>()).png()?;
+        let is_length = self.model().is_ok_and(|model| model.is_length(parameter));
+        let png = charts::sweep(parameter, is_length, &sweep, &curves.collect::<Vec<_>>()).png()?;
         Drawn::save(&self.results("")?, &format!("sweep_{parameter}.png"), png)
     }
 }

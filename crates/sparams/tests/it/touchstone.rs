@@ -32,18 +32,14 @@ fn assert_close(found: &[Complex64], expected: &Value, what: &str) {
 }
 
 fn assert_scikit_rf_agrees(cases: &[(PathBuf, Network)]) {
-    let output = Command::new(simgate_testkit::oracle("python").unwrap())
-        .args(["-W", "ignore", "-c", SCIKIT_RF])
-        .args(cases.iter().map(|(path, _)| path))
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let output = simgate_testkit::output_of(
+        Command::new(simgate_testkit::oracle("python").unwrap())
+            .args(["-W", "ignore", "-c", SCIKIT_RF])
+            .args(cases.iter().map(|(path, _)| path)),
+    )
+    .unwrap();
     // scikit-rf may print a notice about plotting first.
-    let printed = String::from_utf8(output.stdout).unwrap();
+    let printed = String::from_utf8(output).unwrap();
     let theirs: Vec<Value> = serde_json::from_str(printed.lines().last().unwrap()).unwrap();
     assert_eq!(theirs.len(), cases.len());
     for ((path, ours), theirs) in cases.iter().zip(theirs) {

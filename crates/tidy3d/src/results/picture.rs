@@ -25,6 +25,8 @@ const MAX_LINES: usize = 8;
 const FEW_POINTS: usize = 30;
 const MAX_OVERVIEW_PICTURES: usize = 4;
 const MAX_OVERVIEW_VALUES: usize = 250_000;
+/// The official client's name for a monitor that no user made.
+const MODE_SOLVER: &str = "<<<MODE_SOLVER_MONITOR>>>";
 const INTENSITY: &str = "E_squared";
 
 /// What to draw. Whatever is `None` gets a default, which the picture's details name.
@@ -181,6 +183,7 @@ struct Slice<'a> {
 impl<'a> Slice<'a> {
     fn title(&self, monitor: &str) -> String {
         let colon = if self.fixed.is_empty() { "" } else { ": " };
+        let monitor = monitor.replace(MODE_SOLVER, "Mode solver");
         format!("{monitor:.30}{colon}{}", self.fixed.join(", "))
     }
 
@@ -323,7 +326,16 @@ impl<'a> Slice<'a> {
     }
 
     fn value_label(&self) -> String {
-        let name = &self.observable.name;
+        let name = &match self.observable.name.as_str() {
+            symbol
+                if symbol == INTENSITY
+                    || symbol.starts_with("n_")
+                    || symbol.starts_with("eps_") =>
+            {
+                symbol.to_owned()
+            }
+            words => words.replace('_', " "),
+        };
         let unit = self
             .observable
             .label

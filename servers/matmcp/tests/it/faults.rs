@@ -23,7 +23,7 @@ fn a_run_carries_on_after_any_of_its_processes_is_killed() {
     let (duration, mut random) = (began.elapsed(), fastrand::Rng::with_seed(8));
     let mut kills = 0;
     // A slightly other cutoff is a new calculation with the same plane waves.
-    for ecut in (1..).map(|attempt| 150.0 + 1e-3 * f64::from(attempt)) {
+    for ecut in (1..60).map(|attempt| 150.0 + 1e-3 * f64::from(attempt)) {
         client
             .call("relax_structure", relaxation(&id, ecut))
             .unwrap();
@@ -54,6 +54,7 @@ fn a_run_carries_on_after_any_of_its_processes_is_killed() {
             );
         }
     }
+    panic!("only {kills} kills met a process");
 }
 
 #[test]

@@ -41,7 +41,10 @@ fn the_runs_and_the_batch_of_version_1_open() {
         "pass"
     );
     let batch = client
-        .call("get_batch_status", json!({ "batch_id": "BATCHID" }))
+        .call(
+            "get_batch_status",
+            json!({ "batch_id": "batch-f8a2d1174e33" }),
+        )
         .unwrap();
     assert_eq!(&batch["rows"][0]["run_id"], id);
 }

@@ -30,7 +30,13 @@ def vasp(path):
 
 
 def qe(path):
-    bands = ElementTree.parse(path).find("output/band_structure")
+    run = ElementTree.parse(path)
+    bands = run.find("output/band_structure")
+    if bands.find("two_fermi_energies") is not None:
+        up = float(bands.findtext("nelec")) + float(run.findtext("input/bands/tot_magnetization"))
+        if up % 2:
+            # A fixed moment leaves a band of each spin half filled.
+            return {"gap": 0.0}
     rows = [point.findtext("eigenvalues").split() for point in bands.findall("ks_energies")]
     energies = np.array(rows, float) * HARTREE_EV
     if "true" not in (bands.findtext("lsda"), bands.findtext("noncolin")):

@@ -48,15 +48,9 @@ fn a_loop_that_fails_with_exit_code_zero_is_retried_with_its_cause() {
     let program = dirs::data_local_dir().unwrap().join("matmcp/env/bin/pw.x");
     let script = workspace.folder.path().join("starved.sh");
     let starve = "[ -f pw.in ] && sed -i.old 's/maxstep = 100/maxstep = 1/' pw.in";
-    std::fs::write(
-        &script,
-        format!("{starve}\nexec '{}' \"$@\"\n", program.display()),
-    )
-    .unwrap();
-    let launch = workspace
-        .launch
-        .clone()
-        .env("MATMCP_QE_COMMAND", format!("sh {}", script.display()));
+    let text = format!("{starve}\nexec '{}' \"$@\"", program.display());
+    simgate_testkit::write_program(&script, &text).unwrap();
+    let launch = workspace.launch.clone().env("MATMCP_QE_COMMAND", script);
     let mut client = launch.start().unwrap();
     let run_id = builtin(&mut client, "Si");
     let request = json!({ "run_id": run_id, "engine": "qe", "ecut": 150, "kpts_density": 8 });

@@ -26,17 +26,13 @@ fn ase(verb: &str, arguments: &[impl AsRef<OsStr>]) -> Value {
         "/usr/bin/python3".into()
     };
     let python = std::env::var_os("MATMCP_PYTHON").map_or(usual, PathBuf::from);
-    let output = Command::new(python)
-        .args(["-c", include_str!("ase_oracle.py"), verb])
-        .args(arguments)
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    serde_json::from_slice(&output.stdout).unwrap_or_default()
+    let output = simgate_testkit::output_of(
+        Command::new(python)
+            .args(["-c", include_str!("ase_oracle.py"), verb])
+            .args(arguments),
+    )
+    .unwrap();
+    serde_json::from_slice(&output).unwrap_or_default()
 }
 
 fn fetch(

@@ -63,17 +63,13 @@ fn inputs(workspace: &Workspace) -> Vec<Value> {
         .filter(|file| file.ends_with("INCAR"))
         .filter_map(|file| file.parent());
     let mut python = Command::new(oracle("python").unwrap());
-    let output = python
-        .args(["-c", include_str!("vasp_inputs_oracle.py")])
-        .args(folders)
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    serde_json::from_slice(&output.stdout).unwrap()
+    let output = simgate_testkit::output_of(
+        python
+            .args(["-c", include_str!("vasp_inputs_oracle.py")])
+            .args(folders),
+    )
+    .unwrap();
+    serde_json::from_slice(&output).unwrap()
 }
 
 #[test]

@@ -34,7 +34,9 @@ fn a_kill_at_any_moment_gives_the_same_result_or_none() {
     let undisturbed = bench.run();
     let (duration, mut random) = (began.elapsed(), fastrand::Rng::with_seed(8));
     let (workspace, mut kills) = (bench.folder.path().to_owned(), 0);
+    let mut attempts = 0..10 * KILLS;
     while kills < KILLS {
+        attempts.next().expect("too few kills met a process");
         // Without its index, the project solves the same model again.
         let _ = fs::remove_dir_all(bench.path(".solved"));
         bench.call("oems_run_simulation", json!({ "wait": false }));

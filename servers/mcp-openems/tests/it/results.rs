@@ -12,24 +12,13 @@ fn scikit_rf(bench: &Bench, file: &str, expression: &str) -> Value {
     let program = format!(
         "import json, sys, skrf; n = skrf.Network(sys.argv[1]); print(json.dumps({expression}))"
     );
-    let output = Command::new(oracle("python").unwrap())
-        .args(["-c", &program])
-        .arg(bench.path(file))
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    serde_json::from_str(
-        String::from_utf8(output.stdout)
-            .unwrap()
-            .lines()
-            .last()
-            .unwrap(),
+    let output = simgate_testkit::output_of(
+        Command::new(oracle("python").unwrap())
+            .args(["-c", &program])
+            .arg(bench.path(file)),
     )
-    .unwrap()
+    .unwrap();
+    serde_json::from_str(String::from_utf8(output).unwrap().lines().last().unwrap()).unwrap()
 }
 
 /// Flores Córdova 2026: 2473.0 MHz on a converged mesh, 5.67 dBi, and 46 % as in CST.

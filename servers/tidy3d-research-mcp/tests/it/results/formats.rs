@@ -10,7 +10,7 @@ use crate::{assert_contains, fixture};
 fn an_artifact_of_version_1_opens() {
     let mut server = Server::new();
     unpack(&fixture("version_1.tar.gz"), server.sandbox.folder.path()).unwrap();
-    let id = "ARTIFACTID";
+    let id = "20261226-093220_strip-modes_2c87";
     let page = server.call(
         "read_normalized_artifact",
         json!({ "artifact_id": id, "quantity": "n_eff" }),

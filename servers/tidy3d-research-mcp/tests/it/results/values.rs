@@ -60,18 +60,14 @@ fn files_that_the_official_client_writes_read_as_it_reads_them() {
     let mut server = Server::new();
     server.put("strip.hdf5.gz", EXAMPLE);
     let cells = ["2", "4", "8", "16", "32"];
-    let output = server
-        .sandbox
-        .official_python()
-        .args(["-c", include_str!("official.py")])
-        .args(cells)
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    simgate_testkit::output_of(
+        server
+            .sandbox
+            .official_python()
+            .args(["-c", include_str!("official.py")])
+            .args(cells),
+    )
+    .unwrap();
     let mut slabs = Vec::new();
     for (name, monitors) in read_json(&server.sandbox.workspace().join("expected.json"))
         .as_object()

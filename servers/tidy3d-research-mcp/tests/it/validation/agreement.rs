@@ -73,20 +73,16 @@ fn dropped_array_data_is_refused() {
 fn verdicts_equal_the_official_ones_on_seeded_mutations() {
     let mut validator = Validator::new();
     let setting = std::env::var("SIMGATE_MUTATIONS").unwrap_or("1 600".to_owned());
-    let output = (validator.sandbox.official_python())
-        .args(["-c", include_str!("mutate.py")])
-        .arg(fixture("simulations/valid"))
-        .args(setting.split(' '))
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    let output = simgate_testkit::output_of(
+        (validator.sandbox.official_python())
+            .args(["-c", include_str!("mutate.py")])
+            .arg(fixture("simulations/valid"))
+            .args(setting.split(' ')),
+    )
+    .unwrap();
     let (mut valid, mut invalid, mut same_grid) = (0, 0, 0);
     let (mut refused, mut missed, mut other_grid) = (Vec::new(), Vec::new(), Vec::new());
-    for line in String::from_utf8(output.stdout).unwrap().lines() {
+    for line in String::from_utf8(output).unwrap().lines() {
         let official: Value = serde_json::from_str(line).unwrap();
         let ours = validator.judge(official["text"].as_str().unwrap());
         let case = format!(

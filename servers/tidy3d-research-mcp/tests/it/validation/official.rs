@@ -21,17 +21,13 @@ fn array_data_comes_in_an_hdf5_file_that_the_official_client_wrote() {
         mut client,
         sandbox,
     } = Validator::new();
-    let output = sandbox
-        .official_python()
-        .args(["-c", include_str!("arrays.py")])
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    let official_cells: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let output = simgate_testkit::output_of(
+        sandbox
+            .official_python()
+            .args(["-c", include_str!("arrays.py")]),
+    )
+    .unwrap();
+    let official_cells: Value = serde_json::from_slice(&output).unwrap();
     let mut judge = |name| {
         client
             .call("validate_simulation", json!({ "relative_path": name }))

@@ -39,18 +39,14 @@ fn the_official_client_finds_the_variants_as_much_finer_and_longer_as_asked() {
     let paths = variants
         .iter()
         .map(|variant| variant["relative_path"].as_str().unwrap());
-    let output = sandbox
-        .official_python()
-        .args(["-c", OFFICIAL_SIZES])
-        .args(paths)
-        .output()
-        .unwrap();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    let sizes = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+    let output = simgate_testkit::output_of(
+        sandbox
+            .official_python()
+            .args(["-c", OFFICIAL_SIZES])
+            .args(paths),
+    )
+    .unwrap();
+    let sizes = serde_json::Deserializer::from_slice(&output).into_iter::<Value>();
     let sizes: Vec<Value> = sizes.map(Result::unwrap).collect();
     assert_eq!(sizes.len(), 16);
 
