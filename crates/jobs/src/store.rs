@@ -33,6 +33,9 @@ pub(crate) const ALIVE_LOCK: &str = "alive.lock";
 pub(crate) const PARTS_LOCK: &str = "parts.lock";
 
 /// Between the id of a job and the number of one of its parts.
+/// Written and removed, to see whether the disk takes anything.
+const PROBE: &str = "probe";
+const PROBE_BYTES: usize = 64 << 10;
 const PART_SEPARATOR: char = '+';
 pub(crate) const CANCELLED: &str = "the job was cancelled";
 
@@ -262,9 +265,16 @@ impl Store {
 
     /// Ends the sentence that says how a process of this job died.
     pub(crate) fn death_advice(&self) -> String {
-        format!(
-            "see `{}`, then start it again",
-            self.folder.absolute().join(LOG).display()
-        )
+        // A process that cannot write cannot leave its last words either.
+        match self
+            .file(PROBE)
+            .and_then(|file| file.write([0; PROBE_BYTES]).and_then(|()| file.remove()))
+        {
+            Err(error) => format!("it may only have been unable to write: {error:#}"),
+            Ok(()) => format!(
+                "see `{}`, then start it again",
+                self.folder.absolute().join(LOG).display()
+            ),
+        }
     }
 }

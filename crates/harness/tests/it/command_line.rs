@@ -40,12 +40,15 @@ fn call_waits_to_the_end_and_meets_the_same_gate_and_log() {
 fn doctor_fails_until_all_is_found_and_demo_and_config_print_json() {
     let mut toy = Toy::new();
     let workspace = toy.folder().join("new");
-    toy.launch = toy.launch.env("TOY_WORKSPACE", &workspace);
+    toy.launch = toy
+        .launch
+        .env("TOY_WORKSPACE", &workspace)
+        .env("SIMGATE_CORES", "1");
     assert_eq!(
         run(&toy, &["doctor"]),
         (
             false,
-            "fail  workspace: it is missing\n      call any tool\n".to_owned()
+            "fail  workspace: it is missing\n      call any tool\npass  scheduler: jobs run on this machine; cores: 1\n".to_owned()
         )
     );
     assert_eq!(run_for_json(&toy, &["demo"]).1["output"], "hello\n");

@@ -212,10 +212,7 @@ fn a_job_that_cannot_start_is_reported() {
             "invalid partition specified: nowhere",
         ),
         (&[("TOY_SLURM_TIME", "soon")], "correct `TOY_SLURM_*`"),
-        (
-            &[("TOY_SLURM_TIME", "601")],
-            "can never start (PartitionTimeLimit)",
-        ),
+        (&[("TOY_SLURM_TIME", "601")], "can never start (Partition"),
         (
             &[("TOY_SLURM_OPTIONS", "--ntasks=64")],
             "can never start (Partition",

@@ -168,6 +168,9 @@ impl Attempt {
             (true, true) => format!("--nodes=1 --ntasks={cores}"),
             (false, _) => format!("--nodes=1 --ntasks=1 --cpus-per-task={cores}"),
         };
+        // Slurm expands patterns such as `%j` in the whole path, the working folder included.
+        let output = self.folder.child(OUTPUT)?.absolute();
+        let output = output.to_string_lossy().replace('%', "%%");
         let mut sbatch = dispatch.origin.command("sbatch");
         sbatch
             .current_dir(self.folder.absolute())
@@ -176,7 +179,7 @@ impl Attempt {
             // Resubmitting is our job, since Slurm's own requeueing has no bound.
             .args(["--parsable", "--no-requeue", "--export=ALL"])
             .arg(format!("--job-name={}", self.name(store, dispatch)))
-            .arg(format!("--output={OUTPUT}"))
+            .arg(format!("--output={output}"))
             .arg(SCRIPT)
             .arg(&dispatch.origin.program)
             .args(store.arguments(Subcommand::ATTEMPT))

@@ -118,10 +118,10 @@ fn silicon_gives_the_real_runs_gap_after_a_repair_and_no_potcar_is_kept() {
 #[test]
 fn each_real_failure_is_cured_or_named_within_the_retry_limit() {
     let Some(corpus) = corpus() else { return };
-    for (log, cure, attempts) in [
-        ("edddav", "ALGO=All", 2),
-        ("eddrmm", "ALGO=All", 3),
-        ("zbrent", "NELMIN=8", 2),
+    for (log, cure, failures) in [
+        ("edddav", "ALGO=All", 1),
+        ("eddrmm", "ALGO=All", 2),
+        ("zbrent", "NELMIN=8", 1),
         ("dentet", "NOTHING=0", 3),
     ] {
         let (workspace, outside) = (Workspace::new(), tempfile::tempdir().unwrap());
@@ -137,7 +137,7 @@ fn each_real_failure_is_cured_or_named_within_the_retry_limit() {
         let record =
             fs::read_to_string(workspace.run_folder(&run_id).join("attempts.json")).unwrap();
         assert_contains(&record, &log.to_uppercase());
-        assert_eq!(record.matches("\"attempt\"").count(), attempts, "{record}");
+        assert_eq!(record.matches("\"error\"").count(), failures, "{record}");
     }
 }
 

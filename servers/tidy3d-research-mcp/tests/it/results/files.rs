@@ -29,7 +29,7 @@ fn artifacts(server: &Server) -> Vec<String> {
     };
     let root = server.sandbox.artifacts();
     names(root.join("_incoming"))
-        .chain(names(root).filter(|name| !name.starts_with('_')))
+        .chain(names(root).filter(|name| !name.starts_with(['_', '.']) && !name.ends_with(".html")))
         .collect()
 }
 

@@ -29,7 +29,7 @@ fn each_kind_of_result_is_drawn_and_described() {
         (
             &guide,
             json!({ "quantity": "s_parameter", "part": "phase" }),
-            "phase of s_parameter (°)",
+            "phase of s parameter (°)",
             "",
         ),
         (&guide, json!({ "monitor": "probe" }), "Ey (V/µm)", ""),
@@ -51,12 +51,12 @@ fn each_kind_of_result_is_drawn_and_described() {
             "|Ey| (V/µm)",
             "wavelength 1.55 µm",
         ),
-        (&orders, json!({}), "diffraction_efficiency", ""),
-        (&far, json!({}), "cross_section (µm²)", ""),
+        (&orders, json!({}), "diffraction efficiency", ""),
+        (&far, json!({}), "cross section (µm²)", ""),
         (
             &far,
             json!({ "monitor": "far" }),
-            "far_field_power (W/µm²)",
+            "far field power (W/µm²)",
             "wavelength 1 µm",
         ),
     ] {
