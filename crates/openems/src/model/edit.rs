@@ -195,7 +195,7 @@ impl Model {
     }
 
     /// Parameters have no units. One is taken for a length if it gives a coordinate with no other.
-    pub(crate) fn is_length(mut self, parameter: &str) -> bool {
+    pub(crate) fn is_length(&mut self, parameter: &str) -> bool {
         let others: Vec<_> = self
             .parameters
             .keys()

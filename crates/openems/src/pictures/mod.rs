@@ -59,7 +59,9 @@ impl Project {
             .rows
             .iter()
             .filter_map(|row| Some((row.value, curve(&row.tag)?)));
-        let is_length = self.model().is_ok_and(|model| model.is_length(parameter));
+        let is_length = self
+            .model()
+            .is_ok_and(|mut model| model.is_length(parameter));
         let png = charts::sweep(parameter, is_length, &sweep, &curves.collect::<Vec<_>>()).png()?;
         Drawn::save(&self.results("")?, &format!("sweep_{parameter}.png"), png)
     }

@@ -7,6 +7,7 @@ mod results;
 #[cfg(unix)]
 mod scale;
 mod startup;
+mod tuning;
 mod validation;
 
 use anyhow::Result;
@@ -21,6 +22,7 @@ pub(crate) enum Name {
     Validation,
     Results,
     Openems,
+    Tuning,
     Growth,
     #[cfg(unix)]
     Scale,
@@ -37,6 +39,7 @@ pub(crate) fn run(servers: &Servers, only: Option<Name>, arguments: &[String]) -
             Name::Validation => validation::run(servers, arguments)?,
             Name::Results => results::run(servers, arguments)?,
             Name::Openems => openems::run(servers, arguments)?,
+            Name::Tuning => tuning::run(servers, arguments)?,
             Name::Growth => growth::run(servers, arguments)?,
             #[cfg(unix)]
             Name::Scale => scale::run(servers, arguments)?,

@@ -42,7 +42,8 @@ def refill(parent, tag, rows):
         ElementTree.SubElement(parent, tag).text = " ".join(f"{value:.8f}" for value in row)
 
 
-run = ElementTree.parse(gzip.open(sys.argv[1])).getroot()
+with gzip.open(sys.argv[1]) as recorded:
+    run = ElementTree.parse(recorded).getroot()
 lines = Path("KPOINTS").read_text().splitlines()
 if lines[2] == "Gamma":
     grid = np.array(lines[3].split(), int)
