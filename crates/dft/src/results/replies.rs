@@ -149,6 +149,9 @@ pub struct Verified {
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Workflow {
     formula: String,
+    /// Where the structure came from.
+    source: String,
+    note: Option<String>,
     engine: &'static str,
     final_params: Option<Parameters>,
     n_attempts: usize,
@@ -378,6 +381,8 @@ impl Dossier {
             .filter(|_| self.standing() == Standing::Final);
         Ok(Workflow {
             formula: state.structure().formula(),
+            source: state.material.source.clone(),
+            note: state.material.note.clone(),
             engine: state.engine.label(),
             final_params: state.attempts.last().map(|attempt| attempt.parameters),
             n_attempts: state.attempts.len(),

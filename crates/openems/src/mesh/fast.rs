@@ -136,8 +136,14 @@ impl<'a> Plan<'a> {
             },
         };
         for port in &scene.ports {
-            plan.fixed.add(port.start[axis.index()], 0.0);
-            plan.fixed.add(port.stop[axis.index()], 0.0);
+            let (start, stop) = (port.start[axis.index()], port.stop[axis.index()]);
+            plan.fixed.add(start, 0.0);
+            plan.fixed.add(stop, 0.0);
+            if port.direction != axis {
+                // The engine reads the voltage on the line nearest the port's middle.
+                let clearance = (stop - start).abs() / 8.0;
+                plan.faces.push((start.midpoint(stop), clearance));
+            }
         }
         // Dielectrics come first, since a foil keeps whichever face lies on one.
         for conducts in [false, true] {

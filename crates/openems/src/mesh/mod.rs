@@ -15,7 +15,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simgate_verifier::Finding;
 
-use crate::scene::{Boundary, Bounds, LIGHT_SPEED, Material, Method, Port, Primitive, Scene};
+use crate::scene::{Axis, Boundary, Bounds, LIGHT_SPEED, Material, Method, Port, Primitive, Scene};
 
 use crate::engine::Pulse;
 pub(crate) use fast::effective_divisor;
@@ -190,12 +190,10 @@ impl Mesh {
             let fix = format!("turn the far field off, or use absorbing faces and {wider}");
             checks.push(Finding::warn("far_field_surface", reason).with_fix(fix));
         }
-        checks.extend(
-            scene
-                .ports
-                .iter()
-                .filter_map(|port| self.port_on_wall(port)),
-        );
+        for port in &scene.ports {
+            checks.extend(self.port_on_wall(port));
+            checks.extend(self.port_without_middle(port));
+        }
 
         checks.extend(
             scene
@@ -268,6 +266,23 @@ impl Mesh {
             Finding::fail("port_on_wall", detail)
                 .with_fix("make that face absorbing, or move the port away from it"),
         )
+    }
+
+    /// Across a single cell the engine reads the voltage on the port's rim, where the field is not
+    /// the mean. The power that the port seems to accept is then off by up to a sixth.
+    fn port_without_middle(&self, port: &Port) -> Option<Finding> {
+        let bounds = port.bounds();
+        let is_one_cell = |axis: &Axis| {
+            let (low, high) = (bounds.min[axis.index()], bounds.max[axis.index()]);
+            low < high && !(self.lines[axis.index()].iter()).any(|&it| low < it && it < high)
+        };
+        port.direction.across().into_iter().find(is_one_cell)?;
+        let detail = format!(
+            "port {} is one cell wide, so its voltage is read on its rim; its impedance and the efficiency may be off",
+            port.number
+        );
+        let fix = "use the `fast` method, give the port no width, or raise the mesh divisor";
+        Some(Finding::warn("port_width", detail).with_fix(fix))
     }
 
     /// The absorbing faces whose `plane` touches or cuts the structure.

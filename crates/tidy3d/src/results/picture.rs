@@ -100,12 +100,13 @@ impl Artifact {
 
         let slice = Slice::of(observable, view)?;
         let verdict = self.record.verdict;
-        let failed = if verdict == Verdict::Fail {
-            "FAILED RUN, "
+        // A picture gets passed on without the reply that came with it.
+        let standing = if verdict == Verdict::Fail {
+            "FAILED RUN"
         } else {
-            ""
+            "PROVISIONAL"
         };
-        let title = format!("{failed}{}", slice.title(monitor));
+        let title = format!("{standing}, {}", slice.title(monitor));
         let others = offered
             .iter()
             .filter(|(name, _)| name == monitor)

@@ -158,7 +158,7 @@ fn canonical(mut json: Value) -> Result<Value, String> {
     let kind = members.entry("type").or_insert("Simulation".into());
     if *kind != "Simulation" {
         return Err(format!(
-            "only an FDTD `Simulation` is taken, and a result goes to `normalize_local_result`; this has the type: {:.60}",
+            "only an FDTD `Simulation` is taken: in place of a result, give the simulation that it came from, or read it with `normalize_local_result`; this has the type: {:.60}",
             kind.to_string()
         ));
     }

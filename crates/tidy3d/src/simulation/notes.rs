@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fmt::Display;
 
-use simgate_verifier::{Finding, Status};
+use simgate_verifier::{Finding, Status, Verdict};
 
 use super::validation::{Problem, Validation};
 
@@ -87,8 +87,17 @@ impl Notes {
             1 => format!("{path}: {what}"),
             _ => format!("{path}: {what}{}", more(count - 1)),
         };
+        let any = |status| self.flags.iter().any(|flag| flag.status == status);
+        let verdict = if !self.errors.is_empty() || any(Status::Fail) {
+            Verdict::Fail
+        } else if any(Status::Warn) {
+            Verdict::PassWithWarnings
+        } else {
+            Verdict::Pass
+        };
         Validation {
             valid: self.errors.is_empty(),
+            verdict,
             digest,
             summary: None,
             errors: self.errors,

@@ -10,6 +10,7 @@ use simgate_jail::JailedPath;
 use simgate_verifier::Finding;
 
 use super::{EXAMPLE, Problem, Simulation};
+use simgate_verifier::Verdict;
 
 const SCRIPT: &str = include_str!("official.py");
 /// Under the 45 s within which a call should be answered.
@@ -128,6 +129,7 @@ impl Simulation {
             (None, Some(cells)) => format!("valid, with {cells} cells"),
             (error, _) => {
                 validation.valid = false;
+                validation.verdict = Verdict::Fail;
                 validation.errors.push(Problem {
                     path: "$".to_owned(),
                     message: format!(

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
-use simgate_verifier::Finding;
+use simgate_verifier::{Finding, Verdict};
 
 use super::checks::{self, Size};
 use super::format::{self, Path};
@@ -17,6 +17,8 @@ use crate::hdf5::Container;
 pub struct Validation {
     /// Whether no error was found. See also `review_flags` and `not_checked`.
     pub valid: bool,
+    /// The worst of `errors` and `review_flags`.
+    pub verdict: Verdict,
     /// SHA-256 of the simulation, whatever the spacing and the order of its keys.
     pub digest: String,
     /// Null if an error keeps the grid from being built.

@@ -27,7 +27,8 @@ pub struct ClaimsReport {
     run_id: String,
     all_supported: bool,
     claims: Vec<Answer>,
-    /// Null while the run has not ended, or if its evidence has changed.
+    /// With the warnings that have come up since. Null while the run has not ended, or if its
+    /// evidence has changed.
     verdict: Option<Verdict>,
     /// Whether the evidence is intact, and every warning that goes with the numbers.
     checks: Vec<Finding>,
@@ -101,8 +102,14 @@ impl Run {
             return Ok(report);
         };
 
+        let standing_verdict = Verdict::of(&[record.judgement.checks(), &doubts].concat());
+        let field = if standing_verdict == record.verdict {
+            "/verdict"
+        } else {
+            "/verdict, and the later warnings in `checks`"
+        };
         let mut verdict =
-            Quantity::label(VERDICT, record.verdict.to_string()).found_in(RECORD_FILE, "/verdict");
+            Quantity::label(VERDICT, standing_verdict.to_string()).found_in(RECORD_FILE, field);
         verdict.standing = Standing::Final;
         let known: Vec<_> = record.quantities.iter().chain([&verdict]).collect();
         let mut sources = Sources::new(self.folder());
@@ -131,7 +138,7 @@ impl Run {
         let is_alarm = |finding: &&Finding| matches!(finding.status, Status::Warn | Status::Fail);
         let alarms = record.judgement.checks().iter().filter(is_alarm);
         report.checks.extend(alarms.cloned().chain(doubts));
-        report.verdict = Some(record.verdict);
+        report.verdict = Some(standing_verdict);
         report.all_supported =
             (report.claims.iter()).all(|answer| answer.status == Support::Supported);
         Ok(report)
@@ -159,7 +166,7 @@ impl Run {
             _ if is_verdict => Some(sha256_of_file(&self.folder().child(RECORD_FILE)?)?),
             digest => digest.cloned(),
         };
-        let Some(sha256) = sha256.filter(|_| sources.confirm(quantity)) else {
+        let Some(sha256) = sha256.filter(|_| is_verdict || sources.confirm(quantity)) else {
             return Ok(Answer::none(
                 name,
                 "the file that the record cites does not hold its value",

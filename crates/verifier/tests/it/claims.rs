@@ -52,6 +52,19 @@ fn verify(run: &Run, claim: Value) -> anyhow::Result<Value> {
 }
 
 #[test]
+fn a_later_warning_lowers_the_verdict_that_can_be_claimed() {
+    let (_folder, run) = sealed(Finding::pass("gate", ""));
+    let claims = ["pass", "pass_with_warnings"].map(|verdict| {
+        serde_json::from_value(json!({ "quantity": "verdict", "label": verdict })).unwrap()
+    });
+    let doubts = vec![Finding::warn("mesh", "too coarse")];
+    let report = json!(run.verify_claims(&claims, doubts).unwrap());
+    assert_eq!(report["verdict"], "pass_with_warnings");
+    assert_eq!(report["claims"][0]["status"], "contradicted");
+    assert_eq!(report["claims"][1]["status"], "supported");
+}
+
+#[test]
 fn only_a_fair_rounding_in_a_fitting_unit_is_supported() {
     let (_folder, run) = sealed(Finding::pass("gate", ""));
     for (quantity, value, unit, status) in [

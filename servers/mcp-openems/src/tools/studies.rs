@@ -31,9 +31,9 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
         ),
         Tool::new(
             "oems_check_convergence",
-            "Solves the model on its own mesh and two finer ones, and gives resonance, match and \
-             directivity with an uncertainty, or says that they do not converge. It takes about \
-             as long as 10 to 20 runs.",
+            "Solves the model on its own mesh and two finer ones, and gives resonance, match, \
+             bandwidth, directivity and gain each with an uncertainty, or says that it does not \
+             converge. It takes about as long as 10 to 20 runs.",
             solves,
             check_convergence,
         ),

@@ -104,6 +104,8 @@ fn the_error_bar_of_a_coarse_mesh_covers_the_published_limit() {
     let results = bench.call("oems_get_results", json!({}));
     assert_eq!(results["convergence_checked"], true);
     assert_finding(&results, "mesh_convergence", "pass", "within");
+    let gain_dbi = 5.67 + 10.0 * 0.46_f64.log10();
+    assert_near(&study["gain_dBi"]["value"], gain_dbi, 0.25);
     bench.call("oems_set_mesh", json!({ "divisor": 8 }));
     assert_eq!(bench.run()["convergence_checked"], false);
 }

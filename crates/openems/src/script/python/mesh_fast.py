@@ -57,12 +57,16 @@ def bordes_libres(eje: int, laminas: list[Cuerpo], fina: float) -> list[tuple[fl
     return sorted(libres, key=lambda libre: libre[0])
 
 
-def mallar(eje: int, cuerpos: list[Cuerpo], bornes: list[float], extremos: list[float]) -> Any:
-    """Las líneas de un eje. `bornes` son las coordenadas de los puertos."""
+def mallar(
+    eje: int, cuerpos: list[Cuerpo], bornes: list[float], extremos: list[float], anchos: Any
+) -> Any:
+    """Las líneas de un eje. `bornes` son las coordenadas de los puertos; `anchos`, sus lados."""
     onda = C0 / 1e6 / banda_ghz()[1] / FINURA
     fina = onda / max([EN_BORDE] + [EN_BORDE_CON_DIELECTRICO * c.indice for c in cuerpos])
     zonas: list[Zona] = [(-np.inf, np.inf, onda / EN_AIRE)]
-    fijas, caras, laminas = list(bornes), list[tuple[float, float]](), []
+    # openEMS mide la tensión de un puerto en la línea más próxima a su centro.
+    caras = [((a + b) / 2, abs(b - a) / 8) for a, b in anchos]
+    fijas, laminas = list(bornes), []
 
     for cuerpo in sorted(cuerpos, key=lambda c: c.metal):
         bajo, alto, lados = cuerpo.bajo[eje], cuerpo.alto[eje], cuerpo.alto - cuerpo.bajo

@@ -170,7 +170,11 @@ def construir_malla(CSX: ContinuousStructure, puertos: list[Any]) -> dict[str, A
     extremos = np.c_[puntos.min(axis=0), puntos.max(axis=0)]
     if np.ptp(extremos) > 100 * C0 / 1e6 / banda_ghz()[1]:
         sys.exit("La antena mide más de cien longitudes de onda: revisa las unidades")
-    lineas = [mallar(eje, cuerpos, list(bornes[:, eje]), list(extremos[eje])) for eje in range(3)]
+    lineas = []
+    for eje in range(3):
+        pares = zip(puertos, bornes[::2, eje], bornes[1::2, eje], strict=True)
+        anchos = [(a, b) for puerto, a, b in pares if puerto.exc_ny != eje and a != b]
+        lineas.append(mallar(eje, cuerpos, list(bornes[:, eje]), list(extremos[eje]), anchos))
     CSX.GetGrid().SetDeltaUnit(1e-3)
     for eje in range(3):
         CSX.GetGrid().SetLines("xyz"[eje], lineas[eje])

@@ -6,7 +6,7 @@ use super::{Solved, assert_near};
 use crate::engine::{self, Cut, Engine, PortSignals, Process};
 use crate::mesh::Mesh;
 use crate::mesh::samples::{block, board, patch, port, scene, tuned_patch};
-use crate::scene::{Axis, Boundary, LIGHT_SPEED, Material, Scene, Shape};
+use crate::scene::{Axis, Boundary, LIGHT_SPEED, Material, Method, Scene, Shape};
 use crate::solve::{Options, Solution, run};
 
 fn coarse(mut scene: Scene) -> Scene {
@@ -42,6 +42,23 @@ fn the_tuned_patch_gives_the_published_limit_and_the_same_numbers_twice() {
                 ..again.solution
             }
     );
+}
+
+#[test]
+fn a_port_with_width_leaves_the_efficiency_as_published() {
+    let mut scene = tuned_patch();
+    for axis in 0..2 {
+        scene.ports[0].start[axis] -= 0.5;
+        scene.ports[0].stop[axis] += 0.5;
+    }
+    let solved = Solved::new(&scene).passing();
+    let figures = solved.solution.far_fields[0].figures;
+    assert_near(figures.rad_efficiency_pct, 46.0, 2.0);
+
+    scene.method = Method::Article;
+    let checks = Mesh::of(&scene).unwrap().checks(&scene);
+    let warning = checks.iter().find(|it| it.check == "port_width").unwrap();
+    assert_eq!(warning.status, Status::Warn);
 }
 
 #[test]

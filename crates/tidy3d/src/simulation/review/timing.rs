@@ -6,6 +6,8 @@ use crate::simulation::notes::rounded;
 
 /// This many widths after its peak, a pulse is down to 3e-4 of its amplitude.
 const TAIL_WIDTHS: f64 = 4.0;
+/// A suggested run time over the pulse's length, which leaves the light time to pass and leave.
+const SPARE_FACTOR: f64 = 3.0;
 /// The sizes from which the official client also warns.
 const MANY_STEPS: f64 = 1e6;
 const MUCH_DATA_BYTES: f64 = 10e9;
@@ -104,8 +106,10 @@ impl Review<'_> {
                     rounded(peak),
                     rounded(end)
                 );
-                let fix =
-                    "raise `run_time`; `shutoff` ends a run early once the fields have decayed";
+                let fix = &format!(
+                    "raise `run_time` to {} s or more, and far more for a resonator; `shutoff` ends a run early once the fields have decayed",
+                    rounded(SPARE_FACTOR * end)
+                );
                 if run_time < peak + width {
                     self.notes.fail(CHECK, detail, fix);
                 } else {
