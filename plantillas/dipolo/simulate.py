@@ -170,8 +170,10 @@ def margen_de_aire() -> float:
     return float(MARGEN_MM or C0 / 1e6 / banda_ghz()[0] / 4)
 
 
-def mallar(eje: int, cuerpos: list[Cuerpo], bornes: list[float], extremos: list[float]) -> Any:
-    """Las líneas de un eje. `bornes` son las coordenadas de los puertos."""
+def mallar(
+    eje: int, cuerpos: list[Cuerpo], bornes: list[float], extremos: list[float], anchos: Any
+) -> Any:
+    """Las líneas de un eje. `bornes` son las coordenadas de los puertos; `anchos`, sus lados."""
     celda = C0 / 1e6 / banda_ghz()[1] / DIVISOR
     aire = [margen_de_aire() * (cara not in ("PEC", "PMC")) for cara in FRONTERAS[2 * eje :]]
     inicio, fin = extremos[0] - aire[0], extremos[1] + aire[1]
@@ -202,7 +204,10 @@ def mallar(eje: int, cuerpos: list[Cuerpo], bornes: list[float], extremos: list[
         if inicio <= linea <= fin:
             agregar(fijas, linea)
     # La segunda pasada divide las celdas que la primera haya dejado demasiado anchas.
-    return rellenar(rellenar(sorted(fijas), celda), celda)
+    lineas = np.array(rellenar(rellenar(sorted(fijas), celda), celda))
+    if not all(np.any((min(lados) < lineas) & (lineas < max(lados))) for lados in anchos):
+        print("Aviso: un puerto mide una sola celda de ancho; la eficiencia puede salir errónea")
+    return lineas
 
 
 def rellenar(fijas: list[float], maxima: float) -> Any:
@@ -392,7 +397,11 @@ def construir_malla(CSX: ContinuousStructure, puertos: list[Any]) -> dict[str, A
     extremos = np.c_[puntos.min(axis=0), puntos.max(axis=0)]
     if np.ptp(extremos) > 100 * C0 / 1e6 / banda_ghz()[1]:
         sys.exit("La antena mide más de cien longitudes de onda: revisa las unidades")
-    lineas = [mallar(eje, cuerpos, list(bornes[:, eje]), list(extremos[eje])) for eje in range(3)]
+    lineas = []
+    for eje in range(3):
+        pares = zip(puertos, bornes[::2, eje], bornes[1::2, eje], strict=True)
+        anchos = [(a, b) for puerto, a, b in pares if puerto.exc_ny != eje and a != b]
+        lineas.append(mallar(eje, cuerpos, list(bornes[:, eje]), list(extremos[eje]), anchos))
     CSX.GetGrid().SetDeltaUnit(1e-3)
     for eje in range(3):
         CSX.GetGrid().SetLines("xyz"[eje], lineas[eje])
