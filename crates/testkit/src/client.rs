@@ -170,6 +170,11 @@ impl Client {
         self.send(&json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } }))
     }
 
+    /// Returns once the next message starts to arrive, and leaves it unread.
+    pub fn wait_for_message(&mut self) -> Result<()> {
+        Ok(self.output.fill_buf().map(drop)?)
+    }
+
     /// The server's next message, whatever it is.
     pub fn next_message(&mut self) -> Result<Value> {
         let mut line = String::new();

@@ -1,11 +1,15 @@
 //! The graded mesh: fine at conductors' edges, by wavelength in dielectrics, and coarse in air.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
+use rstar::primitives::{GeomWithData, Rectangle};
+use rstar::{AABB, RTree};
 
 use super::features::{self, Edge, Lie, is_bare_wire, largest_index, refractive_index};
 use super::grading::{Grading, Zone};
 use super::{Lines, Mesh, PML_CELLS, check_line_count};
-use crate::scene::{Axis, Boundary, Bounds, LIGHT_SPEED, Primitive, Scene, Shape};
+use crate::scene::{Axis, Boundary, Bounds, LIGHT_SPEED, Point, Primitive, Scene, Shape};
 
 /// The divisor at which the cell counts below apply. They grow in step with it.
 pub(crate) const USUAL_DIVISOR: f64 = 20.0;
@@ -101,6 +105,12 @@ struct Sizes {
     edge: f64,
     /// The divisor over its usual value.
     fineness: f64,
+}
+
+type EdgeTree = RTree<GeomWithData<Rectangle<Point>, Edge>>;
+
+fn rectangle(bounds: Bounds) -> Rectangle<Point> {
+    Rectangle::from_corners(bounds.min, bounds.max)
 }
 
 /// The demands on one axis.
@@ -228,7 +238,7 @@ impl<'a> Plan<'a> {
     }
 
     /// The cell for an edge: small enough to resolve the strip behind it and the slot before it.
-    fn cell_at(&self, edge: &Edge) -> f64 {
+    fn cell_at(&self, edge: &Edge, edges: &EdgeTree) -> f64 {
         let reach = self.sizes.edge * self.sizes.fineness;
         let is_beside = |other: &Edge| {
             self.axis.across().iter().map(|axis| axis.index()).all(|j| {
@@ -236,7 +246,14 @@ impl<'a> Plan<'a> {
                     && edge.rim.min[j] < other.rim.max[j] + reach
             })
         };
-        let opposite = (self.edges.iter()).filter(|it| it.outward != edge.outward && is_beside(it));
+        // An edge farther off than this asks for no smaller cell.
+        let far = 2.0 * reach.max(self.sizes.edge);
+        let around = AABB::from_corners(
+            edge.rim.min.map(|it| it - far),
+            edge.rim.max.map(|it| it + far),
+        );
+        let near = (edges.locate_in_envelope_intersecting(&around)).map(|it| &it.data);
+        let opposite = near.filter(|it| it.outward != edge.outward && is_beside(it));
         let limits = opposite.map(|other| {
             let ahead = (other.position - edge.position) * edge.outward;
             // A strip then has three equal cells, and a slot a shared line down its middle.
@@ -247,33 +264,47 @@ impl<'a> Plan<'a> {
             .fold(self.sizes.edge, f64::min)
     }
 
-    /// Whether another box of metal continues beyond the whole of an edge.
-    fn is_buried(&self, edge: &Edge) -> bool {
-        let mut beyond = edge.rim;
-        beyond.min[self.axis.index()] += edge.outward * 1e-6;
-        beyond.max[self.axis.index()] += edge.outward * 1e-6;
-        self.scene.primitives.iter().any(|other| {
-            other.material.conducts()
-                && matches!(other.shape, Shape::Box(bounds) if bounds.union(beyond) == bounds)
-        })
+    /// The edges that lie in no wall, and beyond the whole of which no box of metal continues.
+    fn open_edges(&self, walls: &[f64]) -> Vec<Edge> {
+        let metal = (self.scene.primitives.iter()).filter(|it| it.material.conducts());
+        let boxes = metal.filter_map(|it| match it.shape {
+            Shape::Box(bounds) => Some(GeomWithData::new(rectangle(bounds), bounds)),
+            _ => None,
+        });
+        let boxes = RTree::bulk_load(boxes.collect());
+        let is_buried = |edge: &Edge| {
+            let mut beyond = edge.rim;
+            beyond.min[self.axis.index()] += edge.outward * 1e-6;
+            beyond.max[self.axis.index()] += edge.outward * 1e-6;
+            (boxes.locate_in_envelope_intersecting(&AABB::from_point(beyond.min)))
+                .any(|it| it.data.union(beyond) == it.data)
+        };
+        let is_open = |edge: &Edge| !walls.contains(&edge.position) && !is_buried(edge);
+        self.edges.iter().copied().filter(is_open).collect()
     }
 
     /// Places the lines of the edges, and returns the cells that must stay whole.
     fn place_edges(&mut self, walls: &[f64]) -> Result<Vec<[f64; 2]>> {
         check_line_count(self.edges.len() as f64)?;
-        let all = std::mem::take(&mut self.edges);
-        let is_open = |edge: &Edge| !walls.contains(&edge.position) && !self.is_buried(edge);
-        self.edges = all.into_iter().filter(is_open).collect();
-        let mut edges: Vec<_> = self
-            .edges
+        let open = self.open_edges(walls);
+        let entries = open
             .iter()
-            .map(|it| (*it, self.cell_at(it)))
+            .map(|it| GeomWithData::new(rectangle(it.rim), *it));
+        let tree = RTree::bulk_load(entries.collect());
+        // Adding zero makes the two zeros one.
+        let side = |position: f64, outward: f64| ((position + 0.0).to_bits(), outward > 0.0);
+        let sides: HashSet<_> = open
+            .iter()
+            .map(|it| side(it.position, it.outward))
+            .collect();
+        let mut edges: Vec<_> = open
+            .iter()
+            .map(|it| (*it, self.cell_at(it, &tree)))
             .collect();
         edges.sort_by(|a, b| a.1.total_cmp(&b.1));
         let mut whole: Vec<[f64; 2]> = Vec::new();
         for &(edge, cell) in &edges {
-            let is_shared = (edges.iter())
-                .any(|(other, _)| other.position == edge.position && other.outward != edge.outward);
+            let is_shared = sides.contains(&side(edge.position, -edge.outward));
             let [inside, outside] = edge.thirds(cell);
             let span = [inside.min(outside), inside.max(outside)];
             if is_shared || self.fixed.has_near(edge.position, 0.0) {
@@ -322,6 +353,7 @@ impl<'a> Plan<'a> {
         for &(face, clearance) in self.faces.iter().filter(|face| !is_whole(face.0)) {
             self.fixed.add(face, clearance);
         }
+        self.grading.drop_repeats();
         let mut fixed = std::mem::take(&mut self.fixed.0);
         fixed.retain(|line| (ends[0]..=ends[1]).contains(line));
         for gap in fixed.windows(2) {

@@ -25,6 +25,13 @@ pub(super) struct Grading {
 }
 
 impl Grading {
+    /// The elements of an array ask for the same zones, row after row.
+    pub(super) fn drop_repeats(&mut self) {
+        let bits = |zone: &Zone| [zone.span[0], zone.span[1], zone.cell].map(f64::to_bits);
+        self.zones.sort_unstable_by_key(bits);
+        self.zones.dedup_by_key(|zone| bits(zone));
+    }
+
     /// A width that rises with slope ln(ratio) makes successive cells grow by that ratio.
     pub(super) fn cell_at(&self, position: f64) -> f64 {
         let slope = self.ratio.ln();

@@ -78,24 +78,20 @@ pub(crate) fn run(servers: &Servers, arguments: &[String]) -> Result<()> {
     );
     let (folder, mut worst) = (tempfile::tempdir()?, 0.0_f64);
     let workspace = folder.path();
-    measure(
-        servers
-            .launch_in("mcp-openems", workspace)
-            .command()
-            .arg("demo"),
-    )?;
-    for input in INPUTS {
-        let call = |size: usize| {
-            let mut command = servers.launch_in(input.server, workspace).command();
-            command.args([
-                "call",
-                input.tool,
-                &(input.write)(workspace, size)?.to_string(),
-            ]);
-            anyhow::Ok(command)
-        };
+    let demo = servers.launch_in("mcp-openems", workspace);
+    simgate_testkit::output_of(demo.command().arg("demo"))?;
+    let call = |input: &Input, size: usize| {
+        let mut command = servers.launch_in(input.server, workspace).command();
+        let arguments = (input.write)(workspace, size)?.to_string();
+        command.args(["call", input.tool, &arguments]);
+        anyhow::Ok(command)
+    };
+    // Writing the inputs past the limits swells this process, and Linux starts a child's peak
+    // memory from its parent's. So they come last.
+    let mut rows = Vec::new();
+    for input in &INPUTS {
         let cost = |size: usize| {
-            let (mut command, mut least) = (call(size)?, [f64::MAX; 2]);
+            let (mut command, mut least) = (call(input, size)?, [f64::MAX; 2]);
             for _ in 0..REPEATS {
                 let usage = measure(&mut command)?;
                 ensure!(
@@ -108,9 +104,11 @@ pub(crate) fn run(servers: &Servers, arguments: &[String]) -> Result<()> {
             }
             anyhow::Ok(least)
         };
+        rows.push((cost(input.sizes[0])?, cost(10 * input.sizes[0])?));
+    }
+    for (input, ([time_s, memory], [tenfold_s, tenfold_memory])) in INPUTS.iter().zip(rows) {
         let [usual, too_many] = input.sizes;
-        let ([time_s, memory], [tenfold_s, tenfold_memory]) = (cost(usual)?, cost(10 * usual)?);
-        let (mut command, began) = (call(too_many)?, Instant::now());
+        let (mut command, began) = (call(input, too_many)?, Instant::now());
         let answer = String::from_utf8(command.output()?.stdout)?;
         let refusal_s = began.elapsed().as_secs_f64();
         ensure!(

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use serde_json::json;
 use simgate_testkit::{Launch, memory_kib};
 
 use crate::servers::{NAMES, Servers};
@@ -35,8 +36,12 @@ pub(crate) fn run(servers: &Servers, arguments: &[String]) -> Result<()> {
             for _ in 0..STARTS {
                 let started = Instant::now();
                 let mut client = launch.start()?;
-                client.tools()?;
+                client.send_request("tools/list", json!({}))?;
+                // Parsing the list is this unoptimised client's work, not the server's.
+                client.wait_for_message()?;
                 times_ms.push(started.elapsed().as_secs_f64() * 1e3);
+                let reply = client.next_message()?;
+                ensure!(reply["result"]["tools"].is_array(), "no tools: {reply}");
                 idle_kib = idle_kib.max(memory_kib(client.pid(), "VmRSS")?);
             }
             times_ms.sort_by(f64::total_cmp);

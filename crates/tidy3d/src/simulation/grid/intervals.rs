@@ -1,7 +1,7 @@
 //! Cuts an axis at the faces of the structures' bounding boxes, and finds the step of each piece.
 
 use crate::simulation::format::Node;
-use crate::simulation::model::{Bounds, LIGHT_UM_PER_S, Model, Structure, across};
+use crate::simulation::model::{Bounds, BoxIndex, LIGHT_UM_PER_S, Model, Structure, across};
 
 /// Boxes that differ by less than single precision count as equal.
 const SLACK: f64 = f32::EPSILON as f64;
@@ -52,29 +52,27 @@ pub(super) fn along(model: &Model, axis: usize, wavelength: f64) -> Vec<Interval
         .iter()
         .map(|request| request.step)
         .fold(f64::INFINITY, f64::min);
-    let mut served: Vec<Bounds> = Vec::new();
+    let (mut served, mut index) = (Vec::<Bounds>::new(), BoxIndex::default());
     for request in requests.iter().rev() {
         let is_opaque = request.rank != Rank::Transparent;
-        let covers_section = |other: &&Bounds| {
-            is_opaque
-                && across(axis)
-                    .iter()
-                    .all(|&side| spans(other, &request.bounds, side))
+        // The served boxes near `at` on the axis that cover the request's whole cross-section.
+        let covers = |at: f64| {
+            let mut corner = request.bounds.low;
+            corner[axis] = at;
+            let around = Bounds::around([-SLACK, SLACK].map(|by| corner.map(|it| it + by)));
+            let near = index.meeting(&around).map(|place| &served[place]);
+            near.filter(|other| {
+                is_opaque && (across(axis).iter()).all(|&side| spans(other, &request.bounds, side))
+            })
         };
-        let covers: Vec<&Bounds> = served.iter().filter(covers_section).collect();
-        if covers
-            .iter()
-            .any(|cover| spans(cover, &request.bounds, axis))
-        {
+        if covers(request.bounds.low[axis]).any(|cover| spans(cover, &request.bounds, axis)) {
             continue;
         }
-        let is_hidden = |at: f64| {
-            covers
-                .iter()
-                .any(|cover| cover.low[axis] <= at && at <= cover.high[axis])
-        };
+        let is_hidden =
+            |at: f64| covers(at).any(|cover| cover.low[axis] <= at && at <= cover.high[axis]);
         if serve(&mut intervals, request, axis, NEARLY * finest, is_hidden) && is_opaque {
             served.push(request.bounds);
+            index.push(&request.bounds);
         }
     }
     for interval in intervals

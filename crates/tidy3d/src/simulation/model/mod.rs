@@ -2,6 +2,7 @@
 
 mod budget;
 mod geometry;
+mod index;
 mod medium;
 mod monitor;
 mod polygon;
@@ -17,6 +18,7 @@ use num_complex::Complex64;
 
 pub(crate) use budget::Budget;
 pub(crate) use geometry::{Geometry, Solid};
+pub(crate) use index::BoxIndex;
 pub(crate) use medium::Medium;
 pub(crate) use monitor::Monitor;
 pub(crate) use section::Section;

@@ -1,7 +1,7 @@
 //! Whether the structures that are written down are the ones that the solver will see.
 
 use super::Review;
-use crate::simulation::model::{AXES, Bounds, Budget, Geometry, Point, Structure};
+use crate::simulation::model::{AXES, Bounds, BoxIndex, Budget, Geometry, Point, Structure};
 
 const SAMPLES_PER_PART: usize = 256;
 /// Of a large group, parts are taken evenly up to this many.
@@ -14,6 +14,12 @@ impl Review<'_> {
         let model = self.model;
         let order = model.painting_order();
         let budget = Budget::default();
+        let index = BoxIndex::of(order.iter().map(|structure| structure.geometry.bounds));
+        let near = |first: usize, region: &Bounds| {
+            let mut ranks: Vec<_> = index.meeting(region).filter(|it| *it >= first).collect();
+            ranks.sort_unstable();
+            Vec::from_iter(ranks.into_iter().map(|rank| order[rank]))
+        };
         for (rank, structure) in order.iter().enumerate() {
             let label = model.label(structure);
             let Some(inside) = structure.geometry.bounds.overlap(&model.domain) else {
@@ -26,12 +32,12 @@ impl Review<'_> {
                 continue;
             };
             let mirror_axes = (0..3).filter(|&axis| model.symmetry[axis] != 0.0);
-            let above = near(&order[rank + 1..], &inside);
+            let above = near(rank + 1, &inside);
             let mirrors: Vec<_> = mirror_axes
                 .map(|axis| {
                     let image =
                         Bounds::around([inside.low, inside.high].map(|at| self.mirrored(at, axis)));
-                    (axis, near(&order, &image))
+                    (axis, near(0, &image))
                 })
                 .collect();
             let neighbours = mirrors.iter().flat_map(|mirror| &mirror.1).chain(&above);
@@ -92,13 +98,6 @@ impl Review<'_> {
         point[axis] = 2.0 * self.model.center()[axis] - point[axis];
         point
     }
-}
-
-fn near<'a>(structures: &[&'a Structure], region: &Bounds) -> Vec<&'a Structure> {
-    let near = structures
-        .iter()
-        .filter(|other| other.geometry.bounds.meets(region));
-    near.copied().collect()
 }
 
 fn top<'a>(structures: &[&'a Structure], point: Point) -> Option<&'a Structure> {
