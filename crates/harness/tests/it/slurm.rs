@@ -35,7 +35,8 @@ fn release(toy: &Toy) {
 }
 
 fn dispatchers(toy: &Toy) -> Vec<u32> {
-    let wanted = format!("dispatch-jobs\0--\0{}\0", toy.folder().display());
+    // The workspace is the toy's folder or one inside it.
+    let wanted = format!("dispatch-jobs\0--\0{}", toy.folder().display());
     let pid = |folder: PathBuf| {
         let command = std::fs::read_to_string(folder.join("cmdline")).ok()?;
         folder
