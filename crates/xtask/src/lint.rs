@@ -9,12 +9,13 @@ const WINDOWS: &str = "x86_64-pc-windows-msvc";
 const WINDOWS_TOOLCHAIN_VERSION: &str = "1.95";
 const WORKFLOWS: [&str; 2] = [".github/workflows/ci.yml", ".github/workflows/release.yml"];
 /// Python source, with the environment whose packages it imports.
-const PYTHON_SOURCES: [(&str, &str); 5] = [
+const PYTHON_SOURCES: [(&str, &str); 6] = [
     ("crates/openems/src/script/python", ORACLES),
     ("crates/testkit/src", MCP_ORACLE),
     ("crates/dft/src", ORACLES),
     ("crates/tidy3d/src", ORACLES),
     ("crates/xtask/src/bench", ORACLES),
+    ("simulaciones/error-bars/references", ORACLES),
 ];
 
 pub(crate) fn run() -> Result<()> {

@@ -9,11 +9,11 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use simgate_testkit::{repository, target_folder};
 
+use super::table::{read_table, write_table};
 use crate::{Servers, progress};
 
 /// How far the gaps of one structure on two engines may differ.
@@ -144,19 +144,6 @@ fn compute(servers: &Servers, workspace: &Path, folder: &Path, case: &Case) -> R
     let mut client = servers.launch_in("matmcp", workspace).start()?;
     let request = json!({ "query": case.query, "use_builtin": !file.is_file(), "engine": case.engine, "max_wait_s": MAX_WAIT_S });
     progress::call(&mut client, "run_verified_workflow", request)
-}
-
-fn read_table<T: DeserializeOwned>(file: &Path) -> Result<Vec<T>> {
-    let rows = csv::Reader::from_path(file).and_then(|reader| reader.into_deserialize().collect());
-    rows.with_context(|| format!("cannot read `{}`", file.display()))
-}
-
-fn write_table(file: &Path, outcomes: &[Outcome]) -> Result<()> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for outcome in outcomes {
-        writer.serialize(outcome)?;
-    }
-    Ok(fs::write(file, writer.into_inner()?)?)
 }
 
 /// True if a band edge's `label` is one of the `allowed` places of a case.

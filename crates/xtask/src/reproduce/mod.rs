@@ -1,7 +1,12 @@
-//! The published results in `simulaciones/`, computed again.
+//! The results in `simulaciones/`, computed again.
 
+mod cases;
+mod error_bars;
+mod invariance;
 mod matmcp;
+mod measure;
 pub(crate) mod openems;
+mod table;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -14,11 +19,17 @@ pub(crate) enum Subject {
     Matmcp(matmcp::Arguments),
     /// The seven antennas of Flores Córdova 2026, table 2
     Openems(openems::Arguments),
+    /// The error bars of 60 antennas, crystals and mode series, against references
+    ErrorBars(error_bars::Arguments),
+    /// Pairs that describe one object in two ways, and must agree within their error bars
+    Invariance(invariance::Arguments),
 }
 
 pub(crate) fn run(servers: impl FnOnce() -> Result<Servers>, subject: &Subject) -> Result<()> {
     match subject {
         Subject::Matmcp(arguments) => matmcp::run(&servers()?, arguments),
         Subject::Openems(arguments) => openems::run(servers, arguments),
+        Subject::ErrorBars(arguments) => error_bars::run(&servers()?, arguments),
+        Subject::Invariance(arguments) => invariance::run(&servers()?, arguments),
     }
 }

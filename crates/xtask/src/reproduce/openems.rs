@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use simgate_testkit::{Client, repository, target_folder};
 
+use super::table::{read_table, write_table};
 use crate::progress;
 use crate::servers::Servers;
 
@@ -62,7 +62,7 @@ pub(crate) fn run(servers: impl FnOnce() -> Result<Servers>, arguments: &Argumen
     let cases = Case::named(&arguments.cases)?;
     let file = folder().join(COMPUTED_FILE);
     let mut computed: Vec<Computed> = if file.exists() {
-        read_rows(&file)?
+        read_table(&file)?
     } else {
         Vec::new()
     };
@@ -74,9 +74,7 @@ pub(crate) fn run(servers: impl FnOnce() -> Result<Servers>, arguments: &Argumen
             computed.retain(|row| row.case != case.name);
             computed.push(Computed::of(case, &result)?);
             computed.sort_by(|a, b| a.case.cmp(&b.case));
-            let mut writer = csv::Writer::from_path(&file)?;
-            computed.iter().try_for_each(|row| writer.serialize(row))?;
-            writer.flush()?;
+            write_table(&file, &computed)?;
         }
         println!("Plots and raw data are in {}", workspace.display());
     }
@@ -119,7 +117,7 @@ pub(crate) fn run(servers: impl FnOnce() -> Result<Servers>, arguments: &Argumen
 impl Case {
     /// The rows with these names, or all of them for no names.
     pub(crate) fn named(names: &[String]) -> Result<Vec<Self>> {
-        let mut cases: Vec<Self> = read_rows(&folder().join("table2.csv"))?;
+        let mut cases: Vec<Self> = read_table(&folder().join("table2.csv"))?;
         let known: Vec<_> = cases.iter().map(|case| case.name.clone()).collect();
         for name in names {
             ensure!(
@@ -218,9 +216,4 @@ pub(crate) fn number(result: &Value, pointer: &str) -> Result<f64> {
 
 fn folder() -> PathBuf {
     repository().join(FOLDER)
-}
-
-fn read_rows<T: DeserializeOwned>(file: &Path) -> Result<Vec<T>> {
-    let rows = csv::Reader::from_path(file).and_then(|mut reader| reader.deserialize().collect());
-    rows.with_context(|| format!("cannot read `{}`", file.display()))
 }
