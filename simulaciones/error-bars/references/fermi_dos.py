@@ -15,15 +15,17 @@ Array: TypeAlias = NDArray[np.float64]
 
 # matmcp defines the quantity with the smoothing exp(-(E / width)²).
 WIDTH_EV = 0.02
-# The Fermi level is looked for this close to that of the smeared ground state.
+# The Fermi level is looked for this close to where the grid's points alone put it.
 WINDOW_EV = 0.15
+# A band is computed if it comes this close to the ground state's Fermi level.
+BAND_MARGIN_EV = 0.3
 SPLINE_POINTS_PER_GRID_STEP = 3
 
 
 def bands_on_grid(solved: Any, grid: list[int]) -> Array:
     """Each band of each spin on the whole grid, measured from the ground state's Fermi level."""
     levels = solved.calc.dos().eig_skn
-    needed = int((levels.min(axis=(0, 1)) < 2 * WINDOW_EV).sum())
+    needed = int((levels.min(axis=(0, 1)) < BAND_MARGIN_EV).sum())
     dense = solved.calc
     if len(dense.get_bz_k_points()) != np.prod(grid):
         dense = dense.fixed_density(
@@ -71,14 +73,18 @@ def volume_below(corners: Array, energy: float) -> float:
 
 def dos_at_fermi_level(solved: Any, grid: list[int]) -> float:
     """States per eV and cell, for both spins."""
-    tetrahedra_per_band = 6 * int(np.prod(grid)) * SPLINE_POINTS_PER_GRID_STEP**3
-    states_per_tetrahedron = 2 / solved.calc.get_number_of_spins() / tetrahedra_per_band
+    bands = np.array([interpolated(band) for band in bands_on_grid(solved, grid)])
+    states_per_band = 2 / solved.calc.get_number_of_spins()
+    electrons = solved.calc.get_number_of_electrons()
+    bands -= np.quantile(bands, electrons / (states_per_band * len(bands)))
+    tetrahedra_per_band = 6 * bands[0].size
+    states_per_tetrahedron = states_per_band / tetrahedra_per_band
     filled, near = 0, []
-    for band in bands_on_grid(solved, grid):
-        if band.max() < -2 * WINDOW_EV:
+    for band in bands:
+        if band.max() < -WINDOW_EV:
             filled += tetrahedra_per_band
             continue
-        corners = tetrahedra(interpolated(band))
+        corners = tetrahedra(band)
         filled += int((corners[3] < -WINDOW_EV).sum())
         near.append(corners[:, (corners[3] >= -WINDOW_EV) & (corners[0] < WINDOW_EV)])
     crossing = np.hstack(near)
@@ -86,7 +92,6 @@ def dos_at_fermi_level(solved: Any, grid: list[int]) -> float:
     def electrons_below(energy: float) -> float:
         return float(states_per_tetrahedron * (filled + volume_below(crossing, energy)))
 
-    electrons = solved.calc.get_number_of_electrons()
     reach = WINDOW_EV - 3 * WIDTH_EV
     fermi = brentq(lambda energy: electrons_below(energy) - electrons, -reach, reach, xtol=1e-5)
     offsets = np.linspace(-3 * WIDTH_EV, 3 * WIDTH_EV, 19)

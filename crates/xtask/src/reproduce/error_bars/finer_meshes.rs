@@ -49,7 +49,7 @@ fn value_of(measurement: &Measurement, quantity: &str) -> Result<f64> {
     let value = |name: &str| Some(measurement.final_reading(name)?.value);
     value(quantity)
         .or_else(|| Some(10_f64.powf(value(&format!("{quantity}_db"))? / 20.0)))
-        .with_context(|| format!("`{quantity}` is not final: {}", measurement.objections))
+        .with_context(|| format!("`{quantity}` is not final: {}", measurement.cause()))
 }
 
 fn refined(problem: &Problem, divisor: f64) -> Result<Problem> {

@@ -56,7 +56,7 @@ impl Row {
             outcome: Outcome::Withheld,
             cause: match reading {
                 Some(_) => String::new(),
-                None => measurement.objections.clone(),
+                None => measurement.cause(),
             },
         };
         row.bars_off = row.error().map(|error| rounded(error / row.bar(), 3));

@@ -64,7 +64,7 @@ impl Row {
             second,
             second_uncertainty,
             outcome: Outcome::BothWithheld,
-            cause: withheld.map_or_else(String::new, |it| it.objections.clone()),
+            cause: withheld.map_or_else(String::new, Measurement::cause),
         };
         row.outcome = row.judge();
         row

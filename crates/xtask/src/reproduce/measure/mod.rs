@@ -177,6 +177,6 @@ mod tests {
         let finished = || Ok(Measurement::of_error(&anyhow::anyhow!("a judgement")));
         kept(workspace.path(), finished).unwrap();
         let again = kept(workspace.path(), || bail!("solved twice")).unwrap();
-        assert_eq!(again.objections, "a judgement");
+        assert_eq!(again.cause(), "a judgement");
     }
 }

@@ -12,7 +12,7 @@ pub(crate) struct Measurement {
     /// The numbers that the run released as final.
     finals: Vec<(String, Reading)>,
     /// The checks that warned or failed, or the error that stopped the run.
-    pub(crate) objections: String,
+    objections: String,
     pub(crate) seconds: f64,
 }
 
@@ -78,11 +78,24 @@ impl Measurement {
         }
     }
 
-    /// The quantity, if it is final. A monitor's name in front of it may be left out.
+    /// The likely reason why a quantity is not final.
+    pub(crate) fn cause(&self) -> String {
+        match self.objections.as_str() {
+            "" => "no check objects, but the record has no final quantity of this name".to_owned(),
+            objections => objections.to_owned(),
+        }
+    }
+
+    /// The quantity, if it is final. Its name may leave out a monitor in front of it, and the
+    /// frequency of a far field behind it.
     pub(crate) fn final_reading(&self, quantity: &str) -> Option<Reading> {
-        let after_monitor = format!(": {quantity}");
+        let (after_monitor, before_frequency) = (format!(": {quantity}"), format!("{quantity}@"));
         (self.finals.iter())
-            .find(|(name, _)| name == quantity || name.ends_with(&after_monitor))
+            .find(|(name, _)| {
+                name == quantity
+                    || name.ends_with(&after_monitor)
+                    || name.starts_with(&before_frequency)
+            })
             .map(|&(_, reading)| reading)
     }
 }
