@@ -56,6 +56,8 @@ pub(crate) struct Notes {
     flags: Vec<(ReviewCheck, Finding)>,
     flag_counts: HashMap<ReviewCheck, usize>,
     unchecked: Vec<Unchecked>,
+    /// True if a field that the format lacks is no error, as in a result of another release.
+    pub(crate) allows_unknown_fields: bool,
 }
 
 /// Something that was accepted without a check.

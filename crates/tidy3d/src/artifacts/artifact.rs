@@ -7,8 +7,9 @@ use simgate_jail::JailedPath;
 use simgate_verifier::{Finding, Record, Run, sha256_of_file};
 
 use super::columns::TABLE_FILE;
-use super::judge::judge_metadata;
+use super::judge::{LOG_FILE, judge_metadata};
 use super::metadata::{self, MAX_JSON_BYTES, Metadata, QuantityEntry};
+use super::outdated;
 use crate::dataset::ResultFile;
 use crate::hdf5::Container;
 use crate::quantities;
@@ -22,6 +23,8 @@ pub struct Artifact {
     run: Run,
     pub(super) record: Record,
     pub(super) metadata: Metadata,
+    /// Set if an earlier release made the artifact, and a fault that is now mended can have touched it.
+    pub(super) method_warning: Option<Finding>,
 }
 
 /// The rows of one quantity in the table. Spans sort in the table's order.
@@ -36,16 +39,23 @@ struct RowSpan {
 impl Artifact {
     /// Opens the artifact with this `id` in the folder `artifacts`.
     pub fn open(artifacts: &JailedPath, id: &str) -> Result<Self> {
-        let run = Run::open(artifacts, id)?;
+        Self::of(Run::open(artifacts, id)?)
+    }
+
+    pub(super) fn of(run: Run) -> Result<Self> {
+        let id = run.id();
         let record = run.record()?.with_context(|| {
             format!("this is no artifact; use an `artifact_id` that a tool returned: {id:?}")
         })?;
         let metadata = Metadata::read(&intact_file(&run, &record, metadata::FILE)?)?;
-        Ok(Self {
+        let mut artifact = Self {
             run,
             record,
             metadata,
-        })
+            method_warning: None,
+        };
+        artifact.method_warning = outdated::method_warning(&artifact);
+        Ok(artifact)
     }
 
     pub(super) fn id(&self) -> &str {
@@ -59,7 +69,9 @@ impl Artifact {
     /// The warnings from rules that are newer than the artifact.
     pub(super) fn later_warnings(&self) -> Vec<Finding> {
         let current = judge_metadata(&self.metadata);
-        self.record.judgement.later_warnings(&current)
+        let mut warnings = self.record.judgement.later_warnings(&current);
+        warnings.extend(self.method_warning.clone());
+        warnings
     }
 
     /// The recorded findings, then the later warnings.
@@ -77,6 +89,14 @@ impl Artifact {
 
     pub(super) fn setup(&self) -> Result<Value> {
         intact_file(&self.run, &self.record, SETUP_FILE)?.read_json(MAX_JSON_BYTES)
+    }
+
+    pub(super) fn log(&self) -> Result<String> {
+        ensure!(
+            self.record.manifest.contains_key(LOG_FILE),
+            "the result file holds no log; leave `log` out"
+        );
+        intact_file(&self.run, &self.record, LOG_FILE)?.read_text(MAX_JSON_BYTES)
     }
 
     /// Visits the rows of each of `quantities`, in the table's order, and returns its header.

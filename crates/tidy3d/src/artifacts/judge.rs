@@ -1,13 +1,17 @@
-//! The checks of one run: divergence, field decay, power balance, the log and the stored values.
+//! The checks of one run: divergence, field decay, the log and the stored values.
+
+use std::collections::HashSet;
 
 use anyhow::Result;
 use simgate_text::listed;
 use simgate_verifier::{Finding, Judgement, Rules, Run};
 use strum::IntoEnumIterator;
 
+use super::artifact::Artifact;
 use super::metadata::{self, MAX_JSON_BYTES, Metadata};
-use crate::dataset::{Dimension, Excitation, MonitorData, Observable, StoredArray, log};
-use crate::quantities::{self, Evidence, Measured, RunCheck};
+use super::outdated;
+use crate::dataset::{Dimension, MonitorData, Observable, StoredArray, log};
+use crate::quantities::{self, Evidence, Measured, ModeCheck, RunCheck};
 
 /// The default of Tidy3D's `shutoff`.
 pub(super) const DEFAULT_SHUTOFF: f64 = 1e-5;
@@ -17,35 +21,49 @@ pub(super) const LOG_FILE: &str = "solver.log";
 const WARNING_DECAY: f64 = 1e-4;
 /// A final decay above this fails. At this value 3 % of the amplitude is left.
 const FAILING_DECAY: f64 = 1e-3;
-/// The limits on a monitor's power over the input power. They exceed 1 because a source injects
-/// exactly its nominal power only at its central frequency.
-const WARNING_POWER_RATIO: f64 = 1.01;
-const FAILING_POWER_RATIO: f64 = 1.05;
+/// The room for the log's warnings in their finding.
+const MAX_WARNING_BYTES: usize = 6000;
+const DIVERGENCE_FIX: &str = "keep dispersive and slanted structures out of the PML or use `Absorber` there, or lower `courant`, and run again";
 /// The maximum number of cases that one finding names.
 const MAX_LISTED: usize = 4;
 
 /// The rules of this release. When a check's rule changes, add `.revised(check, revision)`.
 fn rules() -> Rules {
-    Rules::of(RunCheck::iter()).including(quantities::family_checks().map(|check| check.name))
+    Rules::of(RunCheck::iter())
+        .including(quantities::family_checks().map(|check| check.name))
+        .including([outdated::CHECK])
+        .revised(RunCheck::PowerBalance, 2)
+        .revised(RunCheck::FiniteValues, 2)
+        .revised(ModeCheck::ModeConfinement, 2)
 }
 
 /// Judges one run. One run cannot show convergence, so none of its numbers is final.
 pub(super) fn judge(
     evidence: &Evidence<'_>,
     metadata: &Metadata,
+    power_balance: Option<Finding>,
     setup_review: Option<Finding>,
-) -> Judgement {
+) -> Result<Judgement> {
     let mut checks = checks_of_metadata(metadata);
+    checks.extend(power_balance);
+    let log = evidence.file.log.as_deref();
     if evidence.file.is_time_domain() {
-        let log = evidence.file.log.as_deref();
-        checks.extend([power_balance(evidence), solver_log(log)]);
+        checks.push(solver_log(log));
+    } else {
+        checks.extend(log.and_then(log_warnings));
     }
-    checks.extend([finite_values(evidence), monitor_data(evidence)]);
+    checks.extend([finite_values(evidence)?, monitor_data(evidence)]);
     checks.extend(quantities::family_checks().filter_map(|check| (check.run)(evidence)));
     checks.extend(setup_review);
     let fix = "run finer grids and give the artifacts to `compare_results`";
     checks.push(convergence_not_shown().with_fix(fix));
-    Judgement::new(checks, rules())
+    // The other faults of a diverged run follow from the divergence, and their remedies cost money.
+    if metadata.has_diverged() {
+        for check in &mut checks {
+            check.fix.take_if(|fix| fix != DIVERGENCE_FIX);
+        }
+    }
+    Ok(Judgement::new(checks, rules()))
 }
 
 pub(super) fn convergence_not_shown() -> Finding {
@@ -67,7 +85,10 @@ pub fn recheck(run: &Run) -> Result<Judgement> {
     if metadata.final_field_decay.is_none() && log_file.is_file() {
         metadata.final_field_decay = log::final_decay(&log_file.read_text(MAX_JSON_BYTES)?);
     }
-    Ok(judge_metadata(&metadata))
+    let mut checks = checks_of_metadata(&metadata);
+    let artifact = Artifact::of(run.clone()).ok();
+    checks.extend(artifact.and_then(|artifact| artifact.method_warning));
+    Ok(Judgement::new(checks, rules()))
 }
 
 /// Judges what the metadata alone shows, by the rules of this release.
@@ -89,9 +110,7 @@ fn checks_of_metadata(metadata: &Metadata) -> Vec<Finding> {
 fn divergence(diverged: bool) -> Finding {
     const CHECK: RunCheck = RunCheck::Divergence;
     if diverged {
-        Finding::fail(CHECK, "the solver reports that the fields diverged").with_fix(
-            "keep dispersive and slanted structures out of the PML or use `Absorber` there, or lower `courant`, and run again",
-        )
+        Finding::fail(CHECK, "the solver reports that the fields diverged").with_fix(DIVERGENCE_FIX)
     } else {
         Finding::pass(CHECK, "the solver reports no divergence")
     }
@@ -111,7 +130,7 @@ fn field_decay(metadata: &Metadata, shutoff: f64) -> Finding {
         format!("the run ended at {decay:.2e} of the peak intensity, with `shutoff` {shutoff:e}");
     let fix = "raise `run_time`, keep `shutoff` at 1e-5 or less, and run again";
     if !decay.is_finite() {
-        Finding::fail(CHECK, detail).with_fix("the fields diverged; mend the cause and run again")
+        Finding::fail(CHECK, format!("{detail}; the fields diverged")).with_fix(DIVERGENCE_FIX)
     } else if decay <= limit {
         Finding::pass(CHECK, detail)
     } else if metadata.frequency_axes().next().is_none() {
@@ -121,34 +140,12 @@ fn field_decay(metadata: &Metadata, shutoff: f64) -> Finding {
         let consequence = "narrow resonances may be cut short";
         Finding::warn(CHECK, format!("{detail}; {consequence}")).with_fix(fix)
     } else {
-        let consequence = "the spectra are those of a truncated signal";
-        Finding::fail(CHECK, format!("{detail}; {consequence}")).with_fix(fix)
-    }
-}
-
-fn power_balance(evidence: &Evidence<'_>) -> Finding {
-    const CHECK: RunCheck = RunCheck::PowerBalance;
-    let file = evidence.file;
-    let Some(highest) = evidence.highest(|name| quantities::definition(name).is_power_share) else {
-        return match file.excitation {
-            Excitation::Wave(_) => Finding::skip(CHECK, "no monitor records a power spectrum"),
-            _ => Finding::skip(CHECK, file.excitation.describe()),
+        let consequence = if metadata.diverged {
+            "the fields diverged"
+        } else {
+            "the spectra are those of a truncated signal"
         };
-    };
-    let peak = highest.describe_peak();
-    if highest.peak() <= WARNING_POWER_RATIO {
-        let detail = format!("no monitor sees more than the input power: {peak}");
-        return Finding::pass(CHECK, detail);
-    }
-    let detail = format!("more power than the source put in: {peak}");
-    let fix = "check the field decay, the grid, and that the source's band covers this wavelength; only inside a resonator can a monitor rightly see more";
-    if file.setup.allows_gain {
-        Finding::warn(CHECK, detail)
-            .with_fix("a medium has `allow_gain`; check that its gain explains this")
-    } else if highest.peak() <= FAILING_POWER_RATIO {
-        Finding::warn(CHECK, detail).with_fix(fix)
-    } else {
-        Finding::fail(CHECK, detail).with_fix(fix)
+        Finding::fail(CHECK, format!("{detail}; {consequence}")).with_fix(fix)
     }
 }
 
@@ -159,17 +156,29 @@ fn solver_log(log: Option<&str>) -> Finding {
             "the file holds no log of the time stepping, so the run may have been cut short";
         return Finding::warn(CHECK, detail).with_fix("use the file as the service wrote it");
     };
-    let mut warnings = log::warnings(log);
-    let Some(first) = warnings.next() else {
-        return Finding::pass(CHECK, "the log holds no warning");
-    };
-    let count = 1 + warnings.count();
-    let first = format!("{:.200}", first.trim());
-    let detail = format!("the log holds warnings ({count}); the first: {first:?}");
-    Finding::warn(CHECK, detail).with_fix("read `solver.log` in the artifact's folder")
+    log_warnings(log).unwrap_or_else(|| Finding::pass(CHECK, "the log holds no warning"))
 }
 
-fn finite_values(evidence: &Evidence<'_>) -> Finding {
+/// Quotes each distinct warning whole, as far as there is room.
+fn log_warnings(log: &str) -> Option<Finding> {
+    let warnings = log::warnings(log);
+    let mut seen = HashSet::new();
+    let distinct: Vec<&String> = warnings.iter().filter(|&it| seen.insert(it)).collect();
+    let mut bytes = 0;
+    let fitting = distinct.iter().take_while(|warning| {
+        bytes += warning.len();
+        bytes <= MAX_WARNING_BYTES
+    });
+    let quoted = listed(
+        distinct.iter().map(|it| format!("\"{it}\"")),
+        fitting.count(),
+    );
+    let detail = format!("the log holds warnings ({}): {quoted}", warnings.len());
+    let fix = "read the whole log with `read_normalized_artifact` and `log`";
+    (!warnings.is_empty()).then(|| Finding::warn(RunCheck::SolverLog, detail).with_fix(fix))
+}
+
+fn finite_values(evidence: &Evidence<'_>) -> Result<Finding> {
     const CHECK: RunCheck = RunCheck::FiniteValues;
     let stored = || {
         evidence
@@ -177,15 +186,14 @@ fn finite_values(evidence: &Evidence<'_>) -> Finding {
             .iter()
             .filter(|measured| measured.observable.is_stored())
     };
-    let is_broken = |measured: &&Measured<'_>| {
-        let count = measured.extremes.non_finite;
-        count != 0 && count != evanescent_count(measured.observable)
-    };
-    let broken: Vec<String> = stored()
-        .filter(is_broken)
-        .map(|measured| format!("{} in {}", measured.extremes.non_finite, measured.name()))
-        .collect();
-    if stored().next().is_none() {
+    let mut broken = Vec::new();
+    for measured in stored().filter(|measured| measured.extremes.non_finite > 0) {
+        let count = broken_count(measured)?;
+        if count > 0 {
+            broken.push(format!("{count} in {}", measured.name()));
+        }
+    }
+    Ok(if stored().next().is_none() {
         Finding::skip(CHECK, "there are no values")
     } else if broken.is_empty() {
         Finding::pass(CHECK, "every stored value is usable")
@@ -194,25 +202,33 @@ fn finite_values(evidence: &Evidence<'_>) -> Finding {
         Finding::fail(CHECK, detail).with_fix(
             "look for divergence, or for frequencies outside the source's band, and run again",
         )
-    }
+    })
 }
 
-/// The number of values that are NaN by design: those of a k-space projection outside the unit
-/// circle, where no wave propagates.
-fn evanescent_count(observable: &Observable) -> usize {
-    let (Some(u_x), Some(u_y)) = (
-        observable.axis(Dimension::Ux),
-        observable.axis(Dimension::Uy),
-    ) else {
-        return 0;
+/// The number of values that are not finite, apart from those of waves that do not propagate: the
+/// evanescent orders of a grating, and k-space outside the unit circle.
+fn broken_count(measured: &Measured<'_>) -> Result<usize> {
+    let array = measured.observable;
+    let orders = quantities::evanescent_orders(measured.monitor, array)?;
+    let directions = array
+        .coordinate_on(Dimension::Ux)
+        .zip(array.coordinate_on(Dimension::Uy));
+    let is_evanescent = |point: usize| match (&orders, &directions) {
+        (Some(is_evanescent), _) => is_evanescent(point),
+        (None, Some((u_x, u_y))) => u_x(point).hypot(u_y(point)) >= 1.0,
+        (None, None) => false,
     };
-    let directions = u_x.len() * u_y.len();
-    let values_per_direction = observable.len().checked_div(directions).unwrap_or(0);
-    let count_outside = |x: &f64| {
-        let is_outside = |&y: &&f64| (x * x + y * y).sqrt() > 1.0;
-        u_y.stored.iter().filter(is_outside).count()
-    };
-    u_x.stored.iter().map(count_outside).sum::<usize>() * values_per_direction
+    if orders.is_none() && directions.is_none() {
+        return Ok(measured.extremes.non_finite);
+    }
+    let mut count = 0;
+    array.for_each_chunk(|start, values| {
+        let points = (start..).zip(values);
+        count += points
+            .filter(|&(point, value)| !value.is_finite() && !is_evanescent(point))
+            .count();
+    })?;
+    Ok(count)
 }
 
 fn monitor_data(evidence: &Evidence<'_>) -> Finding {

@@ -9,7 +9,7 @@ use simgate_jail::JailedPath;
 use simgate_text::listed;
 use simgate_verifier::Verdict;
 
-use crate::dataset::Dimension;
+use crate::dataset::{Dimension, ModeCells, UnconfinedMode};
 
 pub(super) const FILE: &str = "metadata.json";
 pub(super) const FORMAT_VERSION: u32 = 1;
@@ -28,11 +28,17 @@ pub(super) struct Metadata {
     pub(super) tidy3d_version: Option<String>,
     /// Cells along x, y and z.
     pub(super) grid_shape: Option<[u64; 3]>,
+    /// A mode solver's cells along x, y and z, where the modes are.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) mode_cells_um: Option<ModeCells>,
     pub(super) diverged: bool,
     pub(super) final_field_decay: Option<f64>,
     pub(super) shutoff: Option<f64>,
     /// The source's input power.
     pub(super) normalization: Option<String>,
+    /// The share by which more power leaves a passive device than enters it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) excess_power: Option<f64>,
     /// The rows of `observables.csv`, without its header.
     pub(super) rows: usize,
     /// How arrays were thinned, if at all.
@@ -61,6 +67,8 @@ pub(super) struct MonitorEntry {
     pub(super) left_out: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) touchstone_files: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) unconfined_modes: Vec<UnconfinedMode>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -113,7 +121,21 @@ impl AxisEntry {
     }
 }
 
+impl MonitorEntry {
+    pub(super) fn quantity(&self, name: &str) -> Option<&QuantityEntry> {
+        self.quantities.iter().find(|entry| entry.name == name)
+    }
+}
+
 impl Metadata {
+    /// True if the solver said so, or the field decay is not finite.
+    pub(super) fn has_diverged(&self) -> bool {
+        self.diverged
+            || self
+                .final_field_decay
+                .is_some_and(|decay| !decay.is_finite())
+    }
+
     pub(super) fn read(file: &JailedPath) -> Result<Self> {
         file.read_stored(MAX_JSON_BYTES, FORMAT_VERSION)
     }

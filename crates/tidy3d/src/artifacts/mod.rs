@@ -11,6 +11,7 @@ mod comparison;
 mod judge;
 mod metadata;
 mod normalize;
+mod outdated;
 mod page;
 mod picture;
 mod quoting;
@@ -18,6 +19,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod touchstone;
+mod values;
 
 pub use artifact::Artifact;
 pub use claims::verify_claims;

@@ -16,10 +16,10 @@ use super::artifact::{RESULT_FILE, SETUP_FILE};
 use super::columns::TABLE_FILE;
 use super::judge::{DEFAULT_SHUTOFF, LOG_FILE, judge};
 use super::metadata::{self, Metadata, Source, notice};
-use super::{picture, table, touchstone};
+use super::{picture, quoting, table, touchstone};
 use crate::dataset::{ResultFile, log};
 use crate::hdf5::{self, Container};
-use crate::quantities::{self, Evidence, RunCheck};
+use crate::quantities::{self, Evidence, InputWave, PowerBalance, RunCheck};
 use crate::simulation::{Simulation, Validation};
 
 /// Artifacts are built here and moved out when they are sealed.
@@ -29,6 +29,8 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
 /// The maximum number of monitors, and of quantities, in a reply.
 const MAX_IN_REPLY: usize = 12;
 const MAX_LISTED_FLAGS: usize = 3;
+/// The endings that a file's name loses in an id, from the last to the first.
+const EXTENSIONS: [&str; 3] = [".gz", ".hdf5", ".h5"];
 
 /// Where a result file came from.
 #[derive(Clone, Copy)]
@@ -82,7 +84,9 @@ pub fn from_file(artifacts: &JailedPath, path: &JailedPath) -> Result<Normalized
     let file = Container::open(handle)
         .and_then(|container| quantities::read_and_derive(&container))
         .with_context(unusable)?;
-    let label = path.name().split('.').next().unwrap_or_default();
+    let label = EXTENSIONS.iter().fold(path.name(), |name, extension| {
+        name.strip_suffix(extension).unwrap_or(name)
+    });
     build_in_staging(artifacts, label, |run| {
         seal(run, &file, path, Origin::Workspace)
     })
@@ -195,6 +199,11 @@ fn seal(run: &Run, file: &ResultFile, path: &JailedPath, origin: Origin<'_>) -> 
     let validation = simulation.as_ref().map(Simulation::validation);
     let summary = validation.and_then(|validation| validation.summary.as_ref());
     let computed_grid_shape = summary.map(|summary| summary.grid_shape.map(|cells| cells as u64));
+    let input = InputWave::of(file)?;
+    let balance = file
+        .is_time_domain()
+        .then(|| PowerBalance::of_file(file, input.as_ref()))
+        .transpose()?;
     let metadata = Metadata {
         method_revision: quantities::METHOD_REVISION,
         source: origin.source(path, sha256.clone()),
@@ -205,12 +214,17 @@ fn seal(run: &Run, file: &ResultFile, path: &JailedPath, origin: Origin<'_>) -> 
             .as_ref()
             .map(|version| format!("{version:.40}")),
         grid_shape: file.grid_shape().or(computed_grid_shape),
+        mode_cells_um: file
+            .monitors
+            .first()
+            .and_then(|monitor| monitor.modes.cells),
         diverged: file.diverged || matches!(origin, Origin::Task { diverged: true, .. }),
         final_field_decay: file.log.as_deref().and_then(log::final_decay),
         shutoff: file
             .is_time_domain()
             .then(|| file.setup.shutoff.unwrap_or(DEFAULT_SHUTOFF)),
         normalization: file.is_time_domain().then(|| file.excitation.describe()),
+        excess_power: balance.as_ref().and_then(|balance| balance.excess),
         rows: contents.rows,
         thinning: contents.thinning,
         monitors: contents.monitors,
@@ -228,8 +242,11 @@ fn seal(run: &Run, file: &ResultFile, path: &JailedPath, origin: Origin<'_>) -> 
         file,
         measured: contents.measured,
     };
-    let judgement = judge(&evidence, &metadata, validation.map(setup_review));
-    let record = run.seal_with_digests(engine, judgement, contents.quoted, &known_digests)?;
+    let balance = balance.map(|balance| balance.finding);
+    let judgement = judge(&evidence, &metadata, balance, validation.map(setup_review))?;
+    let input = input.as_ref().map(|input| input.monitor.as_str());
+    let quoted = quoting::with_headlines_first(&file.monitors, contents.quoted, input);
+    let record = run.seal_with_digests(engine, judgement, quoted, &known_digests)?;
     Ok(Sealed {
         metadata,
         record,

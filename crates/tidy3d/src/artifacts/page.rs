@@ -17,6 +17,7 @@ const MAX_ROWS: usize = 200;
 /// is truncated.
 const MAX_TABLE_BYTES: usize = 18_000;
 const MAX_METADATA_BYTES: usize = 6000;
+const MAX_LINE_BYTES: usize = 4000;
 
 /// Which rows to read.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -33,6 +34,8 @@ pub struct PageRequest {
     offset: Option<usize>,
     /// Rows to return, 1 to 200 (default 40).
     limit: Option<usize>,
+    /// True to read the solver's log in place of the table; `offset` and `limit` (default 200) then count its lines.
+    log: Option<bool>,
 }
 
 /// Rows of an artifact's table, with the run's verdict.
@@ -47,6 +50,9 @@ pub struct Page {
     metadata: Option<StoredMetadata>,
     /// Rows of `observables.csv` under a header, without the columns that are empty in all.
     observables_csv: String,
+    /// With `log`: lines of the solver's log.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    solver_log: Option<String>,
     offset: usize,
     /// Rows in the selection.
     total_rows: usize,
@@ -65,11 +71,17 @@ struct StoredMetadata {
 impl Artifact {
     pub fn page(&self, request: &PageRequest) -> Result<Page> {
         let offset = request.offset.unwrap_or(0);
-        let limit = request.limit.unwrap_or(DEFAULT_ROWS);
+        let wants_log = request.log == Some(true);
+        let limit = request
+            .limit
+            .unwrap_or(if wants_log { MAX_ROWS } else { DEFAULT_ROWS });
         ensure!(
             (1..=MAX_ROWS).contains(&limit),
             "`limit` must be from 1 to {MAX_ROWS}, but it is: {limit}"
         );
+        if wants_log {
+            return self.log_page(offset, limit);
+        }
         let mut metadata = self.metadata.clone();
         metadata.narrow(request.monitor.as_deref(), request.quantity.as_deref())?;
         let quantities: Vec<_> = metadata.quantities().collect();
@@ -109,12 +121,62 @@ impl Artifact {
             notice: notice(self.record.verdict),
             metadata: (offset == 0).then(|| shortened(metadata)).transpose()?,
             observables_csv: without_empty_columns(&header, &rows)?,
+            solver_log: None,
             offset,
             total_rows,
             next_offset: Some(offset + rows.len()).filter(|&next| next < total_rows),
             folder: self.folder().absolute().display().to_string(),
         })
     }
+
+    fn log_page(&self, offset: usize, limit: usize) -> Result<Page> {
+        let log = self.log()?;
+        let lines: Vec<&str> = log
+            .lines()
+            .flat_map(|line| pieces(line.trim_end()))
+            .collect();
+        ensure!(
+            offset == 0 || offset < lines.len(),
+            "`offset` is past the {} lines of the log: {offset}",
+            lines.len()
+        );
+        let mut bytes = 0;
+        let fits = |line: &&str| {
+            bytes += line.len() + 1;
+            bytes <= MAX_TABLE_BYTES
+        };
+        let shown: Vec<&str> = lines[offset..]
+            .iter()
+            .copied()
+            .take(limit)
+            .take_while(fits)
+            .collect();
+        Ok(Page {
+            artifact_id: self.id().to_owned(),
+            verdict: self.record.verdict,
+            checks: self.problems(),
+            notice: notice(self.record.verdict),
+            metadata: None,
+            observables_csv: String::new(),
+            solver_log: Some(shown.join("\n")),
+            offset,
+            total_rows: lines.len(),
+            next_offset: Some(offset + shown.len()).filter(|&next| next < lines.len()),
+            folder: self.folder().absolute().display().to_string(),
+        })
+    }
+}
+
+/// Splits a line that is too long for a page.
+fn pieces(mut line: &str) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    while line.len() > MAX_LINE_BYTES {
+        let (piece, rest) = line.split_at(line.floor_char_boundary(MAX_LINE_BYTES));
+        pieces.push(piece);
+        line = rest;
+    }
+    pieces.push(line);
+    pieces
 }
 
 fn retain_nearest_wavelength(rows: &mut Vec<StringRecord>, wavelength_um: f64) {
@@ -142,6 +204,7 @@ fn shortened(mut metadata: Metadata) -> Result<StoredMetadata> {
     if is_long(&metadata)? {
         for monitor in &mut metadata.monitors {
             monitor.quantities.clear();
+            monitor.unconfined_modes.clear();
         }
     }
     Ok(StoredMetadata {

@@ -6,11 +6,12 @@ use simgate_verifier::{Gate, Quantity};
 
 use super::columns::{self, IMAGINARY_COLUMN, REAL_COLUMN, TABLE_FILE};
 use super::metadata::{AxisEntry, QuantityEntry};
-use crate::dataset::{Dimension, MonitorData, Observable, Point, middle};
-use crate::quantities::{self, RunCheck};
+use crate::dataset::{DECIMALS, Dimension, MonitorData, Observable, Point, middle};
+use crate::model::LIGHT_UM_PER_S;
+use crate::quantities::{self, ModeCheck, RunCheck};
 
-/// A record lists this many modes of each quantity.
-const QUOTED_MODES: f64 = 2.0;
+/// A value's coordinate on each axis.
+pub(super) type Place = Vec<(Dimension, f64)>;
 
 /// Names the values of one quantity of one monitor.
 struct Namer<'a> {
@@ -18,6 +19,7 @@ struct Namer<'a> {
     quantity: &'a str,
     unit: &'a str,
     first_row: usize,
+    wavelength_decimals: i32,
 }
 
 /// The name that all values of a monitor's quantity start with.
@@ -31,7 +33,8 @@ pub(super) fn is_of_series(value: &Quantity, series: &str) -> bool {
     rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(" at "))
 }
 
-/// The values that one run's record lists, out of the `values` at the `chosen` points.
+/// The values that one run's record lists, out of the `values` at the `chosen` points. The
+/// leading mode comes first, in the direction in which it is stronger.
 pub(super) fn of_run(
     monitor: &MonitorData,
     observable: &Observable,
@@ -48,7 +51,7 @@ pub(super) fn of_run(
     let centre = frequencies.and_then(|(_, points)| middle(points));
     let is_wanted = |&(dimension, coordinate): &(Dimension, f64)| match dimension {
         Dimension::Frequency => centre.is_some_and(|centre| centre.coordinate == coordinate),
-        Dimension::Mode => coordinate < QUOTED_MODES,
+        Dimension::Mode => monitor.modes.leading.contains(&(coordinate as u32)),
         _ => true,
     };
     let namer = Namer {
@@ -56,32 +59,67 @@ pub(super) fn of_run(
         quantity: &observable.name,
         unit: observable.label.unit,
         first_row,
+        wavelength_decimals: observable
+            .axis(Dimension::Frequency)
+            .map_or(DECIMALS, |axis| {
+                wavelength_decimals(axis.ends(), axis.len())
+            }),
     };
-    let gate = definition.gate(Gate::of([RunCheck::Convergence]));
-    let quantity = |(index, value): (usize, &Complex64)| {
+    let mut gate = definition.gate(Gate::of([RunCheck::Convergence]));
+    if monitor.modes.is_checked {
+        gate = gate.and(ModeCheck::ModeConfinement);
+    }
+    let ranked = |(index, value): (usize, &Complex64)| {
         let place = observable.place_of(chosen, index);
+        let mode = place.iter().find(|(it, _)| *it == Dimension::Mode);
+        let mut leading = monitor.modes.leading.iter();
+        let rank = mode.and_then(|&(_, mode)| leading.position(|&it| it == mode as u32));
+        let quantity = || namer.name(&place, value.re, index).resting_on(gate.clone());
         place
             .iter()
             .all(is_wanted)
-            .then(|| namer.name(&place, value.re, index).resting_on(gate.clone()))
+            .then(|| (rank, value.re, quantity()))
     };
-    values.iter().enumerate().filter_map(quantity).collect()
+    let mut quoted: Vec<_> = values.iter().enumerate().filter_map(ranked).collect();
+    quoted.sort_by(|left, right| left.0.cmp(&right.0).then(right.1.total_cmp(&left.1)));
+    quoted.into_iter().map(|(.., quantity)| quantity).collect()
 }
 
-/// The real values among a quantity's `rows`, which must start at its first row.
+/// Joins the values of all monitors, so that a short reply has the first value of each. The
+/// `input` monitor's follows the others', since it is the wave that enters.
+pub(super) fn with_headlines_first(
+    monitors: &[MonitorData],
+    quoted: Vec<Vec<Quantity>>,
+    input: Option<&str>,
+) -> Vec<Quantity> {
+    let mut ranked = Vec::new();
+    for (monitor, values) in monitors.iter().zip(quoted) {
+        let is_input = Some(monitor.name.as_str()) == input;
+        let values = values.into_iter().enumerate();
+        ranked.extend(values.map(|(position, value)| ((position > 0, is_input), value)));
+    }
+    ranked.sort_by_key(|&(rank, _)| rank);
+    ranked.into_iter().map(|(_, value)| value).collect()
+}
+
+/// The finite real values among a quantity's `rows`, which must start at its first row.
 pub(super) fn of_rows(
     monitor: &str,
     entry: &QuantityEntry,
     rows: &[StringRecord],
-) -> Vec<Quantity> {
+) -> Vec<(Place, Quantity)> {
     let Some(details) = &entry.details else {
         return Vec::new();
     };
+    let mut axes = details.axes.iter();
+    let frequencies = axes.find(|axis| axis.dimension() == Some(Dimension::Frequency));
     let namer = Namer {
         monitor,
         quantity: &entry.name,
         unit: &entry.unit,
         first_row: details.first_row,
+        wavelength_decimals: frequencies
+            .map_or(DECIMALS, |axis| wavelength_decimals(axis.ends, axis.points)),
     };
     let quantity = |(index, row): (usize, &StringRecord)| {
         let coordinate = |axis: &AxisEntry| {
@@ -90,11 +128,26 @@ pub(super) fn of_rows(
             Some((dimension, Dimension::parse_coordinate(text)?))
         };
         let place: Vec<_> = details.axes.iter().map(coordinate).collect::<Option<_>>()?;
-        let value = row.get(REAL_COLUMN)?.parse().ok()?;
+        let value: f64 = row.get(REAL_COLUMN)?.parse().ok()?;
         let is_real = row.get(IMAGINARY_COLUMN)?.is_empty();
-        is_real.then(|| namer.name(&place, value, index))
+        (is_real && value.is_finite()).then(|| (place.clone(), namer.name(&place, value, index)))
     };
     rows.iter().enumerate().filter_map(quantity).collect()
+}
+
+/// Enough decimals to tell the wavelengths of a narrow spectrum apart.
+fn wavelength_decimals(ends_hz: Option<[f64; 2]>, count: usize) -> i32 {
+    const MAX_DECIMALS: i32 = 8;
+    let span_um = ends_hz.map_or(0.0, |[first, last]| {
+        (LIGHT_UM_PER_S / first - LIGHT_UM_PER_S / last).abs()
+    });
+    // Even steps of the frequency are uneven in wavelength, so a tenth is kept in hand.
+    let step_um = 0.9 * span_um / count.saturating_sub(1) as f64;
+    if step_um.is_normal() {
+        (-step_um.log10().floor() as i32).clamp(DECIMALS, MAX_DECIMALS)
+    } else {
+        DECIMALS
+    }
 }
 
 impl Namer<'_> {
@@ -104,7 +157,12 @@ impl Namer<'_> {
         if !place.is_empty() {
             let parts: Vec<String> = place
                 .iter()
-                .map(|&(dimension, coordinate)| dimension.describe(coordinate))
+                .map(|&(dimension, coordinate)| match dimension {
+                    Dimension::Frequency => {
+                        dimension.describe_to(coordinate, self.wavelength_decimals)
+                    }
+                    _ => dimension.describe(coordinate),
+                })
                 .collect();
             name += &format!(" at {}", parts.join(", "));
         }

@@ -30,8 +30,8 @@ pub(super) struct Contents<'a> {
     pub(super) monitors: Vec<MonitorEntry>,
     /// Every observable, monitor by monitor.
     pub(super) measured: Vec<Measured<'a>>,
-    /// The values that the run's record lists.
-    pub(super) quoted: Vec<Quantity>,
+    /// For each monitor, the values that the run's record lists.
+    pub(super) quoted: Vec<Vec<Quantity>>,
     pub(super) rows: usize,
     pub(super) thinning: Option<String>,
 }
@@ -43,7 +43,7 @@ pub(super) fn write(monitors: &[MonitorData], output: impl Write) -> Result<Cont
     writer.write_record(columns::header())?;
     let mut entries: Vec<MonitorEntry> = monitors.iter().map(empty_entry).collect();
     let mut measured: Vec<Vec<Measured<'_>>> = monitors.iter().map(|_| Vec::new()).collect();
-    let mut quoted = Vec::new();
+    let mut quoted = vec![Vec::new(); monitors.len()];
     let mut rows = 0;
     let mut is_thinned = false;
     let mut observables = Vec::new();
@@ -62,7 +62,7 @@ pub(super) fn write(monitors: &[MonitorData], output: impl Write) -> Result<Cont
         let values = observable.sample(&chosen)?;
         let extremes = observable.extremes()?;
         write_rows(&mut writer, &monitor.name, observable, &chosen, &values)?;
-        quoted.extend(quoting::of_run(monitor, observable, &chosen, &values, rows));
+        quoted[position].extend(quoting::of_run(monitor, observable, &chosen, &values, rows));
         entries[position].quantities.push(QuantityEntry {
             name: observable.name.clone(),
             unit: observable.label.unit.to_owned(),
@@ -165,6 +165,7 @@ fn empty_entry(monitor: &MonitorData) -> MonitorEntry {
         quantities: Vec::new(),
         left_out: monitor.left_out.clone(),
         touchstone_files: Vec::new(),
+        unconfined_modes: monitor.modes.unconfined.clone(),
     }
 }
 

@@ -5,6 +5,8 @@ use anyhow::{Result, ensure};
 use crate::model::LIGHT_UM_PER_S;
 
 pub(crate) const PS_PER_S: f64 = 1e12;
+/// The decimals of a coordinate in a name or a message.
+pub(crate) const DECIMALS: i32 = 4;
 
 /// A dimension of an array. The variants are in the order of the columns of `observables.csv`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -127,8 +129,14 @@ impl Dimension {
 
     /// A coordinate as text for a reader, such as `wavelength 1.55 µm`.
     pub(crate) fn describe(self, coordinate: f64) -> String {
-        // Round to four decimals. Adding 0.0 turns -0.0 into 0.0.
-        let rounded = |value: f64| (value * 1e4).round() / 1e4 + 0.0;
+        self.describe_to(coordinate, DECIMALS)
+    }
+
+    /// The same, rounded to this many decimals.
+    pub(crate) fn describe_to(self, coordinate: f64, decimals: i32) -> String {
+        let scale = 10_f64.powi(decimals);
+        // Adding 0.0 turns -0.0 into 0.0.
+        let rounded = |value: f64| (value * scale).round() / scale + 0.0;
         match self {
             Frequency => format!("wavelength {} µm", rounded(LIGHT_UM_PER_S / coordinate)),
             Time => format!("time {} ps", rounded(coordinate * PS_PER_S)),

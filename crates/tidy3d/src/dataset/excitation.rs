@@ -3,7 +3,7 @@
 use num_complex::Complex64;
 
 use crate::model::read::{SolvedSetup, SolvedSources};
-use crate::model::{Direction, SourceKind, WaveShape};
+use crate::model::{Direction, Model, Source, SourceKind, WaveShape};
 
 /// The source of a run. The solver divides frequency data by the spectrum of one source, but not by
 /// that source's amplitude or phase.
@@ -34,7 +34,7 @@ impl IncidentWave {
 }
 
 impl Excitation {
-    pub(super) fn of(setup: &SolvedSetup) -> Self {
+    pub(crate) fn of(setup: &SolvedSetup) -> Self {
         const UNREADABLE: &str = "the source's settings cannot be read";
         const NO_FIXED_POWER: &str = "this kind of source injects no fixed power";
         let source = match &setup.sources {
@@ -43,6 +43,10 @@ impl Excitation {
             SolvedSources::Several => return Self::Unknown("there are several sources"),
             SolvedSources::Unreadable => return Self::Unknown(UNREADABLE),
         };
+        let is_mirrored = |model: &Model| has_mirror_image(source, model);
+        if setup.model.as_ref().is_some_and(is_mirrored) {
+            return Self::Unknown("`symmetry` mirrors the source, so there are several");
+        }
         if !setup.is_normalized {
             return Self::Unknown("`normalize_index` is null, so spectra still hold the source's");
         }
@@ -88,4 +92,12 @@ impl Excitation {
             Self::Unknown(reason) => format!("the input power is not known: {reason}"),
         }
     }
+}
+
+/// True if the source lies wholly on one side of a symmetry plane.
+fn has_mirror_image(source: &Source, model: &Model) -> bool {
+    model.symmetric_axes().any(|axis| {
+        let plane = model.center[axis];
+        source.bounds.low[axis] >= plane && source.bounds.high[axis] > plane
+    })
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::axis::{Axis, Dimension};
 use super::excitation::Excitation;
 use super::header::{self, FileHeader, MonitorHeader, NamedArray, ResultKind};
+use super::modes::ModeFacts;
 use super::observable::{Label, Observable};
 use super::stored::StoredArray;
 use super::{log, symmetry};
@@ -35,6 +36,7 @@ pub(crate) struct MonitorData {
     pub(crate) stored: Vec<Observable>,
     /// One note, with the reason, for each stored array or expected quantity that is not available.
     pub(crate) left_out: Vec<String>,
+    pub(crate) modes: ModeFacts,
 }
 
 impl ResultFile {
@@ -101,6 +103,7 @@ impl MonitorData {
             derived: Vec::new(),
             stored: Vec::new(),
             left_out: Vec::new(),
+            modes: ModeFacts::default(),
         };
         for array in header::named_arrays(data) {
             monitor.add_stored(container, pointer, &array)?;
@@ -120,6 +123,12 @@ impl MonitorData {
 
     pub(crate) fn array(&self, array: StoredArray) -> Option<&Observable> {
         self.observable(array.as_ref())
+    }
+
+    /// True if the monitor cuts off a part of the signal, so that its spectrum is not the source's.
+    pub(crate) fn is_apodized(&self) -> bool {
+        let settings = self.header.settings.as_ref();
+        settings.is_some_and(|settings| settings.is_apodized)
     }
 
     /// All of the arrays, or `None` if one of them is missing.

@@ -18,15 +18,71 @@ pub(super) fn grid_shape(log: &str) -> Option<[u64; 3]> {
     serde_json::from_str(rest.split_inclusive(']').next()?).ok()
 }
 
-/// The lines that hold a warning or an error.
-pub(crate) fn warnings(log: &str) -> impl Iterator<Item = &str> {
-    log.lines()
-        .filter(|line| line.contains("WARNING") || line.contains("ERROR"))
+/// The solver wraps its log at this column.
+const WIDTH: usize = 80;
+/// The words that start a message.
+const LEVELS: [&str; 7] = [
+    "DEBUG", "SUPPORT", "USER", "INFO", "WARNING", "ERROR", "CRITICAL",
+];
+
+/// Each warning or error, with its wrapped lines joined and without its time.
+pub(crate) fn warnings(log: &str) -> Vec<String> {
+    let mut warnings = Vec::new();
+    let mut lines = log.lines().peekable();
+    while let Some(mut line) = lines.next() {
+        let levels = ["WARNING", "ERROR", "CRITICAL"].into_iter();
+        let Some(start) = levels.filter_map(|level| line.find(level)).min() else {
+            continue;
+        };
+        let mut words: Vec<&str> = line[start..].split_whitespace().collect();
+        while let Some(next) = lines.next_if(|next| continues(line, next)) {
+            words.extend(next.split_whitespace());
+            line = next;
+        }
+        warnings.push(words.join(" "));
+    }
+    warnings
+}
+
+/// True if `next` goes on with the message of `line`.
+fn continues(line: &str, next: &str) -> bool {
+    let Some(word) = next.split_whitespace().next() else {
+        return false;
+    };
+    let starts_with_time = next.starts_with(word) && word.matches(':').count() == 2;
+    let starts_message = starts_with_time
+        || LEVELS.contains(&word.trim_end_matches(':'))
+        || next.contains("- Time step");
+    let line = line.trim_end();
+    let had_room = line.chars().count() + 1 + word.chars().count() < WIDTH;
+    let is_indented = next.starts_with(' ');
+    let has_ended = line.ends_with('.') && had_room && !is_indented;
+    !starts_message && !has_ended
 }
 
 #[cfg(test)]
 mod tests {
-    use super::final_decay;
+    use super::{final_decay, warnings};
+
+    #[test]
+    fn wrapped_warnings_are_joined() {
+        let log = "\
+[10:00:01] USER: Simulation domain Nx, Ny, Nz: [1, 2, 3]
+           WARNING: Mode field at frequency index 0, mode index 1 does not decay
+           at the plane boundaries.
+           WARNING: One sentence.
+           And another.
+[10:00:02] Running the solver
+ERROR: Short.
+Field projection took 2 s
+";
+        let expected = [
+            "WARNING: Mode field at frequency index 0, mode index 1 does not decay at the plane boundaries.",
+            "WARNING: One sentence. And another.",
+            "ERROR: Short.",
+        ];
+        assert_eq!(warnings(log), expected);
+    }
 
     #[test]
     fn the_last_decay_is_found_in_wrapped_and_padded_logs() {

@@ -142,18 +142,7 @@ impl Observable {
         label: Label,
         formula: impl Fn(Complex64) -> Complex64 + 'static,
     ) -> Self {
-        let reader = self.reader.clone();
-        Self::new(
-            name,
-            label,
-            true,
-            self.axes.clone(),
-            move |start, values| {
-                reader(start, values)?;
-                values.iter_mut().for_each(|value| *value = formula(*value));
-                Ok(())
-            },
-        )
+        self.map_indexed(name, label, move |_, value| formula(value))
     }
 
     /// A real quantity computed from each value.
@@ -167,6 +156,24 @@ impl Observable {
             is_complex: false,
             ..self.map_complex(name, label, move |value| formula(value).into())
         }
+    }
+
+    /// A complex quantity computed from each value and its index, as [`Self::combine`] gives it.
+    pub(crate) fn map_indexed(
+        &self,
+        name: &str,
+        label: Label,
+        formula: impl Fn(usize, Complex64) -> Complex64 + 'static,
+    ) -> Self {
+        let reader = self.reader.clone();
+        let axes = self.axes.clone();
+        Self::new(name, label, true, axes, move |start, values| {
+            reader(start, values)?;
+            for (index, value) in (start..).zip(values) {
+                *value = formula(index, *value);
+            }
+            Ok(())
+        })
     }
 
     /// The real part summed over every dimension except those in `kept`, which must be adjacent.
@@ -354,7 +361,19 @@ impl Observable {
             .collect()
     }
 
-    fn for_each_chunk(&self, mut visit: impl FnMut(usize, &[Complex64])) -> Result<()> {
+    /// Every stored value, in row-major order. This is for spectra, which are small.
+    pub(crate) fn values(&self) -> Result<Vec<Complex64>> {
+        let mut values = Vec::new();
+        self.for_each_chunk(|_, chunk| values.extend(chunk))?;
+        Ok(values)
+    }
+
+    /// Fills `values` with consecutive stored values, from the row-major index `start` on.
+    pub(crate) fn read(&self, start: usize, values: &mut [Complex64]) -> Result<()> {
+        (self.reader)(start, values)
+    }
+
+    pub(crate) fn for_each_chunk(&self, mut visit: impl FnMut(usize, &[Complex64])) -> Result<()> {
         let count = stored_len(self.axes.iter());
         let mut chunk = vec![Complex64::ZERO; CHUNK_LEN.min(count)];
         for start in (0..count).step_by(CHUNK_LEN) {

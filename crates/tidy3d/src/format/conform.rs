@@ -119,7 +119,9 @@ fn object(name: &str, members: &Map<String, Value>, path: &Path<'_>, notes: &mut
             "attrs" if !value.is_object() => notes.error(path, "must be an object"),
             "attrs" if value.as_object().is_some_and(Map::is_empty) => {}
             // Unchecked members are kept because they still tell two media apart.
-            _ if declaration.is_partial || key == "attrs" => unchecked[key] = value.clone(),
+            _ if declaration.is_partial || key == "attrs" || notes.allows_unknown_fields => {
+                unchecked[key] = value.clone()
+            }
             _ => {
                 let known: Vec<_> = fields.iter().map(|field| field.name).collect();
                 let known = known.join(", ");

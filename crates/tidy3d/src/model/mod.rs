@@ -16,6 +16,7 @@ mod section;
 mod sides;
 mod source;
 mod space;
+mod surroundings;
 mod waveform;
 mod work_limit;
 
@@ -60,6 +61,8 @@ pub(crate) struct Model {
     pub(crate) time_stepping: TimeStepping,
     /// The position of the source by whose spectrum the results are divided.
     pub(crate) normalize_index: Option<usize>,
+    /// False if `subpixel` staircases the interfaces between dielectrics.
+    pub(crate) averages_dielectrics: bool,
     pub(crate) has_lumped_elements: bool,
     pub(crate) has_internal_absorbers: bool,
     /// The limit that all calls of [`Self::media_on`] share.

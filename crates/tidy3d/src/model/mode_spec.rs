@@ -3,6 +3,8 @@
 #[derive(Clone, Copy)]
 pub(crate) struct ModeSpec {
     pub(crate) mode_count: usize,
+    /// The absorbing layers at both ends of the plane's first and second axis.
+    pub(crate) pml_layers: [usize; 2],
     pub(crate) has_double_precision: bool,
     /// The polar angle between the guide and the plane's normal.
     pub(crate) theta_rad: f64,

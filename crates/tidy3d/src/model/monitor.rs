@@ -16,6 +16,8 @@ pub(crate) struct Monitor {
     /// The number of grid points from one recorded point to the next, along each axis.
     pub(crate) point_strides: [usize; 3],
     pub(crate) sampling: Sampling,
+    /// True if a part of the signal is cut off before its spectrum is taken.
+    pub(crate) is_apodized: bool,
     pub(crate) kind: MonitorKind,
 }
 

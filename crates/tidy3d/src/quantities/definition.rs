@@ -6,7 +6,9 @@ use anyhow::Result;
 use simgate_verifier::{Finding, Gate};
 
 use super::evidence::Evidence;
+use super::input_wave::InputWave;
 use crate::dataset::{Excitation, MonitorData, Observable};
+use crate::model::read::SolvedSetup;
 
 const DEFAULT_TOLERANCE: f64 = 0.01;
 
@@ -18,8 +20,27 @@ pub(crate) struct Family {
     pub(crate) definitions: &'static [Definition],
     /// Derives what one monitor's data allows, which is often nothing. Anything that a user would
     /// expect and does not get is noted in the monitor's `left_out`.
-    pub(crate) derive: fn(&mut MonitorData, &Excitation) -> Result<Vec<Observable>>,
+    pub(crate) derive: fn(&mut MonitorData, &Conditions<'_>) -> Result<Vec<Observable>>,
     pub(crate) checks: &'static [FamilyCheck],
+}
+
+/// What a derivation may need to know about the whole run.
+pub(crate) struct Conditions<'a> {
+    pub(crate) setup: &'a SolvedSetup,
+    pub(crate) excitation: &'a Excitation,
+    pub(crate) input: Option<&'a InputWave>,
+    pub(crate) is_time_domain: bool,
+}
+
+impl Conditions<'_> {
+    /// The source that `monitor`'s spectrum is relative to.
+    pub(super) fn excitation_at(&self, monitor: &MonitorData) -> &Excitation {
+        if monitor.is_apodized() {
+            &Excitation::Unknown("the monitor is apodized")
+        } else {
+            self.excitation
+        }
+    }
 }
 
 /// A check that concerns only one family. It warns or skips, since a `fail` withholds a whole run.
@@ -39,15 +60,15 @@ pub(crate) struct Definition {
     /// The default limit on the change between grids: absolute for a pure number or dB, and
     /// otherwise a share of the largest value.
     pub(crate) tolerance: f64,
-    /// True for a share of the input power, which a passive device keeps at or below 1.
-    pub(crate) is_power_share: bool,
+    /// True if the quantity is relative to the input, so that a faulty power balance affects it.
+    pub(crate) is_relative_to_input: bool,
     /// True if the monitor chooses the points in space, so that they are the same on every grid.
     pub(crate) has_fixed_points: bool,
     /// The checks of the finest run that must pass, besides convergence, before a value is final.
     pub(crate) rests_on: &'static [CheckName],
 }
 
-/// When a run's record lists the quantity, at the middle frequency and for the first two modes.
+/// When a run's record lists the quantity, at the middle frequency and for the leading modes.
 pub(crate) enum Quoted {
     Never,
     Always,
@@ -63,7 +84,7 @@ impl Definition {
             quoted: Quoted::Never,
             is_main: false,
             tolerance: DEFAULT_TOLERANCE,
-            is_power_share: false,
+            is_relative_to_input: false,
             has_fixed_points: false,
             rests_on: &[],
         }

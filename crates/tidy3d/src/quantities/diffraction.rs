@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Definition, Family, Quoted, RunCheck};
+use super::mode_field::VACUUM_IMPEDANCE_OHM;
+use super::{Conditions, Definition, Family, Quoted, RunCheck};
 use crate::dataset::StoredArray::{Ephi, Etheta};
 use crate::dataset::{
     Axis, Dimension, Excitation, Grating, Label, MonitorData, Observable, Periodicity,
@@ -17,12 +18,13 @@ pub(super) const FAMILY: Family = Family {
 
 pub(super) const EFFICIENCY: Definition = Definition {
     is_main: true,
+    is_relative_to_input: true,
     rests_on: &[&RunCheck::FieldDecay],
     ..Definition::named("diffraction_efficiency")
 };
 pub(super) const TOTAL_EFFICIENCY: Definition = Definition {
     quoted: Quoted::Always,
-    is_power_share: true,
+    is_relative_to_input: true,
     rests_on: &[&RunCheck::FieldDecay],
     ..Definition::named("total_diffraction_efficiency")
 };
@@ -31,11 +33,10 @@ pub(super) const POWER: Definition = Definition {
     ..Definition::named("diffraction_power")
 };
 
-const VACUUM_IMPEDANCE_OHM: f64 = 376.730_313_668;
 /// Below this cosine an order runs along the grating and carries no power away.
 const GRAZING_COSINE: f64 = 1e-5;
 
-fn derive(monitor: &mut MonitorData, excitation: &Excitation) -> Result<Vec<Observable>> {
+fn derive(monitor: &mut MonitorData, conditions: &Conditions<'_>) -> Result<Vec<Observable>> {
     let (Some(grating), Some([e_theta, e_phi])) =
         (&monitor.header.grating, monitor.arrays([Etheta, Ephi]))
     else {
@@ -57,7 +58,7 @@ fn derive(monitor: &mut MonitorData, excitation: &Excitation) -> Result<Vec<Obse
         [e_theta, e_phi],
         move |flat_index, [theta, phi]| orders.power(flat_index, theta.norm_sqr() + phi.norm_sqr()),
     )?;
-    let Excitation::Wave(wave) = *excitation else {
+    let Excitation::Wave(wave) = *conditions.excitation_at(monitor) else {
         return Ok(vec![power]);
     };
     let label = Label::derived("", "an order's power over the input power");
@@ -68,6 +69,27 @@ fn derive(monitor: &mut MonitorData, excitation: &Excitation) -> Result<Vec<Obse
     let label = Label::derived("", "diffraction_efficiency summed over the orders");
     let total = Observable::of_values(TOTAL_EFFICIENCY.name, label, axes, sums);
     Ok(vec![efficiency, total, power])
+}
+
+/// Tells by its index whether a value of `array` belongs to an order that does not propagate. The
+/// solver writes NaN there. Gives `None` for other arrays.
+pub(crate) fn evanescent_orders(
+    monitor: &MonitorData,
+    array: &Observable,
+) -> Result<Option<impl Fn(usize) -> bool + use<>>> {
+    let (Some(grating), Some(order_x_at), Some(order_y_at)) = (
+        &monitor.header.grating,
+        array.coordinate_on(Dimension::OrderX),
+        array.coordinate_on(Dimension::OrderY),
+    ) else {
+        return Ok(None);
+    };
+    let orders = Orders::new(&array.axes, grating)?;
+    Ok(Some(move |point: usize| match &orders {
+        Some(orders) => orders.cosine(point).is_none(),
+        // In a medium of unknown index, only the zeroth order is sure to propagate.
+        None => order_x_at(point) != 0.0 || order_y_at(point) != 0.0,
+    }))
 }
 
 /// The orders of a monitor at all its frequencies.
@@ -119,6 +141,14 @@ impl Orders {
 
     /// The power of the order at a row-major index over x order, y order and frequency.
     fn power(&self, flat_index: usize, field_squared: f64) -> f64 {
+        let refractive_index = self.refractive_indices[flat_index % self.frequencies_hz.len()];
+        self.cosine(flat_index).map_or(0.0, |cosine| {
+            field_squared * refractive_index / (2.0 * VACUUM_IMPEDANCE_OHM * cosine)
+        })
+    }
+
+    /// The cosine of that order's angle to the normal, or `None` if it does not propagate.
+    fn cosine(&self, flat_index: usize) -> Option<f64> {
         let frequency_count = self.frequencies_hz.len();
         let order_count_y = self.along_y.numbers.len();
         let order = flat_index / frequency_count;
@@ -132,11 +162,7 @@ impl Orders {
             .along_y
             .direction_cosine(order % order_count_y, frequency, wavelength_um);
         let cosine = (1.0 - u_x * u_x - u_y * u_y).sqrt();
-        if cosine > GRAZING_COSINE {
-            field_squared * refractive_index / (2.0 * VACUUM_IMPEDANCE_OHM * cosine)
-        } else {
-            0.0
-        }
+        (cosine > GRAZING_COSINE).then_some(cosine)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Definition, Family};
+use super::{Conditions, Definition, Family};
 use crate::dataset::StoredArray::{Ephi, Etheta, Hphi, Htheta};
-use crate::dataset::{DataKind, Excitation, Label, MonitorData, Observable};
+use crate::dataset::{DataKind, Label, MonitorData, Observable};
 
 pub(super) const FAMILY: Family = Family {
     definitions: &[POWER],
@@ -18,7 +18,7 @@ pub(super) const POWER: Definition = Definition {
     ..Definition::named("far_field_power")
 };
 
-fn derive(monitor: &mut MonitorData, _: &Excitation) -> Result<Vec<Observable>> {
+fn derive(monitor: &mut MonitorData, _: &Conditions<'_>) -> Result<Vec<Observable>> {
     // Diffraction data has the same components, but they are amplitudes of orders.
     let (DataKind::Other, Some(components)) = (
         monitor.header.kind,

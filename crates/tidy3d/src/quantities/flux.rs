@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Definition, Family, Quoted, RunCheck};
+use super::{Conditions, Definition, Family, Quoted, RunCheck};
 use crate::dataset::{DataKind, Excitation, Label, MonitorData, Observable, StoredArray};
 
 pub(super) const FAMILY: Family = Family {
@@ -14,13 +14,14 @@ pub(super) const FAMILY: Family = Family {
 pub(super) const TRANSMISSION: Definition = Definition {
     quoted: Quoted::Always,
     is_main: true,
-    is_power_share: true,
+    is_relative_to_input: true,
     rests_on: &[&RunCheck::FieldDecay],
     ..Definition::named("transmission")
 };
 pub(super) const CROSS_SECTION: Definition = Definition {
     quoted: Quoted::Always,
     is_main: true,
+    is_relative_to_input: true,
     rests_on: &[&RunCheck::FieldDecay],
     ..Definition::named("cross_section")
 };
@@ -31,7 +32,7 @@ pub(super) const FLUX: Definition = Definition {
     ..Definition::named("flux")
 };
 
-fn derive(monitor: &mut MonitorData, excitation: &Excitation) -> Result<Vec<Observable>> {
+fn derive(monitor: &mut MonitorData, conditions: &Conditions<'_>) -> Result<Vec<Observable>> {
     let (DataKind::Flux, Some(flux)) = (monitor.header.kind, monitor.array(StoredArray::Flux))
     else {
         return Ok(Vec::new());
@@ -41,7 +42,7 @@ fn derive(monitor: &mut MonitorData, excitation: &Excitation) -> Result<Vec<Obse
             flux.map(definition.name, label, move |flux| flux.re * scale),
         ])
     };
-    let wave = match *excitation {
+    let wave = match *conditions.excitation_at(monitor) {
         Excitation::Wave(wave) => wave,
         Excitation::Intensity(intensity) => {
             let meaning = "flux over the input intensity: scattering for a box around the source, minus absorption for a box inside it";

@@ -8,17 +8,29 @@ mod diffraction;
 mod evidence;
 mod far_field;
 mod flux;
+mod input_wave;
 mod mode_amplitudes;
+mod mode_confinement;
+mod mode_field;
 mod mode_index;
+mod mode_perturbation;
 mod mode_profile;
+mod power_balance;
 
 use anyhow::{Context, Result};
 
-pub(crate) use definition::{Definition, Family, FamilyCheck, Quoted};
+pub(crate) use definition::{Conditions, Definition, Family, FamilyCheck, Quoted};
+pub(crate) use diffraction::evanescent_orders;
 pub(crate) use evidence::{Evidence, Measured, RunCheck};
+pub(crate) use input_wave::{InputWave, input_monitor};
 pub(crate) use mode_amplitudes::S_PARAMETER;
+pub(crate) use mode_confinement::{
+    CONFINEMENT_FIX, EDGE_FIELD, ModeCheck, PLANE_ERROR, STAIRCASE_ERROR, below_cladding,
+};
+pub(crate) use mode_index::EFFECTIVE_INDEX;
+pub(crate) use power_balance::{POWER_SHARES, PowerBalance, PowerShare};
 
-use crate::dataset::ResultFile;
+use crate::dataset::{Excitation, ResultFile};
 use crate::hdf5::Container;
 
 /// A family can use the quantities of those above it. The order is also that of the table.
@@ -27,20 +39,32 @@ const FAMILIES: &[Family] = &[
     mode_amplitudes::FAMILY,
     mode_index::FAMILY,
     mode_profile::FAMILY,
+    mode_confinement::FAMILY,
     diffraction::FAMILY,
     far_field::FAMILY,
 ];
 
 /// The revision of how quantities are derived. Raise it when an existing quantity's values change,
-/// so that artifacts from before and after are never compared.
-pub(crate) const METHOD_REVISION: u32 = 1;
+/// and say in `artifacts/outdated.rs` which earlier artifacts that touches.
+pub(crate) const METHOD_REVISION: u32 = 2;
 
 /// Reads a result file, and derives every quantity that its arrays allow.
 pub(crate) fn read_and_derive(container: &Container) -> Result<ResultFile> {
     let mut file = ResultFile::read(container)?;
+    let input = InputWave::of(&file)?;
+    let conditions = Conditions {
+        setup: &file.setup,
+        excitation: &file.excitation,
+        input: input.as_ref(),
+        is_time_domain: file.is_time_domain(),
+    };
     for monitor in &mut file.monitors {
+        if monitor.is_apodized() && !matches!(file.excitation, Excitation::Unknown(_)) {
+            let note = "quantities relative to the input, as `apodization` rescales the spectrum";
+            monitor.left_out.push(note.to_owned());
+        }
         for family in FAMILIES {
-            let derived = (family.derive)(monitor, &file.excitation)
+            let derived = (family.derive)(monitor, &conditions)
                 .with_context(|| format!("cannot read monitor {:?}", monitor.name))?;
             monitor.derived.extend(derived);
         }

@@ -4,10 +4,8 @@ use std::f64::consts::{LN_10, PI};
 
 use anyhow::Result;
 
-use super::{Definition, Family, Quoted};
-use crate::dataset::{
-    DataKind, Dimension, Excitation, Label, MonitorData, Observable, StoredArray,
-};
+use super::{Conditions, Definition, Family, Quoted};
+use crate::dataset::{DataKind, Dimension, Label, MonitorData, Observable, StoredArray};
 use crate::model::LIGHT_UM_PER_S;
 
 pub(super) const FAMILY: Family = Family {
@@ -16,7 +14,7 @@ pub(super) const FAMILY: Family = Family {
     checks: &[],
 };
 
-pub(super) const EFFECTIVE_INDEX: Definition = Definition {
+pub(crate) const EFFECTIVE_INDEX: Definition = Definition {
     quoted: Quoted::Always,
     is_main: true,
     tolerance: 0.002,
@@ -30,7 +28,7 @@ pub(super) const LOSS: Definition = Definition::named("loss");
 
 const UM_PER_CM: f64 = 1e4;
 
-fn derive(monitor: &mut MonitorData, _: &Excitation) -> Result<Vec<Observable>> {
+fn derive(monitor: &mut MonitorData, _: &Conditions<'_>) -> Result<Vec<Observable>> {
     let (DataKind::Modes, Some(index)) = (
         monitor.header.kind,
         monitor.array(StoredArray::ComplexIndex),

@@ -1,22 +1,16 @@
-//! The polarization, area and confinement of guided modes, as integrals over their plane.
+//! The polarization and area of guided modes, as integrals over their plane.
 
 use anyhow::Result;
 use num_complex::Complex64;
-use simgate_verifier::Finding;
 
-use super::{Definition, Evidence, Family, FamilyCheck, Quoted};
-use crate::dataset::{
-    Axis, DataKind, Dimension, Excitation, Label, MonitorData, Observable, StoredArray,
-};
+use super::{Conditions, Definition, Family, Quoted};
+use crate::dataset::{Axis, DataKind, Dimension, Label, MonitorData, Observable, StoredArray};
 use crate::model::{Bounds, Monitor, transverse_axes};
 
 pub(super) const FAMILY: Family = Family {
-    definitions: &[TE_FRACTION, AREA, EDGE_FIELD],
+    definitions: &[TE_FRACTION, AREA],
     derive,
-    checks: &[FamilyCheck {
-        name: &Check::ModeConfinement,
-        run: confinement,
-    }],
+    checks: &[],
 };
 
 pub(super) const TE_FRACTION: Definition = Definition {
@@ -24,18 +18,8 @@ pub(super) const TE_FRACTION: Definition = Definition {
     ..Definition::named("te_fraction")
 };
 pub(super) const AREA: Definition = Definition::named("mode_area");
-pub(super) const EDGE_FIELD: Definition = Definition::named("edge_field");
 
-/// The limit on `edge_field`. The official mode solver warns above the same level.
-const MAX_EDGE_FIELD: f64 = 1e-2;
-
-#[derive(strum::Display)]
-#[strum(serialize_all = "snake_case")]
-enum Check {
-    ModeConfinement,
-}
-
-fn derive(monitor: &mut MonitorData, _: &Excitation) -> Result<Vec<Observable>> {
+fn derive(monitor: &mut MonitorData, _: &Conditions<'_>) -> Result<Vec<Observable>> {
     let field = monitor.arrays(StoredArray::ELECTRIC_FIELD);
     let (DataKind::Modes, Some([e_x, e_y, e_z])) = (monitor.header.kind, field) else {
         return Ok(Vec::new());
@@ -50,13 +34,12 @@ fn derive(monitor: &mut MonitorData, _: &Excitation) -> Result<Vec<Observable>> 
         .filter(|settings| is_colocated && has_modes && !is_tilted(settings))
         .and_then(|settings| Some((settings.bounds, settings.bounds.normal_axis()?)));
     let Some((bounds, normal)) = plane else {
-        let note = "te_fraction, mode_area and edge_field, which need colocated fields and a mode along an axis";
+        let note =
+            "te_fraction and mode_area, which need colocated fields and a mode along an axis";
         monitor.left_out.push(note.to_owned());
         return Ok(Vec::new());
     };
-    let field = [e_x, e_y, e_z];
-    let [te_fraction, area] = te_fraction_and_area(field, &bounds, normal)?;
-    Ok(vec![te_fraction, area, edge_field(field)?])
+    Ok(te_fraction_and_area([e_x, e_y, e_z], &bounds, normal)?.into())
 }
 
 /// Integrates the electric `field` over the plane within `bounds` whose normal is the axis `normal`.
@@ -104,56 +87,6 @@ fn te_fraction_and_area(
         ),
         Observable::of_values(AREA.name, area_label, axes, area.collect()),
     ])
-}
-
-fn confinement(evidence: &Evidence<'_>) -> Option<Finding> {
-    const CHECK: Check = Check::ModeConfinement;
-    let Some(highest) = evidence.highest(|name| name == EDGE_FIELD.name) else {
-        let reason = "it needs all of E, colocated, for a mode along an axis";
-        return (!evidence.file.is_time_domain()).then(|| Finding::skip(CHECK, reason));
-    };
-    let peak = highest.describe_peak();
-    Some(if highest.peak() <= MAX_EDGE_FIELD {
-        Finding::pass(CHECK, format!("every mode decays inside its plane: {peak}"))
-    } else {
-        Finding::warn(CHECK, format!("a mode reaches the edge of its plane: {peak}")).with_fix(
-            "enlarge the plane; a mode that stays at the edge is not guided, unless the edge is a real wall",
-        )
-    })
-}
-
-/// The norm of each mode's E on the outermost points of its plane, over its norm on all points.
-fn edge_field(field: [&Observable; 3]) -> Result<Observable> {
-    let [Observable { axes, .. }, ..] = field;
-    let sum = |margin: usize| {
-        // How often each stored point occurs on the whole axis, less `margin` points at each end.
-        let counts = [0, 1, 2].map(|axis| {
-            let axis = &axes[axis];
-            let margin = if axis.len() > 1 { margin } else { 0 };
-            let mut counts = vec![0.0; axis.stored.len()];
-            for point in axis.points().take(axis.len() - margin).skip(margin) {
-                counts[point.stored_index] += 1.0;
-            }
-            counts
-        });
-        weighted_sum(field, counts, |squares| squares.iter().sum())
-    };
-    let (axes, whole) = sum(0)?;
-    let (_, inner) = sum(1)?;
-    let shares = whole
-        .iter()
-        .zip(inner)
-        .map(|(whole, inner)| (1.0 - inner / whole).abs().sqrt());
-    let label = Label::derived(
-        "",
-        "norm of E on the outermost points of the plane over its norm on all",
-    );
-    Ok(Observable::of_values(
-        EDGE_FIELD.name,
-        label,
-        axes,
-        shares.collect(),
-    ))
 }
 
 /// For each frequency and mode, the sum over space of a function of |Ex|², |Ey|² and |Ez|².

@@ -196,6 +196,18 @@ fn finer(json: &Value, model: &Model, factor: f64) -> Value {
             refine_override(&mut specs["override_structures"][position], mesh, factor);
         }
     }
+    // The model does not hold layer refinements. Their other settings follow the grid by themselves.
+    let layers = specs.get_mut("layer_refinement_specs");
+    for layer in layers.and_then(Value::as_array_mut).into_iter().flatten() {
+        if let Some(steps) = layer["min_steps_along_axis"].as_f64() {
+            layer["min_steps_along_axis"] = json!(steps * factor);
+        }
+        for part in ["bounds_refinement", "corner_refinement"] {
+            if let Some(step) = layer[part]["dl"].as_f64() {
+                layer[part]["dl"] = json!(step / factor);
+            }
+        }
+    }
     json
 }
 

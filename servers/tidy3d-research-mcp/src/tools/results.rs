@@ -30,28 +30,30 @@ pub(crate) fn tools() -> Vec<Tool<Tidy3d>> {
             "Reads an artifact's verdict, its metadata and a page of its table, in which each row is one \
              value with its unit and coordinates. Spectra come first: transmission, mode power, \
              S-parameters, effective index, diffraction efficiency. Large fields are thinned, as the \
-             metadata says. Narrow with `monitor`, `quantity` and `wavelength_um` rather than paging.",
+             metadata says. Narrow with `monitor`, `quantity` and `wavelength_um` rather than paging. \
+             With `log` it reads the solver's log.",
             Policy::new(Effect::Reads),
             read,
         ),
         Tool::new(
             "compare_results",
             "Gives a convergence verdict across artifacts of one simulation run on finer grids or for \
-             longer, such as the variants of `plan_convergence_study`. Only when `converged` is true are \
-             the numbers final, under `results`; otherwise they are under `provisional`.",
+             longer, such as the variants of `plan_convergence_study`. Each quantity and mode is judged \
+             alone: final numbers are under `results`, with their error bars, and the others under \
+             `provisional`. Quote a final number with its `uncertainty`.",
             Policy::new(Effect::Creates),
             compare,
         ),
         Tool::new(
             "verify_claims",
             "Checks what you are about to say against sealed evidence, and answers each claim with \
-             `supported`, `contradicted` (with the true value) or `no_evidence`. Only the watched \
-             quantities of a converged comparison can be supported: one run's numbers are provisional, \
+             `supported`, `contradicted` (with the true value) or `no_evidence`. Only the final \
+             values of a comparison can be supported: one run's numbers are provisional, \
              and must be called so. Name a quantity with as much of its place as tells it apart, as in \
              `out: transmission at 1.55 um` or `n_eff at 1.55 um, mode 0`. `verdict` can always be claimed.",
             Policy::new(Effect::Reads),
             |server: &Tidy3d, _, Claims { run_id, claims }| {
-                artifacts::verify_claims(&server.folders.private, &run_id, &claims)
+                artifacts::verify_claims(&server.folders, &run_id, &claims)
             },
         ),
         Tool::picture(
@@ -83,7 +85,7 @@ fn read(server: &Tidy3d, _: &Call<'_>, request: PageRequest) -> Result<Page> {
 }
 
 fn compare(server: &Tidy3d, _: &Call<'_>, request: ComparisonRequest) -> Result<Comparison> {
-    artifacts::compare(&server.folders.private, &request)
+    artifacts::compare(&server.folders, &request)
 }
 
 #[derive(Deserialize, JsonSchema)]

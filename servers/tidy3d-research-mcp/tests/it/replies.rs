@@ -61,6 +61,17 @@ pub(crate) fn check<'a>(result: &'a Value, name: &str) -> &'a Value {
     found.unwrap_or_else(|| panic!("there is no check {name} in {result:#}"))
 }
 
+/// Asserts that a quantity is final, and that its error bar holds `exact`.
+#[track_caller]
+pub(crate) fn assert_covers(quantity: &Value, exact: f64) {
+    assert_eq!(quantity["standing"], "final", "{quantity:#}");
+    let error = (quantity["value"].as_f64().unwrap() - exact).abs();
+    assert!(
+        error <= quantity["uncertainty"].as_f64().unwrap(),
+        "{exact} and {quantity:#}"
+    );
+}
+
 /// The relative difference of `found` from `expected`.
 pub(crate) fn deviation(found: &Value, expected: &Value) -> f64 {
     (found.as_f64().unwrap() / expected.as_f64().unwrap() - 1.0).abs()

@@ -72,6 +72,13 @@ impl Server {
         self.normalize(&name)
     }
 
+    /// Normalizes a file under `fixtures/results/cases`.
+    pub(crate) fn normalize_case(&mut self, case: &str) -> Value {
+        let name = format!("{case}.hdf5.gz");
+        self.write_file(&name, &result_bytes(&format!("cases/{name}")));
+        self.normalize(&name)
+    }
+
     pub(crate) fn normalize_fixture(&mut self, name: &str) -> Value {
         self.write_file(name, &result_bytes(name));
         self.normalize(name)

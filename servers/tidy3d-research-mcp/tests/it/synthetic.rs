@@ -8,12 +8,15 @@ use serde_json::{Value, json};
 use crate::fixtures::{WAVEGUIDE, result_bytes};
 
 const SPEED_OF_LIGHT_UM_PER_S: f64 = 2.997_924_58e14;
+const PORT_SIZE_UM: [f64; 3] = [0.0, 1.6, 1.6];
+const DIRECTION: &str = "direction";
 
-/// The result of a plane wave along z, to which monitors are added one by one.
+/// The result of a simulation, to which monitors are added one by one.
 #[derive(Clone)]
 pub(crate) struct Synthetic {
     pub(crate) root: Value,
-    arrays: Vec<Array>,
+    /// The arrays of each monitor.
+    arrays: Vec<Vec<Array>>,
 }
 
 #[derive(Clone)]
@@ -24,6 +27,7 @@ struct Array {
 }
 
 impl Synthetic {
+    /// A plane wave along z, in vacuum.
     pub(crate) fn new() -> Self {
         let periodic = json!({ "plus": { "type": "Periodic" }, "minus": { "type": "Periodic" } });
         let simulation = json!({
@@ -49,6 +53,74 @@ impl Synthetic {
         .ended([20, 20, 100], "1.00e-06")
     }
 
+    /// Silicon of these geometries in silica, with a mode source along x at x = -5 µm.
+    pub(crate) fn chip(geometries: &[Value]) -> Self {
+        let silicon = json!({ "type": "Medium", "permittivity": 12.11 });
+        let structure = |geometry| json!({ "geometry": geometry, "medium": silicon });
+        Self::new()
+            .with("/simulation/size", json!([12, 12, 2.4]))
+            .with("/simulation/boundary_spec", json!({}))
+            .with(
+                "/simulation/medium",
+                json!({ "type": "Medium", "permittivity": 2.085_136 }),
+            )
+            .with(
+                "/simulation/structures",
+                geometries.iter().map(structure).collect(),
+            )
+            .with("/simulation/sources/0/type", json!("ModeSource"))
+            .with("/simulation/sources/0/center", json!([-5, 0, 0]))
+            .with("/simulation/sources/0/size", json!(PORT_SIZE_UM))
+    }
+
+    /// A mode monitor of a chip at 1.5 µm. Each mode has its index, then its power along +x and -x.
+    pub(crate) fn modes(self, name: &str, [x, y]: [f64; 2], modes: &[(f64, f64, f64)]) -> Self {
+        let frequencies = ("f", vec![SPEED_OF_LIGHT_UM_PER_S / 1.5]);
+        let numbers = (
+            "mode_index",
+            (0..modes.len()).map(|it| it as f64).collect::<Vec<_>>(),
+        );
+        let monitor = json!({
+            "type": "ModeMonitor", "name": name, "center": [x, y, 0], "size": PORT_SIZE_UM,
+            "freqs": frequencies.1, "mode_spec": { "num_modes": modes.len() },
+        });
+        let powers = modes
+            .iter()
+            .map(|it| it.1)
+            .chain(modes.iter().map(|it| it.2));
+        let amplitudes = Array {
+            name: "amps",
+            coordinates: vec![
+                (DIRECTION, vec![1.0, -1.0]),
+                frequencies.clone(),
+                numbers.clone(),
+            ],
+            values: powers.map(f64::sqrt).collect(),
+        };
+        let indices = Array {
+            name: "n_complex",
+            coordinates: vec![frequencies, numbers],
+            values: modes.iter().map(|it| it.0).collect(),
+        };
+        let data = json!({
+            "type": "ModeData", "monitor": monitor, "amps": "ModeAmpsDataArray", "n_complex": "ModeIndexDataArray",
+        });
+        self.add(data, vec![amplitudes, indices])
+    }
+
+    /// A flux monitor of a chip at 1.5 µm, normal to x.
+    pub(crate) fn port_flux(self, name: &str, [x, y]: [f64; 2], flux: f64) -> Self {
+        let position = self.arrays.len();
+        let places = [
+            format!("/data/{position}/monitor"),
+            format!("/simulation/monitors/{position}"),
+        ];
+        places.iter().fold(self.flux(name, &[flux]), |file, place| {
+            file.with(&format!("{place}/center"), json!([x, y, 0]))
+                .with(&format!("{place}/size"), json!(PORT_SIZE_UM))
+        })
+    }
+
     /// Writes the log of a run on this grid that ended at this field decay.
     pub(crate) fn ended(self, grid: [u32; 3], decay: &str) -> Self {
         let log = format!(
@@ -66,8 +138,14 @@ impl Synthetic {
 
     /// A flux monitor behind the source, with one value for each nanometre from 1.5 µm on.
     pub(crate) fn flux(self, name: &str, values: &[f64]) -> Self {
-        let frequencies: Vec<f64> = (0..values.len())
-            .map(|step| SPEED_OF_LIGHT_UM_PER_S / (1.5 + step as f64 * 1e-3))
+        let wavelengths_um = (0..values.len()).map(|step| 1.5 + step as f64 * 1e-3);
+        self.flux_at(name, &wavelengths_um.collect::<Vec<_>>(), values)
+    }
+
+    pub(crate) fn flux_at(self, name: &str, wavelengths_um: &[f64], values: &[f64]) -> Self {
+        let frequencies: Vec<f64> = wavelengths_um
+            .iter()
+            .map(|wavelength| SPEED_OF_LIGHT_UM_PER_S / wavelength)
             .collect();
         let monitor = json!({
             "type": "FluxMonitor", "name": name, "center": [0, 0, 1.5], "size": ["Infinity", "Infinity", 0], "freqs": frequencies,
@@ -79,7 +157,7 @@ impl Synthetic {
         };
         self.add(
             json!({ "type": "FluxData", "monitor": monitor, "flux": "FluxDataArray" }),
-            array,
+            vec![array],
         )
     }
 
@@ -103,7 +181,7 @@ impl Synthetic {
         };
         self.add(
             json!({ "type": "FieldData", "monitor": monitor, "Ex": "ScalarFieldDataArray" }),
-            array,
+            vec![array],
         )
     }
 
@@ -113,37 +191,47 @@ impl Synthetic {
             .with_vlen_strings(&[self.root.to_string().as_str()])
             .with_shape(&[]);
         let mut data = file.create_group("data");
-        for (position, array) in self.arrays.iter().enumerate() {
+        for (position, arrays) in self.arrays.iter().enumerate() {
             let mut monitor = data.create_group(&position.to_string());
-            let mut group = monitor.create_group(array.name);
-            let shape: Vec<u64> = array
-                .coordinates
-                .iter()
-                .map(|(_, points)| points.len() as u64)
-                .collect();
-            group
-                .create_dataset("__xarray_dataarray_variable__")
-                .with_f64_data(&array.values)
-                .with_shape(&shape);
-            for (name, points) in &array.coordinates {
-                group.create_dataset(name).with_f64_data(points);
+            for array in arrays {
+                let mut group = monitor.create_group(array.name);
+                let shape: Vec<u64> = array
+                    .coordinates
+                    .iter()
+                    .map(|(_, points)| points.len() as u64)
+                    .collect();
+                group
+                    .create_dataset("__xarray_dataarray_variable__")
+                    .with_f64_data(&array.values)
+                    .with_shape(&shape);
+                for &(name, ref points) in &array.coordinates {
+                    match name {
+                        DIRECTION => group.create_dataset(name).with_vlen_strings(&["+", "-"]),
+                        _ => group.create_dataset(name).with_f64_data(points),
+                    };
+                }
+                monitor.add_group(group.finish());
             }
-            monitor.add_group(group.finish());
             data.add_group(monitor.finish());
         }
         file.add_group(data.finish());
         file.finish().unwrap()
     }
 
-    fn add(mut self, data: Value, array: Array) -> Self {
+    fn add(mut self, data: Value, arrays: Vec<Array>) -> Self {
         self.root["simulation"]["monitors"]
             .as_array_mut()
             .unwrap()
             .push(data["monitor"].clone());
         self.root["data"].as_array_mut().unwrap().push(data);
-        self.arrays.push(array);
+        self.arrays.push(arrays);
         self
     }
+}
+
+/// A box of a chip, 220 nm thick.
+pub(crate) fn guide([start, end]: [f64; 2], y: f64, width: f64) -> Value {
+    json!({ "type": "Box", "center": [start.midpoint(end), y, 0], "size": [end - start, width, 0.22] })
 }
 
 pub(crate) fn gzip(content: &[u8]) -> Vec<u8> {

@@ -1,13 +1,17 @@
 //! Orders the runs of a convergence study, and checks that they form one.
 
+use std::ops::Range;
+
 use anyhow::{Result, ensure};
 use serde_json::Value;
 use simgate_text::listed;
 use simgate_verifier::{Finding, Status, Verdict};
 
 use super::check::{Check, MAX_LISTED};
+use super::refinement::Ladder;
 use crate::artifacts::artifact::Artifact;
 use crate::format::{Path, find_arrays};
+use crate::model::Medium;
 use crate::model::read::SolvedSetup;
 use crate::quantities::{METHOD_REVISION, RunCheck};
 
@@ -20,29 +24,28 @@ const NUMERICAL_SETTINGS: [&str; 6] = [
     "version",
     "plot_length_units",
 ];
-/// The minimum ratio of cells along an axis between the last two grids. More similar grids agree
-/// whether or not they have converged.
-const MIN_REFINEMENT: f64 = 1.1;
-/// Staircased interfaces make results oscillate with the grid, so two grids can agree by chance.
-const MIN_GRIDS: usize = 3;
+/// A run whose final decay is this many times lower shows what the shorter run left out.
+const MIN_DECAY_RATIO: f64 = 10.0;
 
 pub(super) struct Series {
     /// The runs from the coarsest grid to the finest, and on each grid from shortest to longest.
+    /// There is at least one.
     pub(super) runs: Vec<StudyRun>,
 }
 
 pub(super) struct StudyRun {
     pub(super) artifact: Artifact,
     setup_json: Value,
-    setup: SolvedSetup,
+    pub(super) setup: SolvedSetup,
 }
 
 impl Series {
     pub(super) fn of(artifacts: Vec<Artifact>) -> Result<Self> {
+        ensure!(!artifacts.is_empty(), "there are no runs to compare");
         let read_run = |artifact: Artifact| {
             ensure!(
-                artifact.metadata.method_revision == METHOD_REVISION,
-                "another release derived the quantities of `{}` in another way; normalize or download that result again",
+                artifact.metadata.method_revision <= METHOD_REVISION,
+                "a later release derived the quantities of `{}` in another way; normalize or download that result again",
                 artifact.id()
             );
             let setup_json = artifact.setup()?;
@@ -56,29 +59,63 @@ impl Series {
         runs.sort_by(|left, right| {
             let cells = left.cells().total_cmp(&right.cells());
             cells
+                .then(left.shape().cmp(&right.shape()))
                 .then(right.decay().total_cmp(&left.decay()))
                 .then(left.run_time_s().total_cmp(&right.run_time_s()))
+                // The order in which the caller names the runs must not matter.
+                .then(
+                    left.artifact
+                        .metadata
+                        .source
+                        .sha256
+                        .cmp(&right.artifact.metadata.source.sha256),
+                )
         });
         Ok(Self { runs })
     }
 
-    /// The longest run on each grid.
-    pub(super) fn by_grid(&self) -> Vec<&StudyRun> {
-        self.grids().filter_map(<[_]>::last).collect()
+    pub(super) fn finest(&self) -> &StudyRun {
+        &self.runs[self.runs.len() - 1]
     }
 
-    /// The runs on the finest grid that has runs of different lengths, or none if no grid has.
-    pub(super) fn by_duration(&self) -> Vec<&StudyRun> {
-        let mut groups = self.grids().rev().map(|runs| {
-            let mut runs: Vec<&StudyRun> = runs.iter().collect();
+    pub(super) fn is_time_domain(&self) -> bool {
+        self.finest().artifact.metadata.shutoff.is_some()
+    }
+
+    /// True if the FDTD solver may have staircased an interface: that of a metal, or any if
+    /// `subpixel` is off.
+    pub(super) fn is_staircased(&self) -> bool {
+        let finest = self.finest();
+        let bands = finest.artifact.metadata.frequency_axes();
+        let frequencies_hz: Vec<f64> = bands.filter_map(|axis| axis.ends).flatten().collect();
+        finest.setup.model.as_ref().is_none_or(|model| {
+            let is_metal = |medium: &Medium| frequencies_hz.iter().any(|&it| medium.is_metal(it));
+            !model.averages_dielectrics || model.used_media().iter().any(is_metal)
+        })
+    }
+
+    /// The position of the longest run on each grid.
+    pub(super) fn by_grid(&self) -> Vec<usize> {
+        self.grids().iter().map(|runs| runs.end - 1).collect()
+    }
+
+    /// The positions of a shorter and of the longest run, on the finest grid that has both.
+    pub(super) fn by_duration(&self) -> Option<[usize; 2]> {
+        self.grids().into_iter().rev().find_map(|runs| {
+            let longest = runs.end - 1;
             // Runs that the same `shutoff` ended are one run, whatever their `run_time`.
-            runs.dedup_by(|later, earlier| later.decay() == earlier.decay());
-            runs
-        });
-        groups.find(|runs| runs.len() > 1).unwrap_or_default()
+            let is_shorter = |&run: &usize| self.runs[run].decay() > self.runs[longest].decay();
+            let much_shorter = runs.clone().rfind(|&run| self.is_much_longer(run, longest));
+            Some([much_shorter.or(runs.into_iter().find(is_shorter))?, longest])
+        })
     }
 
-    pub(super) fn runs_valid(&self) -> Finding {
+    pub(super) fn is_much_longer(&self, shorter: usize, longer: usize) -> bool {
+        self.runs[shorter].decay() >= MIN_DECAY_RATIO * self.runs[longer].decay()
+            && self.runs[shorter].decay() > 0.0
+    }
+
+    pub(super) fn runs_valid(&self, ladder: Option<&Ladder>) -> Finding {
         const CHECK: Check = Check::RunsValid;
         let failed = self
             .runs
@@ -93,9 +130,20 @@ impl Series {
             return Finding::fail(CHECK, detail)
                 .with_fix("read their checks; mend the cause, or leave them out");
         }
+        for run in &self.runs {
+            if let Some(warning) = &run.artifact.method_warning {
+                return Finding {
+                    check: CHECK.to_string(),
+                    detail: format!("`{}` is out of date: {}", run.artifact.id(), warning.detail),
+                    ..warning.clone()
+                };
+            }
+        }
         // Two runs that were truncated in the same way can agree on a wrong spectrum.
-        let mut two_finest = self.by_grid().into_iter().rev().take(2);
-        if let Some(run) = two_finest.find(|run| run.may_be_truncated()) {
+        let two_finest = self.by_grid().into_iter().rev().take(2);
+        let middle = ladder.map(|ladder| ladder.runs[1]);
+        let mut deciding = two_finest.chain(middle).map(|run| &self.runs[run]);
+        if let Some(run) = deciding.find(|run| run.may_be_truncated()) {
             let id = run.artifact.id();
             let detail = format!("the fields of `{id}` are not known to have decayed");
             return Finding::warn(CHECK, detail)
@@ -138,75 +186,23 @@ impl Series {
         findings
     }
 
-    pub(super) fn refinement(&self) -> Finding {
-        const CHECK: Check = Check::Refinement;
-        let fix = "add finer runs, such as those of `plan_convergence_study`";
-        if let Some(run) = self.runs.iter().find(|run| run.shape().is_none()) {
-            return Finding::fail(
-                CHECK,
-                format!("the grid of `{}` is not known", run.artifact.id()),
-            )
-            .with_fix("use the file as the service wrote it, with its log");
-        }
-        let grids = self.by_grid();
-        let Some(factor) = self.last_refinement() else {
-            return Finding::warn(
-                CHECK,
-                "all runs have the same grid, so they say nothing about it",
-            )
-            .with_fix(fix);
+    /// The positions of the runs on each grid.
+    fn grids(&self) -> Vec<Range<usize>> {
+        let mut start = 0;
+        let groups = self
+            .runs
+            .chunk_by(|left, right| left.shape() == right.shape());
+        let positions = |runs: &[StudyRun]| {
+            start += runs.len();
+            start - runs.len()..start
         };
-        let detail = format!(
-            "{} grids; the finest has {factor:.2} times the cells of the one before along an axis",
-            grids.len()
-        );
-        if factor.is_nan() || factor < MIN_REFINEMENT {
-            Finding::fail(
-                CHECK,
-                format!("{detail}, and {MIN_REFINEMENT} is the least that shows anything"),
-            )
-            .with_fix(fix)
-        } else if grids.len() < MIN_GRIDS {
-            Finding::warn(
-                CHECK,
-                format!("{detail}, but two grids can agree by chance"),
-            )
-            .with_fix(fix)
-        } else {
-            Finding::pass(CHECK, detail)
-        }
-    }
-
-    /// The ratio of cells along an axis between the two finest grids, as a geometric mean. Absorbing
-    /// layers count too, so the cells themselves shrink by somewhat more.
-    pub(super) fn last_refinement(&self) -> Option<f64> {
-        let [.., coarse, fine] = self.by_grid()[..] else {
-            return None;
-        };
-        let axes = fine.shape()?.into_iter().filter(|&cells| cells > 1).count();
-        Some((fine.cells() / coarse.cells()).powf(1.0 / axes.max(1) as f64))
-    }
-
-    fn grids(&self) -> impl DoubleEndedIterator<Item = &[StudyRun]> {
-        self.runs
-            .chunk_by(|left, right| left.shape() == right.shape())
+        groups.map(positions).collect()
     }
 }
 
 impl StudyRun {
     pub(super) fn shape(&self) -> Option<[u64; 3]> {
         self.artifact.metadata.grid_shape
-    }
-
-    pub(super) fn grid_label(&self) -> String {
-        self.shape()
-            .map_or("an unknown grid".to_owned(), |[x, y, z]| {
-                format!("{x}x{y}x{z} cells")
-            })
-    }
-
-    pub(super) fn duration_label(&self) -> String {
-        format!("a final decay of {:.1e}", self.decay())
     }
 
     /// True if the run's field-decay check warned or could not run.

@@ -1,46 +1,51 @@
-//! The quantities that a comparison watches, and how they change from run to run.
+//! The quantities that a comparison watches, and their values in each run.
 
-use anyhow::{Result, ensure};
-use csv::StringRecord;
+use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::Serialize;
+use simgate_jail::JailedPath;
 use simgate_text::listed;
-use simgate_verifier::{Extrapolation, Ladder, Quantity, Rung};
 
-use super::series::StudyRun;
-use crate::artifacts::artifact::Artifact;
-use crate::artifacts::columns::{REAL_COLUMN, WAVELENGTH_COLUMN};
+use super::assessment::Limits;
+use super::curve::Curve;
+use super::refinement::Ladder;
+use super::series::Series;
 use crate::artifacts::metadata::{MonitorEntry, QuantityEntry};
 use crate::artifacts::quoting;
-use crate::dataset::Dimension;
-use crate::quantities::{self, Definition};
+use crate::dataset::{Dimension, Observable, UnconfinedMode};
+use crate::quantities::{
+    self, Definition, EDGE_FIELD, EFFECTIVE_INDEX, PLANE_ERROR, STAIRCASE_ERROR,
+};
 
 const MAX_WATCHED: usize = 32;
 const MAX_LISTED_MONITORS: usize = 8;
-/// The maximum number of watched values that a comparison records. Only these can be claimed.
-pub(super) const MAX_RECORDED: usize = 5000;
 
 /// A quantity of the finest run that the others must reproduce.
 pub(super) struct Watched {
-    monitor: String,
-    quantity: String,
-    /// The coordinates of each row, as text.
-    coordinates: Vec<Vec<String>>,
-    /// The rows that hold a real number.
-    pub(super) values: Vec<Quantity>,
+    pub(super) monitor: String,
+    pub(super) quantity: String,
+    pub(super) entry: QuantityEntry,
+    pub(super) limits: Limits,
+    /// Each direction, mode or order, except the unguided modes that carry no light.
+    pub(super) curves: Vec<Curve>,
+    pub(super) unconfined: Vec<UnconfinedMode>,
+    pub(super) has_mode_fields: bool,
+    /// Why a run's values could not all be read.
+    pub(super) why_not_read: Option<String>,
     pub(super) changes: Changes,
+    mode_data: Option<ModeData>,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(super) struct Changes {
     pub(super) name: String,
-    unit: String,
+    pub(super) unit: String,
     /// The finest run's peak. A tolerated change may still be large beside it.
     largest_magnitude: f64,
-    pub(super) tolerance: f64,
+    tolerance: f64,
     /// The largest change from each grid to the next; null where the points differ.
     grid_changes: Vec<Option<f64>>,
-    /// The finest run's remaining error, estimated from the last two changes.
+    /// The widest error bar of any mode, direction or order.
     pub(super) uncertainty: Option<f64>,
 }
 
@@ -51,149 +56,213 @@ pub(super) struct Selection<'a> {
     pub(super) tolerance: Option<f64>,
 }
 
-/// Reads the selected quantities of the finest run: at most one for each monitor.
-pub(super) fn select(finest: &Artifact, selection: &Selection<'_>) -> Result<Vec<Watched>> {
-    let mut metadata = finest.metadata.clone();
-    metadata.narrow(selection.monitor, selection.quantity)?;
-    let is_wanted = |entry: &&QuantityEntry| {
-        (selection.quantity.is_some() || quantities::definition(&entry.name).is_main)
-            && is_comparable(entry)
-    };
-    let (monitors, entries): (Vec<&MonitorEntry>, Vec<_>) = metadata
-        .monitors
-        .iter()
-        .filter_map(|monitor| Some((monitor, monitor.quantities.iter().find(is_wanted)?)))
-        .unzip();
-    ensure!(
-        !entries.is_empty(),
-        "there is nothing to compare: time signals and near fields move with the grid; name a `quantity` of a flux, mode, diffraction, projection or point monitor"
-    );
-    ensure!(
-        entries.len() <= MAX_WATCHED,
-        "at most {MAX_WATCHED} monitors are compared at once; name a `monitor`: {}",
-        listed(
-            monitors.iter().map(|monitor| &monitor.name),
-            MAX_LISTED_MONITORS
-        )
-    );
-    let mut watched = Vec::new();
-    finest.for_each_quantity(&entries, |index, rows| {
-        let (monitor, entry) = (&monitors[index].name, entries[index]);
-        watched.push(Watched::new(monitor, entry, &rows, selection.tolerance));
-    })?;
-    Ok(watched)
+/// What a mode solver's fields say about its indices.
+struct ModeData {
+    indices: Vec<Curve>,
+    /// For each run.
+    staircase_errors: Vec<Observable>,
+    plane_error: Observable,
 }
 
-/// True if the quantity's points are the same on every grid.
+/// The errors of one mode's index, each the largest over the frequencies.
+pub(super) struct ModeErrors<'a> {
+    pub(super) index: &'a Curve,
+    /// For each run.
+    pub(super) staircase: Vec<f64>,
+    pub(super) plane: f64,
+}
+
+/// Reads the runs of a series. A quantity that a table has thinned comes from the solver's file.
+pub(super) struct Reader<'a> {
+    pub(super) series: &'a Series,
+    pub(super) ladder: Option<&'a Ladder>,
+    pub(super) workspace: &'a JailedPath,
+}
+
+impl Reader<'_> {
+    /// The selected quantities: at most one for each monitor.
+    pub(super) fn select(&self, selection: &Selection<'_>) -> Result<Vec<Watched>> {
+        let mut metadata = self.series.finest().artifact.metadata.clone();
+        metadata.narrow(selection.monitor, selection.quantity)?;
+        let is_wanted = |entry: &&QuantityEntry| {
+            (selection.quantity.is_some() || quantities::definition(&entry.name).is_main)
+                && is_comparable(entry)
+        };
+        let wanted: Vec<(&MonitorEntry, &QuantityEntry)> = metadata
+            .monitors
+            .iter()
+            .filter_map(|monitor| Some((monitor, monitor.quantities.iter().find(is_wanted)?)))
+            .collect();
+        ensure!(
+            !wanted.is_empty(),
+            "there is nothing to compare: time signals and near fields move with the grid; name a `quantity` of a flux, mode, diffraction, projection or point monitor"
+        );
+        ensure!(
+            wanted.len() <= MAX_WATCHED,
+            "at most {MAX_WATCHED} monitors are compared at once; name a `monitor`: {}",
+            listed(
+                wanted.iter().map(|(monitor, _)| &monitor.name),
+                MAX_LISTED_MONITORS
+            )
+        );
+        let names: Vec<_> = wanted
+            .iter()
+            .map(|(it, entry)| (it.name.as_str(), entry.name.as_str()))
+            .collect();
+        let mut by_run = Vec::new();
+        let mut why_not_read = None;
+        for run in &self.series.runs {
+            let (values, cause) = run.artifact.whole_quantities(&names, self.workspace)?;
+            by_run.push(values);
+            why_not_read = why_not_read.or(cause);
+        }
+        let watch = |(position, (monitor, entry)): (usize, (&MonitorEntry, &QuantityEntry))| {
+            let runs: Vec<_> = by_run
+                .iter()
+                .map(|values| values[position].as_ref())
+                .collect();
+            let mut watched = self.watch(monitor, entry, &runs, selection.tolerance)?;
+            watched.why_not_read.clone_from(&why_not_read);
+            Ok(watched)
+        };
+        wanted.into_iter().enumerate().map(watch).collect()
+    }
+
+    fn watch(
+        &self,
+        monitor: &MonitorEntry,
+        entry: &QuantityEntry,
+        runs: &[Option<&Observable>],
+        tolerance: Option<f64>,
+    ) -> Result<Watched> {
+        let mut curves = self.curves(&monitor.name, &entry.name, runs)?;
+        let mut unconfined = monitor.unconfined_modes.clone();
+        unconfined.retain(|it| !it.is_slight);
+        curves.retain(|curve| {
+            let mut incidental = unconfined.iter().filter(|it| it.is_incidental);
+            incidental.all(|it| Some(it.mode) != curve.mode())
+        });
+        let peak = curves.iter().map(|curve| curve.peak).fold(0.0, f64::max);
+        let scale = if matches!(entry.unit.as_str(), "" | "dB") {
+            1.0
+        } else {
+            peak
+        };
+        let given = tolerance.map(|tolerance| tolerance * scale);
+        let is_time_domain = self.series.is_time_domain();
+        let limits = if is_time_domain {
+            Limits::new(quantities::definition(&entry.name).tolerance * scale, given)
+        } else {
+            Limits::for_modes(peak, given)
+        };
+        let change = |&[coarse, fine]: &[usize; 2]| {
+            let changes = curves.iter().map(|curve| curve.difference(coarse, fine));
+            Some(changes.fold(0.0, f64::max)).filter(|change| change.is_finite())
+        };
+        Ok(Watched {
+            monitor: monitor.name.clone(),
+            quantity: entry.name.clone(),
+            entry: entry.clone(),
+            limits,
+            unconfined,
+            has_mode_fields: (self.series.finest().artifact)
+                .entry((&monitor.name, EDGE_FIELD.name))
+                .is_some(),
+            why_not_read: None,
+            changes: Changes {
+                name: quoting::series_name(&monitor.name, &entry.name),
+                unit: entry.unit.clone(),
+                largest_magnitude: peak,
+                tolerance: limits.change(),
+                grid_changes: self.series.by_grid().array_windows().map(change).collect(),
+                uncertainty: None,
+            },
+            curves,
+            mode_data: if is_time_domain {
+                None
+            } else {
+                self.mode_data(&monitor.name)?
+            },
+        })
+    }
+
+    /// A run has no differences for a quantity that it recorded at other points than the finest.
+    fn curves(
+        &self,
+        monitor: &str,
+        quantity: &str,
+        runs: &[Option<&Observable>],
+    ) -> Result<Vec<Curve>> {
+        let Some(&Some(finest)) = runs.last() else {
+            // The table still names the curves, which then cannot be compared.
+            let artifact = &self.series.finest().artifact;
+            let tabulated = artifact.tabulated(&[(monitor, quantity)])?.pop().flatten();
+            let tabulated = tabulated.with_context(|| format!("`{quantity}` has no values"))?;
+            return Curve::all_of(&tabulated, &vec![None; runs.len()], None);
+        };
+        let comparable = runs
+            .iter()
+            .map(|run| run.filter(|run| run.has_same_points(finest)));
+        Curve::all_of(finest, &comparable.collect::<Vec<_>>(), self.ladder)
+    }
+
+    fn mode_data(&self, monitor: &str) -> Result<Option<ModeData>> {
+        let names = [EFFECTIVE_INDEX.name, STAIRCASE_ERROR.name, PLANE_ERROR.name];
+        let (mut indices, mut staircase_errors, mut plane_errors) = (vec![], vec![], vec![]);
+        for run in &self.series.runs {
+            let wanted = names.map(|name| (monitor, name));
+            let (values, _) = run.artifact.whole_quantities(&wanted, self.workspace)?;
+            let Ok([Some(index), Some(staircase), Some(plane)]) = <[_; 3]>::try_from(values) else {
+                return Ok(None);
+            };
+            indices.push(index);
+            staircase_errors.push(staircase);
+            plane_errors.push(plane);
+        }
+        let runs: Vec<_> = indices.iter().map(Some).collect();
+        let indices = self.curves(monitor, EFFECTIVE_INDEX.name, &runs)?;
+        Ok(plane_errors.pop().map(|plane_error| ModeData {
+            indices,
+            staircase_errors,
+            plane_error,
+        }))
+    }
+}
+
+/// True if the quantity has values, at points that are the same on every grid.
 fn is_comparable(entry: &QuantityEntry) -> bool {
     use Dimension::{Time, X, Y, Z};
     let mut axes = entry.details.iter().flat_map(|details| &details.axes);
-    quantities::definition(&entry.name).has_fixed_points
-        || axes.all(|axis| axis.points == 1 || !matches!(axis.dimension(), Some(X | Y | Z | Time)))
+    let has_fixed_points = quantities::definition(&entry.name).has_fixed_points
+        || axes.all(|axis| axis.points == 1 || !matches!(axis.dimension(), Some(X | Y | Z | Time)));
+    has_fixed_points && entry.rows > 0
 }
 
 impl Watched {
-    fn new(
-        monitor: &str,
-        entry: &QuantityEntry,
-        rows: &[StringRecord],
-        tolerance: Option<f64>,
-    ) -> Self {
-        let peak = entry
-            .details
-            .as_ref()
-            .and_then(|details| details.peak_magnitude);
-        let peak = peak.unwrap_or(0.0);
-        let tolerance = tolerance.unwrap_or(quantities::definition(&entry.name).tolerance);
-        let is_absolute = matches!(entry.unit.as_str(), "" | "dB");
-        Self {
-            monitor: monitor.to_owned(),
-            quantity: entry.name.clone(),
-            coordinates: rows.iter().map(coordinates_of).collect(),
-            values: quoting::of_rows(monitor, entry, &rows[..rows.len().min(MAX_RECORDED)]),
-            changes: Changes {
-                name: quoting::series_name(monitor, &entry.name),
-                unit: entry.unit.clone(),
-                largest_magnitude: peak,
-                tolerance: if is_absolute {
-                    tolerance
-                } else {
-                    tolerance * peak
-                },
-                grid_changes: Vec::new(),
-                uncertainty: None,
-            },
-        }
-    }
-
     pub(super) fn definition(&self) -> &'static Definition {
         quantities::definition(&self.quantity)
     }
 
-    /// Notes the changes between grids, and estimates the error that remains on the finest.
-    ///
-    /// `refinement` is the ratio between the last two grids.
-    pub(super) fn record_changes(&mut self, by_grid: &Ladder, refinement: Option<f64>) {
-        let changes = &mut self.changes;
-        let steps = by_grid.steps().into_iter();
-        changes.grid_changes = steps
-            .map(|step| *step.changes.get(&changes.name)?)
-            .collect();
-        if let ([.., Some(first), Some(second)], Some(ratio)) =
-            (&changes.grid_changes[..], refinement)
-        {
-            // Only the sizes of the changes are known, so they are taken as steps in one direction.
-            let extrapolation = Extrapolation::of([0.0, *first, first + second], ratio);
-            changes.uncertainty = Some(extrapolation.uncertainty);
-        }
-    }
-
-    fn entry_in<'a>(&self, artifact: &'a Artifact) -> Option<&'a QuantityEntry> {
-        let mut monitors = artifact.metadata.monitors.iter();
-        let monitor = monitors.find(|monitor| monitor.name == self.monitor)?;
-        monitor
-            .quantities
-            .iter()
-            .find(|entry| entry.name == self.quantity)
-    }
-}
-
-fn coordinates_of(row: &StringRecord) -> Vec<String> {
-    let coordinates = row.iter().take(REAL_COLUMN).skip(WAVELENGTH_COLUMN);
-    coordinates.map(str::to_owned).collect()
-}
-
-/// Builds a ladder with one rung for each run. A run gives no value for a quantity that it recorded
-/// at other points than the finest run.
-pub(super) fn ladder(
-    runs: &[&StudyRun],
-    watched: &[Watched],
-    label: fn(&StudyRun) -> String,
-) -> Result<Ladder> {
-    let tolerances: Vec<_> = watched
-        .iter()
-        .map(|quantity| (quantity.changes.name.as_str(), quantity.changes.tolerance))
-        .collect();
-    let mut ladder = Ladder::new(&tolerances);
-    for run in runs {
-        let (present, entries): (Vec<_>, Vec<_>) = watched
-            .iter()
-            .filter_map(|quantity| Some((quantity, quantity.entry_in(&run.artifact)?)))
-            .unzip();
-        let mut rung = Rung::new(label(run));
-        run.artifact.for_each_quantity(&entries, |index, rows| {
-            let quantity = present[index];
-            if rows
+    /// Gives `None` unless every run is a mode solver's, with all six fields.
+    pub(super) fn mode_errors(&self, mode: u32) -> Option<ModeErrors<'_>> {
+        let data = self.mode_data.as_ref()?;
+        let largest = |errors: &Observable| {
+            let mode_at = errors.coordinate_on(Dimension::Mode)?;
+            let values = errors.values().ok()?.into_iter().enumerate();
+            let of_mode = values.filter(|&(point, _)| mode_at(point) as u32 == mode);
+            of_mode.map(|(_, error)| error.re).reduce(f64::max)
+        };
+        Some(ModeErrors {
+            index: data
+                .indices
                 .iter()
-                .map(coordinates_of)
-                .eq(quantity.coordinates.iter().cloned())
-            {
-                let parts = rows.iter().flat_map(|row| row.iter().skip(REAL_COLUMN));
-                let values = parts.filter_map(|part| part.parse().ok()).collect();
-                rung.values.insert(quantity.changes.name.clone(), values);
-            }
-        })?;
-        ladder.push(rung);
+                .find(|curve| curve.mode() == Some(mode))?,
+            staircase: data
+                .staircase_errors
+                .iter()
+                .map(largest)
+                .collect::<Option<_>>()?,
+            plane: largest(&data.plane_error)?,
+        })
     }
-    Ok(ladder)
 }

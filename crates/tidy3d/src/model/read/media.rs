@@ -33,6 +33,7 @@ impl Reader<'_> {
         }
         let mut medium = medium(object)?;
         if medium_type == MediumType::CustomMedium
+            && self.arrays.is_some()
             && matches!(object.get("permittivity")?, &Node::StoredArray)
         {
             medium.material = self.sampled_material(&path.field("permittivity"))?;

@@ -19,7 +19,7 @@ use num_complex::Complex64;
 pub(crate) use media::medium;
 pub(crate) use monitors::monitor;
 pub(crate) use scalars::symmetry;
-pub(crate) use solved::{SolvedSetup, SolvedSources};
+pub(crate) use solved::{SolvedSetup, SolvedSources, solved_monitors};
 
 use super::{Bounds, Medium, MediumType, Model, RunTime, Structure, TimeStepping, WorkLimit};
 use crate::format::{Misread, Node, Object, Path};
@@ -135,6 +135,10 @@ impl Reader<'_> {
             grid_spec: grid_spec?,
             time_stepping: time_stepping(simulation)?,
             normalize_index: simulation.get("normalize_index")?,
+            averages_dielectrics: match simulation.get("subpixel")? {
+                &Node::Flag(is_on) => is_on,
+                _ => !(simulation.object("subpixel")?.object("dielectric")?).is_a("Staircasing")?,
+            },
             has_lumped_elements: !simulation.objects("lumped_elements")?.is_empty(),
             has_internal_absorbers: !simulation.objects("internal_absorbers")?.is_empty(),
             plane_search_limit: WorkLimit::default(),

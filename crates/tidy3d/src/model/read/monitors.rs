@@ -61,8 +61,17 @@ pub(crate) fn monitor(position: usize, object: &Object) -> Result<Option<Monitor
         colocates,
         point_strides: object.get("interval_space")?,
         sampling,
+        is_apodized: is_apodized(object)?,
         kind: kind(object)?,
     }))
+}
+
+fn is_apodized(object: &Object) -> Result<bool, Misread> {
+    if !object.is_a("Spectral")? {
+        return Ok(false);
+    }
+    let window = object.object("apodization")?;
+    Ok(window.is_set("start")? || window.is_set("end")?)
 }
 
 fn kind(object: &Object) -> Result<MonitorKind, Misread> {

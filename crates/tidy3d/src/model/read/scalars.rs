@@ -42,6 +42,7 @@ pub(super) fn mode_spec(spec: &Object) -> Result<ModeSpec, Misread> {
         });
     Ok(ModeSpec {
         mode_count: spec.get("num_modes")?,
+        pml_layers: spec.get("num_pml")?,
         has_double_precision: Precision::Double == spec.choice("precision")?,
         theta_rad: spec.number("angle_theta")?,
         phi_rad: spec.number("angle_phi")?,

@@ -2,11 +2,27 @@
 //!
 //! The simulation has already run, so it is read even if validation would refuse it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::sources;
-use crate::format::{Lenient, Misread, Object};
-use crate::model::Source;
+use crate::format::{self, Lenient, Misread, Object};
+use crate::model::{Model, Monitor, Source};
+use crate::notes::Notes;
+
+/// The fields that give the device and its grid. A `ModeSimulation` has them too.
+const MODEL_FIELDS: [&str; 11] = [
+    "center",
+    "size",
+    "medium",
+    "structures",
+    "structure_priority_mode",
+    "symmetry",
+    "boundary_spec",
+    "grid_spec",
+    "subpixel",
+    "sources",
+    "normalize_index",
+];
 
 pub(crate) struct SolvedSetup {
     /// The release of the official client, if the file names it.
@@ -22,6 +38,8 @@ pub(crate) struct SolvedSetup {
     pub(crate) monitor_names: Vec<String>,
     /// True if the settings are a mode solver's monitor, which has no structures.
     pub(crate) is_monitor_only: bool,
+    /// The device, its sources and its grid, without monitors or arrays, if they can be read.
+    pub(crate) model: Option<Model>,
 }
 
 pub(crate) enum SolvedSources {
@@ -56,8 +74,41 @@ impl SolvedSetup {
             allows_gain: allows_gain(json),
             monitor_names,
             is_monitor_only: json["type"] == "ModeSolverMonitor",
+            model: model(json),
         })
     }
+}
+
+/// Those monitors of a simulation that can be read.
+pub(crate) fn solved_monitors(json: &Value) -> Vec<Monitor> {
+    let read = |(position, monitor): (usize, &Value)| {
+        let data = json!({ "monitor": monitor });
+        let object: Object = Lenient::new("MonitorData", &data)
+            .ok()?
+            .get("monitor")
+            .ok()?;
+        super::monitor(position, &object).ok()?
+    };
+    let listed = json["monitors"].as_array().into_iter().flatten();
+    listed.enumerate().filter_map(read).collect()
+}
+
+fn model(json: &Value) -> Option<Model> {
+    json.get("structures").or(json.get("sources"))?;
+    // The format demands a run time, which nothing takes from this model.
+    let mut simulation = json!({ "run_time": 1e-12 });
+    for field in MODEL_FIELDS {
+        if let Some(value) = json.get(field) {
+            simulation[field] = value.clone();
+        }
+    }
+    let mut notes = Notes::default();
+    notes.allows_unknown_fields = true;
+    super::model(
+        &format::simulation(&simulation, &mut notes)?,
+        None,
+        &mut notes,
+    )
 }
 
 fn only_source(simulation: &Lenient<'_>) -> Option<Box<Source>> {

@@ -4,6 +4,7 @@ mod cloud;
 #[cfg(target_os = "linux")]
 mod disk;
 mod mcp_client;
+mod modes;
 mod official_client;
 mod results;
 mod study;

@@ -6,7 +6,7 @@ use simgate_testkit::{assert_contains, browse};
 use crate::fixtures::read_json;
 use crate::needs_engine::official_client::run_script;
 use crate::official_arrays::{assert_coordinates, assert_values};
-use crate::replies::{check, select, table};
+use crate::replies::{assert_covers, check, select, table};
 use crate::server::{DEMO_MODES, Server};
 use crate::synthetic::Synthetic;
 
@@ -42,7 +42,7 @@ fn files_that_the_official_client_writes_read_as_it_reads_them() {
     }
 
     let coarse = server.call("compare_results", json!({ "artifact_ids": slabs[..3] }));
-    assert_eq!(coarse["converged"], false, "{coarse:#}");
+    assert_covers(&coarse["results"][0], slab_index());
     let fine = server.call("compare_results", json!({ "artifact_ids": slabs[2..] }));
     let index = &fine["results"][0];
     let error = (index["value"].as_f64().unwrap() - slab_index()).abs();

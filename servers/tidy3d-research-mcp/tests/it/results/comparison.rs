@@ -9,7 +9,7 @@ use crate::server::Server;
 use crate::synthetic::Synthetic;
 
 /// A run with `cells` along each axis, whose transmission at the last wavelength is `last`.
-fn run(cells: u32, last: f64) -> Synthetic {
+pub(super) fn run(cells: u32, last: f64) -> Synthetic {
     let grid = json!({ "min_steps_per_wvl": cells, "type": "AutoGrid" });
     Synthetic::new()
         .flux("T", &[0.25, 0.5, last])
@@ -17,7 +17,7 @@ fn run(cells: u32, last: f64) -> Synthetic {
         .with("/simulation/grid_spec/grid_z", grid)
 }
 
-fn compare(server: &mut Server, runs: &[Synthetic], mut arguments: Value) -> Value {
+pub(super) fn compare(server: &mut Server, runs: &[Synthetic], mut arguments: Value) -> Value {
     arguments["artifact_ids"] = runs
         .iter()
         .map(|run| server.normalize_bytes(&run.bytes())["artifact_id"].take())
@@ -55,12 +55,18 @@ fn three_agreeing_grids_in_any_order_give_final_numbers_that_cover_the_limit() {
 }
 
 #[test]
-fn small_steps_of_a_slow_drift_draw_a_warning() {
+fn small_steps_of_a_slow_drift_are_not_final() {
     let runs = [25, 30, 36].map(|cells| run(cells, 0.7 + 1.5 / f64::from(cells)));
     let comparison = compare(&mut Server::new(), &runs, json!({}));
     assert_eq!(check(&comparison, "grid_convergence")["status"], "pass");
     assert_eq!(check(&comparison, "remaining_error")["status"], "warn");
-    assert!(comparison["results"][0]["uncertainty"].as_f64().unwrap() > 1.5 / 36.0);
+    assert_eq!(comparison["results"], Value::Null);
+    assert!(
+        comparison["provisional"][0]["uncertainty"]
+            .as_f64()
+            .unwrap()
+            > 1.5 / 36.0
+    );
 }
 
 #[test]

@@ -116,6 +116,79 @@ fn each_check_changes_its_status_at_its_limit() {
 }
 
 #[test]
+fn what_the_real_solver_writes_is_understood() {
+    let mut server = Server::new();
+    let cramped = server.normalize_case("cramped_plane");
+    assert_eq!(check(&cramped, "mode_confinement")["status"], "warn");
+    let roomy = server.normalize_case("strip_10");
+    assert_eq!(roomy["verdict"], "pass", "{roomy:#}");
+    let grating = server.normalize_case("synthetic_evanescent_orders");
+    assert_eq!(grating["verdict"], "pass", "{grating:#}");
+
+    // With a period of 1.9 µm the same orders propagate, so their NaN is a fault.
+    let mut bytes = Vec::new();
+    let packed = result_bytes("cases/synthetic_evanescent_orders.hdf5.gz");
+    std::io::copy(&mut flate2::read::GzDecoder::new(&packed[..]), &mut bytes).unwrap();
+    let before = br#""sim_size":[0.9"#;
+    let at = bytes
+        .windows(before.len())
+        .position(|window| window == before)
+        .unwrap();
+    bytes[at..at + before.len()].copy_from_slice(br#""sim_size":[1.9"#);
+    assert_eq!(
+        check(&server.normalize_bytes(&bytes), "finite_values")["status"],
+        "fail"
+    );
+}
+
+#[test]
+fn a_diverged_run_gets_advice_on_its_divergence_alone() {
+    let mut server = Server::new();
+    let flagged = server.normalize_fixture("synthetic_projection_diverged.hdf5");
+    let exploded = Synthetic::new().flux("T", &[1e9]).ended([9; 3], "nan");
+    for result in [flagged, server.normalize_bytes(&exploded.bytes())] {
+        let checks = result["checks"].as_array().unwrap().iter();
+        let fixes: Vec<&str> = checks.filter_map(|it| it["fix"].as_str()).collect();
+        assert!(
+            !fixes.is_empty() && fixes.iter().all(|fix| fix.contains("`courant`")),
+            "{fixes:?}"
+        );
+    }
+}
+
+#[test]
+fn every_warning_of_the_log_is_shown_whole_and_the_log_can_be_read() {
+    let mut log = "\
+[10:00:01] WARNING: Mode field at frequency index 0, mode index 1 does not decay
+           at the plane boundaries.
+           WARNING: A structure is closer to the PML than half of a wavelength,
+           which can make the run diverge.
+"
+    .to_owned();
+    for step in 0..300 {
+        log += &format!("- Time step {step} / time 1e-13s, field decay: 1e-06\n");
+    }
+    let file = Synthetic::new().flux("T", &[0.5]).with("/log", json!(log));
+    let mut server = Server::new();
+    let result = server.normalize_bytes(&file.bytes());
+    let detail = &check(&result, "solver_log")["detail"];
+    assert_contains(detail, "does not decay at the plane boundaries.");
+    assert_contains(
+        detail,
+        "half of a wavelength, which can make the run diverge.",
+    );
+    let (mut read, mut offset) = (String::new(), json!(0));
+    while !offset.is_null() {
+        let arguments =
+            json!({ "artifact_id": result["artifact_id"], "log": true, "offset": offset });
+        let mut page = server.call("read_normalized_artifact", arguments);
+        read += &format!("{}\n", page["solver_log"].as_str().unwrap());
+        offset = page["next_offset"].take();
+    }
+    assert_eq!(read, log);
+}
+
+#[test]
 fn an_artifact_is_a_sealed_run_whose_numbers_point_into_its_table() {
     let mut server = Server::new();
     let result = server.normalize_fixture(WAVEGUIDE);
