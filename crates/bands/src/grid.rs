@@ -101,6 +101,20 @@ impl Grid {
             .fold(0.0, f64::max)
     }
 
+    /// The states per cell of one spin that lie below `energy_ev`. `energies_ev` is indexed as in
+    /// [`Self::density_of_states`].
+    pub fn states_below(&self, energies_ev: &[Vec<f64>], energy_ev: f64) -> f64 {
+        let mut states = 0.0;
+        for (corners, volume_fraction) in &self.tetrahedra {
+            for band in 0..energies_ev[0].len() {
+                let mut levels = corners.map(|corner| energies_ev[corner][band]);
+                levels.sort_by(f64::total_cmp);
+                states += volume_fraction * fraction_below(levels, energy_ev);
+            }
+        }
+        states
+    }
+
     /// States per eV and cell of one spin at each of the ascending energies `axis_ev`.
     ///
     /// `energies_ev` and the optional `weights` are indexed by k-point, as in [`Self::points`], and

@@ -7,11 +7,13 @@ mod gap;
 mod grid;
 mod path;
 mod sample;
+mod search;
 mod valley;
 mod zone;
 
-pub use gap::{Gap, GapKind, find_gap, gap_at_samples};
+pub use gap::{Gap, GapKind, gap_at_samples};
 pub use grid::Grid;
 pub use path::{LabelledPoint, Path};
 pub use sample::{Edge, Sample};
+pub use search::{Basis, find_gap};
 pub use zone::{Point, Zone};

@@ -58,6 +58,12 @@ impl Path {
         &self.branches
     }
 
+    /// The labelled points, in the order of the path.
+    pub fn high_symmetry_points(&self) -> Vec<Point> {
+        let labelled_points = self.branches.iter().flatten();
+        labelled_points.map(|labelled| labelled.point).collect()
+    }
+
     /// Evenly spaced k-points of each branch, each after its distance along the path. There are about
     /// `count` in all, and they include every labelled point.
     pub fn sampled(&self, count: usize) -> Vec<Vec<(f64, Point)>> {

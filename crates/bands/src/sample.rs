@@ -28,6 +28,8 @@ pub struct Edge {
 pub(crate) struct Frontier {
     pub(crate) valence: Edge,
     pub(crate) conduction: Edge,
+    /// The smallest gap within one spin, since light does not flip a spin.
+    direct_gap_ev: f64,
 }
 
 impl Sample {
@@ -61,14 +63,31 @@ impl Sample {
             .all(has_enough_bands)
             .then_some([valence, conduction])
     }
+
+    /// The smallest gap between an occupied and an empty state of one spin, when `electrons` fill
+    /// the bands. Returns `None` if there are too few bands to tell.
+    pub fn direct_gap_ev(&self, electrons: usize) -> Option<f64> {
+        Frontier::of(self, electrons).map(|frontier| frontier.direct_gap_ev)
+    }
 }
 
 impl Frontier {
     pub(crate) fn of(sample: &Sample, electrons: usize) -> Option<Self> {
         let [valence, conduction] = sample.frontier(electrons)?;
+        let within_spin = |energies: &Vec<f64>| {
+            let filled = energies.partition_point(|&energy| energy <= valence.energy_ev);
+            Some(energies.get(filled)? - energies.get(filled.checked_sub(1)?)?)
+        };
+        let direct_gap_ev = if valence.spin == conduction.spin {
+            None
+        } else {
+            let gaps = sample.energies_ev.iter().filter_map(within_spin);
+            gaps.reduce(f64::min)
+        };
         Some(Self {
             valence,
             conduction,
+            direct_gap_ev: direct_gap_ev.unwrap_or(conduction.energy_ev - valence.energy_ev),
         })
     }
 
@@ -86,6 +105,11 @@ impl Frontier {
     }
 
     pub(crate) fn direct_gap_ev(&self) -> f64 {
+        self.direct_gap_ev
+    }
+
+    /// The gap at this k-point, whatever the spins of its edges.
+    pub(crate) fn vertical_gap_ev(&self) -> f64 {
         self.conduction.energy_ev - self.valence.energy_ev
     }
 

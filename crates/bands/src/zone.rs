@@ -1,6 +1,7 @@
 //! The Brillouin zone: its metric and its symmetry.
 
 use std::array::from_fn;
+use std::collections::HashSet;
 use std::f64::consts::TAU;
 
 use nalgebra::{Matrix3, Vector3};
@@ -88,6 +89,17 @@ impl Zone {
             .map(|image| Point::from(image).map(steps))
             .min()
             .unwrap_or_default()
+    }
+
+    /// The number of distinct k-points in the whole zone that are equivalent to one of `points`.
+    pub fn count_with_images(&self, points: &[Point]) -> usize {
+        // Files print k-points with as few as four decimals.
+        let thousandths = |fraction: f64| (fraction * 1e3 + 0.01).round().rem_euclid(1e3) as i64;
+        let images = points.iter().flat_map(|&point| self.star(point.into()));
+        let distinct: HashSet<_> = images
+            .map(|image| Point::from(image).map(thousandths))
+            .collect();
+        distinct.len()
     }
 
     pub(crate) fn axis_length(&self, axis: usize) -> f64 {

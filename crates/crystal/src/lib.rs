@@ -5,10 +5,16 @@
 pub mod builders;
 mod formats;
 pub mod formula;
+mod standard_cell;
 mod structure;
 mod symmetry;
+#[cfg(test)]
+mod tests;
+mod vacuum;
 pub mod validation;
 
 pub use formats::FileFormat;
 pub use formula::Formula;
+pub use standard_cell::StandardCell;
 pub use structure::{Site, Structure};
+pub use symmetry::{Operation, SpaceGroup};

@@ -5,8 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::formula::{Formula, format_term};
 
-/// An axis with an empty stretch longer than this, in Å, is taken as not periodic.
-const VACUUM_THRESHOLD_ANGSTROM: f64 = 8.0;
 /// A layer counts as hexagonal if a / b is this close to 1 and γ this close to 60° or 120°.
 const HEXAGONAL_RATIO_TOLERANCE: f64 = 0.05;
 const HEXAGONAL_ANGLE_TOLERANCE_DEGREES: f64 = 2.0;
@@ -28,6 +26,13 @@ pub struct Site {
     /// The initial collinear moment in Bohr magnetons.
     #[serde(default)]
     pub moment: f64,
+    /// True for each fractional coordinate that a relaxation must keep.
+    #[serde(default, skip_serializing_if = "is_free")]
+    pub fixed: [bool; 3],
+}
+
+fn is_free(fixed: &[bool; 3]) -> bool {
+    *fixed == [false; 3]
 }
 
 impl Site {
@@ -36,6 +41,7 @@ impl Site {
             element: element.to_owned(),
             position,
             moment: 0.0,
+            fixed: [false; 3],
         }
     }
 }
@@ -96,34 +102,68 @@ impl Structure {
         self.sites.iter().any(|site| site.moment != 0.0)
     }
 
-    /// The unit normal of the plane that the other two axes span.
-    fn normal(&self, axis: usize) -> Vector3<f64> {
-        let vector = |offset: usize| Vector3::from(self.cell[(axis + offset) % 3]);
-        vector(1).cross(&vector(2)).normalize()
+    /// True if some site has a fixed coordinate.
+    pub fn has_constraints(&self) -> bool {
+        self.sites.iter().any(|site| !is_free(&site.fixed))
     }
 
-    /// For each axis, true if no vacuum separates the periodic images along it.
-    pub fn periodic_axes(&self) -> [bool; 3] {
-        [0, 1, 2].map(|axis| {
-            let mut heights: Vec<_> = self
-                .sites
-                .iter()
-                .map(|site| site.position[axis].rem_euclid(1.0))
-                .collect();
-            heights.sort_by(f64::total_cmp);
-            heights.extend(heights.first().map(|lowest| lowest + 1.0));
-            let widest_gap = heights
-                .windows(2)
-                .map(|pair| pair[1] - pair[0])
-                .fold(0.0, f64::max);
-            let cell_height = self.normal(axis).dot(&Vector3::from(self.cell[axis])).abs();
-            widest_gap * cell_height <= VACUUM_THRESHOLD_ANGSTROM
-        })
+    /// The projector onto the span of the lattice vectors that `axes` selects.
+    pub fn projector(&self, axes: [bool; 3]) -> Matrix3<f64> {
+        if axes == [true; 3] {
+            return Matrix3::identity();
+        }
+        let mut projector = Matrix3::zeros();
+        for (vector, is_selected) in self.cell.into_iter().zip(axes) {
+            if is_selected {
+                let direction =
+                    ((Matrix3::identity() - projector) * Vector3::from(vector)).normalize();
+                projector += direction * direction.transpose();
+            }
+        }
+        projector
     }
 
-    /// True if the cell holds no vacuum.
-    pub fn is_bulk(&self) -> bool {
-        self.periodic_axes() == [true; 3]
+    /// The projector onto the Cartesian directions in which `site` may move.
+    pub fn free_directions(&self, site: &Site) -> Matrix3<f64> {
+        self.projector(site.fixed.map(|is_fixed| !is_fixed))
+    }
+
+    /// The same atoms in the cell whose vectors are the columns of `lattice`.
+    pub(crate) fn in_lattice(&self, lattice: Matrix3<f64>) -> Option<Self> {
+        let transformation = lattice.try_inverse()? * self.lattice();
+        let mut structure = self.clone();
+        structure.cell = lattice.into();
+        for site in &mut structure.sites {
+            site.position = (transformation * Vector3::from(site.position)).into();
+        }
+        Some(structure)
+    }
+
+    /// The cell of twice the size, whose second half repeats the first with its moments reversed if
+    /// `alternates`. If all axes are alike, each step along any of them leads to the other half, as
+    /// in antiferromagnetic chromium or NiO. Otherwise the last periodic axis is doubled.
+    pub fn doubled(&self, alternates: bool) -> Option<Self> {
+        let [a, b, c] = self.cell.map(Vector3::from);
+        let are_alike = |length: f64| (length / a.norm() - 1.0).abs() < 1e-3;
+        let (vectors, axis) = match self.periodic_axes() {
+            [true, true, true] if self.lengths().into_iter().all(are_alike) => {
+                ([a + b, b + c, c + a], 0)
+            }
+            [true, true, true] => ([a, b, 2.0 * c], 2),
+            [true, true, false] => ([a - b, a + b, c], 0),
+            [true, false, false] => ([2.0 * a, b, c], 0),
+            _ => return None,
+        };
+        let mut both = self.clone();
+        for site in &self.sites {
+            let mut image = site.clone();
+            image.position[axis] += 1.0;
+            if alternates {
+                image.moment = -site.moment;
+            }
+            both.sites.push(image);
+        }
+        both.in_lattice(Matrix3::from_columns(&vectors))
     }
 
     /// The Γ-centred grid with `density` / length points on each periodic axis (`density` in Å).

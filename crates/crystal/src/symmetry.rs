@@ -1,39 +1,44 @@
-//! A structure's Brillouin zone and primitive cell, found from its symmetry.
+//! A structure's space group, Brillouin zone and primitive cell.
 
 use anyhow::{Context, Result};
 use moyo::MoyoDataset;
 use moyo::base::{Cell, Lattice};
-use nalgebra::Vector3;
+use nalgebra::{Matrix3, Vector3};
 use simgate_bands::Zone;
 
 use crate::structure::{Site, Structure};
 
 /// This tolerance is tight, so that k-points count as equivalent only if their energies agree to
 /// about 1 meV.
-const ZONE_TOLERANCE_ANGSTROM: f64 = 1e-4;
-/// This tolerance is above the rounding of printed coordinates, and below any deliberate distortion.
-const REDUCTION_TOLERANCE_ANGSTROM: f64 = 1e-3;
+const EXACT_TOLERANCE_ANGSTROM: f64 = 1e-4;
+
+/// The symmetry that a relaxation keeps: that of the atoms, their moments and their constraints.
+pub struct SpaceGroup {
+    /// The Hermann-Mauguin symbol, such as `Fd-3m`.
+    pub symbol: String,
+    pub operations: Vec<Operation>,
+    /// The columns are the axes of the conventional cell, in multiples of the structure's own.
+    pub conventional_axes: Matrix3<f64>,
+}
+
+pub struct Operation {
+    /// The rotation as it acts on fractional coordinates.
+    pub rotation: Matrix3<f64>,
+    /// For each site, the index of the site onto which the operation moves it.
+    pub images: Vec<usize>,
+}
+
+/// Which differences between two atoms of one element and moment a symmetry search heeds.
+#[derive(Clone, Copy, PartialEq)]
+enum Constraints {
+    Ignored,
+    Heeded,
+}
 
 impl Structure {
-    /// The cell for a symmetry search. Sites with different initial moments count as different
-    /// atoms, and each kind of atom is numbered by the index of its first site.
-    fn symmetry_cell(&self) -> Cell {
-        let kind = |site: &Site| {
-            let same = |other: &&Site| other.element == site.element && other.moment == site.moment;
-            self.sites.iter().take_while(|other| !same(other)).count() as i32
-        };
-        Cell::new(
-            Lattice::from_basis(self.cell),
-            self.sites.iter().map(|site| site.position.into()).collect(),
-            self.sites.iter().map(kind).collect(),
-        )
-    }
-
     /// The Brillouin zone.
     pub fn zone(&self) -> Result<Zone> {
-        let cell = self.symmetry_cell();
-        let symmetry = MoyoDataset::with_default(&cell, ZONE_TOLERANCE_ANGSTROM)
-            .context("cannot find the structure's symmetry; check it for overlapping atoms")?;
+        let symmetry = self.symmetry(EXACT_TOLERANCE_ANGSTROM, Constraints::Ignored)?;
         let rotations: Vec<[[i32; 3]; 3]> = symmetry
             .operations
             .iter()
@@ -42,14 +47,50 @@ impl Structure {
         Ok(Zone::new(self.cell, self.periodic_axes(), &rotations))
     }
 
-    /// The primitive cell in the standard setting, with the symmetry made exact and any vacuum
-    /// along the last axes.
-    pub fn primitive_cell(&self) -> Result<Self> {
-        let symmetry =
-            MoyoDataset::with_default(&self.symmetry_cell(), REDUCTION_TOLERANCE_ANGSTROM)
-                .context("cannot find the structure's symmetry; check its cell and positions")?;
+    pub fn space_group(&self) -> Result<SpaceGroup> {
+        let symmetry = self.symmetry(EXACT_TOLERANCE_ANGSTROM, Constraints::Heeded)?;
+        let mut operations = Vec::new();
+        for operation in &symmetry.operations {
+            let rotation = operation.rotation.cast::<f64>();
+            // A rotation must not turn a free axis of a site towards a fixed one.
+            let keeps_constraints = |site: &Site| {
+                let mut free_axes = (0..3).filter(|&axis| !site.fixed[axis]);
+                free_axes
+                    .all(|free| (0..3).all(|to| !site.fixed[to] || rotation[(to, free)] == 0.0))
+            };
+            if self.sites.iter().all(keeps_constraints) {
+                let image = |site: &Site| {
+                    self.nearest_site(
+                        rotation * Vector3::from(site.position) + operation.translation,
+                    )
+                };
+                let images = self.sites.iter().map(image).collect();
+                operations.push(Operation { rotation, images });
+            }
+        }
+        let symbol = if operations.len() == symmetry.operations.len() {
+            symmetry.hm_symbol.replace(' ', "")
+        } else {
+            format!("a subgroup of {}", symmetry.hm_symbol.replace(' ', ""))
+        };
+        Ok(SpaceGroup {
+            symbol,
+            operations,
+            conventional_axes: symmetry.std_linear,
+        })
+    }
+
+    /// The number of the space group, from 1 to 230, that the structure has to within `tolerance` Å.
+    pub fn space_group_number(&self, tolerance: f64) -> Result<i32> {
+        Ok(self.symmetry(tolerance, Constraints::Heeded)?.number)
+    }
+
+    /// The primitive cell in the standard setting, with the symmetry that it has to within
+    /// `tolerance` Å made exact.
+    pub(crate) fn primitive_cell(&self, tolerance: f64) -> Result<Self> {
+        let symmetry = self.symmetry(tolerance, Constraints::Heeded)?;
         let cell = &symmetry.prim_std_cell;
-        // A kind is the index of the first site of `self` with that element and moment.
+        // A kind is the index of the first site of `self` of that kind.
         let mut sites: Vec<_> = cell.numbers.iter().zip(&cell.positions).collect();
         if sites.len() < self.sites.len() {
             // The cell was reduced, so group the sites by kind.
@@ -66,38 +107,39 @@ impl Structure {
             position: position.into(),
             ..self.sites[kind as usize].clone()
         };
-        let primitive = Structure {
+        Ok(Structure {
             cell: cell.lattice.basis.into(),
             sites: sites.into_iter().map(site).collect(),
-        };
-        // A standard cell's axes may cut across a layer, which would hide its vacuum.
-        let dimensions = |structure: &Structure| {
-            structure
-                .periodic_axes()
-                .iter()
-                .filter(|&&periodic| periodic)
-                .count()
-        };
-        let keeps_vacuum = dimensions(&primitive) <= dimensions(self);
-        let chosen = if keeps_vacuum {
-            primitive
-        } else {
-            self.clone()
-        };
-        Ok(with_vacuum_last(chosen))
+        })
     }
-}
 
-fn with_vacuum_last(mut structure: Structure) -> Structure {
-    // Cyclic permutations keep the handedness, and one of them puts every periodic axis first.
-    while !structure
-        .periodic_axes()
-        .is_sorted_by(|earlier, later| earlier >= later)
-    {
-        structure.cell.rotate_left(1);
-        for site in &mut structure.sites {
-            site.position.rotate_left(1);
-        }
+    /// Sites with different initial moments count as different atoms.
+    fn symmetry(&self, tolerance: f64, constraints: Constraints) -> Result<MoyoDataset> {
+        let kind = |site: &Site| {
+            let same = |other: &&Site| {
+                other.element == site.element
+                    && other.moment == site.moment
+                    && (constraints == Constraints::Ignored || other.fixed == site.fixed)
+            };
+            self.sites.iter().take_while(|other| !same(other)).count() as i32
+        };
+        let cell = Cell::new(
+            Lattice::from_basis(self.cell),
+            self.sites.iter().map(|site| site.position.into()).collect(),
+            self.sites.iter().map(kind).collect(),
+        );
+        MoyoDataset::with_default(&cell, tolerance)
+            .context("cannot find the structure's symmetry; check its cell and positions")
     }
-    structure
+
+    /// The index of the site whose fractional coordinates are nearest to `position`.
+    fn nearest_site(&self, position: Vector3<f64>) -> usize {
+        let offset = |&index: &usize| {
+            let change = Vector3::from(self.sites[index].position) - position;
+            change.map(|fraction| fraction - fraction.round()).norm()
+        };
+        (0..self.sites.len())
+            .min_by(|first, second| offset(first).total_cmp(&offset(second)))
+            .unwrap_or_default()
+    }
 }

@@ -8,8 +8,9 @@ use simgate_jail::JailedPath;
 
 use crate::digest::sha256_of_file;
 use crate::finding::Finding;
+use crate::gate::Gate;
 use crate::judgement::Judgement;
-use crate::quantity::Quantity;
+use crate::quantity::{Quantity, Standing};
 use crate::record::{Engine, RECORD_FILE, Record};
 
 /// The longest label in a run's id.
@@ -19,6 +20,8 @@ const MAX_LABEL_CHARACTERS: usize = 36;
 #[derive(Clone, Debug)]
 pub struct Run {
     folder: JailedPath,
+    /// See [`Self::with_unchecked`].
+    unchecked: Vec<String>,
 }
 
 impl Run {
@@ -39,7 +42,7 @@ impl Run {
             let time = ZonedDateTime::now().strftime("%Y%m%d-%H%M%S").to_string();
             let folder = parent.child(&format!("{time}_{label}_{:04x}", fastrand::u16(..)))?;
             if folder.claim_folder()? {
-                return Ok(Self { folder });
+                return Ok(Self::at(folder));
             }
         }
     }
@@ -51,12 +54,15 @@ impl Run {
             folder.is_folder(),
             "there is no such id in `{parent}`; use one that a tool returned: {id:?}"
         );
-        Ok(Self { folder })
+        Ok(Self::at(folder))
     }
 
     /// The run in `folder`, wherever that has been moved or copied to.
     pub fn at(folder: JailedPath) -> Self {
-        Self { folder }
+        Self {
+            folder,
+            unchecked: Vec::new(),
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -115,7 +121,24 @@ impl Run {
         if !file.is_file() {
             return Ok(None);
         }
-        Record::read(&file).map(Some)
+        let mut record = Record::read(&file)?;
+        for quantity in &mut record.quantities {
+            if quantity.standing == Standing::Final && self.unchecked.contains(&quantity.name) {
+                quantity.standing = Standing::Provisional;
+                quantity.gate = Gate::default();
+            }
+        }
+        Ok(Some(record))
+    }
+
+    /// This run, with its record read as if the quantities `names` had never been final. That is
+    /// for quantities which an earlier release sealed as final although nothing checked them.
+    #[must_use]
+    pub fn with_unchecked(self, names: Vec<String>) -> Self {
+        Self {
+            unchecked: names,
+            ..self
+        }
     }
 
     /// Checks that the record, and every file in its manifest, is still as it was sealed.

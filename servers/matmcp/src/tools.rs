@@ -28,8 +28,8 @@ pub(crate) fn all() -> Vec<Tool<Matmcp>> {
     vec![
         Tool::new(
             "run_verified_workflow",
-            "The main tool. Fetches and relaxes a structure, proves convergence in cutoff and k-grid, finds the true band \
-             edges, computes bands and DOS, and verifies them. Poor settings are repaired in up to two retries. It ends in a \
+            "The main tool. Fetches and relaxes a structure, tries magnetism, proves convergence in cutoff, k-grid and \
+             vacuum, finds the true band edges, computes bands and DOS, and verifies them. Poor settings are repaired in up to two retries. It ends in a \
              PBE gap that may be quoted, or in a root cause and no gap.",
             creates.remote(),
             workflow,
@@ -43,11 +43,12 @@ pub(crate) fn all() -> Vec<Tool<Matmcp>> {
         ),
         property_tool::<Relaxation>(
             "relax_structure",
-            "Relaxes the run's atoms, and its cell if asked. If anything moves, earlier bands and convergence checks lapse.",
+            "Relaxes the run's atoms within their symmetry and constraints. With `relax_cell` it gives converged lattice \
+             constants and the volume. If anything moves, earlier bands and convergence checks lapse.",
         ),
         property_tool::<Convergence>(
             "check_convergence",
-            "Raises the cutoff, then the k-grid, until the gap (for a metal, the levels at the Fermi energy) changes by under \
+            "Raises the cutoff, the k-grid and any vacuum until the gap (for a metal, the levels at the Fermi energy) changes by under \
              0.02 eV and, with the grid, the energy by under 5 meV/atom. Recommends the lowest settings that do.",
         ),
         property_tool::<Bands>(
@@ -58,7 +59,7 @@ pub(crate) fn all() -> Vec<Tool<Matmcp>> {
         property_tool::<ProjectedDos>(
             "calc_pdos",
             "Projects the DOS of the run's bands on elements and orbitals, and gives the centre of the occupied d band from \
-             the Fermi level. It is released and withheld with the bands. No check converges the d-band centre.",
+             the Fermi level. It is released and withheld with the bands.",
         ),
         Tool::new(
             "verify_run",
@@ -77,9 +78,10 @@ pub(crate) fn all() -> Vec<Tool<Matmcp>> {
             "verify_claims",
             "Checks what you are about to say against a run's sealed evidence, and answers each claim with `supported`, \
              `contradicted` (with the true value) or `no_evidence`. Say only what is supported; a provisional number never is. \
-             Numbers: `band_gap_ev`, `gap_uncertainty_ev`, `direct_gap_ev`, `indirect_gap_ev`, `total_energy_ev`. Labels: \
-             `gap_type`, `near_direct` (`true` or `false`), `vbm`, `cbm`, `verdict`. No check converges `fermi_ev`, \
-             `magnetic_moment`, `d_band_center_ev` or a metal's `dos_at_fermi_per_ev`, so these are provisional.",
+             Numbers: `band_gap_ev`, `gap_uncertainty_ev`, `direct_gap_ev`, `indirect_gap_ev`, `total_energy_ev`, \
+             `dos_at_fermi_per_ev`, `magnetic_moment`, `d_band_center_ev`, and of a relaxed cell `lattice_a_a`, `lattice_b_a`, \
+             `lattice_c_a` and `volume_per_atom_a3`. Labels: `gap_type`, `near_direct` (`true` or `false`), `vbm`, `cbm`, \
+             `verdict`. No check converges `fermi_ev`, so it is provisional.",
             reads,
             |server: &Matmcp, _, ClaimsRequest { run_id, claims }| {
                 server.runs.verify_claims(&run_id, &claims)

@@ -3,7 +3,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use simgate_bands::{Gap, GapKind, Path, Point, Sample, Zone, find_gap};
+use simgate_bands::{Basis, Gap, GapKind, Path, Point, Sample, Zone, find_gap, gap_at_samples};
 use simgate_testkit::assert_near;
 
 const CUBE: [[f64; 3]; 3] = [[4.0, 0.0, 0.0], [0.0, 4.0, 0.0], [0.0, 0.0, 4.0]];
@@ -22,7 +22,7 @@ fn search(
     electrons: usize,
     bands: impl Fn(Point) -> Vec<Vec<f64>>,
 ) -> Result<Option<Gap>, ()> {
-    let evaluate = |points: &[Point]| {
+    let evaluate = |points: &[Point], _: Basis| {
         Ok(points
             .iter()
             .map(|&point| Sample {
@@ -35,7 +35,8 @@ fn search(
     find_gap(
         zone,
         &grid,
-        &evaluate(grid.points())?,
+        &evaluate(grid.points(), Basis::Given)?,
+        &[],
         electrons,
         evaluate,
         || (),
@@ -221,4 +222,64 @@ fn a_point_gets_the_label_of_its_equivalent_on_the_path() {
         path.sampled(10)[0].last(),
         Some(&(PI / 4.0, [0.5, 0.0, 0.0]))
     );
+}
+
+/// The gap of a crystal whose conduction band has its minimum at Γ, 5 eV above the `valence` band there.
+fn gap_above(valence: impl Fn(f64, Basis) -> f64) -> Gap {
+    let zone = cubic();
+    let evaluate = |points: &[Point], basis| {
+        let sample = |&point: &Point| {
+            let k = zone.distance(point, [0.0; 3]);
+            Sample {
+                point,
+                energies_ev: vec![vec![valence(k, basis), 5.0 + 9.0 * k * k]],
+            }
+        };
+        Ok::<_, ()>(points.iter().map(sample).collect::<Vec<_>>())
+    };
+    let grid = zone.grid_with_spacing(0.2);
+    let scan = evaluate(grid.points(), Basis::Given).unwrap();
+    let gap = find_gap(&zone, &grid, &scan, &[[0.0; 3]], 2, evaluate, || ());
+    gap.unwrap().unwrap()
+}
+
+#[test]
+fn a_step_of_the_basis_is_no_band_edge_but_a_real_rise_is_one() {
+    // Just off Γ the given basis loses plane waves, which lifts the band by 33 meV.
+    let noisy = gap_above(|k, basis| 0.033 * f64::from(basis == Basis::Given && k > 0.03) - k * k);
+    assert_eq!((noisy.kind, noisy.gap_ev), (GapKind::Direct, 5.0));
+
+    let real = gap_above(|k, _| 0.033 - 3.3 * (k - 0.1).powi(2));
+    assert_eq!(real.kind, GapKind::Indirect);
+    assert_near(real.gap_ev, 4.967, 0.002);
+}
+
+#[test]
+fn a_rival_within_the_uncertainty_leaves_a_gap_direct() {
+    let gap = gap_above(|k, _| 0.004 - 0.025 * (k - 0.4).powi(2));
+    let (direct, rival) = gap.resolved_to(0.01);
+    assert_eq!(
+        (direct.kind, direct.valence.point),
+        (GapKind::Direct, [0.0; 3])
+    );
+    assert_near(rival.unwrap()[0].energy_ev, 0.004, 5e-4);
+    assert_eq!(gap.resolved_to(0.002), (gap, None));
+}
+
+#[test]
+fn the_direct_gap_lies_within_one_spin() {
+    // The edges are 1 eV apart in opposite spins. The spins' own gaps are 3 and 2.5 eV.
+    let bands = |point| {
+        let dip = 3.0 - cosines(point);
+        vec![vec![-dip, 3.0 + dip], vec![-1.5 - dip, 1.0 + dip]]
+    };
+    let searched = search(&cubic(), 2, bands).unwrap().unwrap();
+    let samples = [[0.0; 3], [0.5; 3]].map(|point| Sample {
+        point,
+        energies_ev: bands(point),
+    });
+    let sampled = gap_at_samples(&samples, 2, || ()).unwrap().unwrap();
+    for gap in [searched, sampled] {
+        assert_eq!((gap.gap_ev, gap.direct_gap_ev), (1.0, 2.5));
+    }
 }

@@ -55,6 +55,15 @@ fn number(text: &str) -> Result<f64> {
         .with_context(|| format!("expected a number, but found {}", quoted(text)))
 }
 
+/// A logical value as Fortran reads it, such as `T` or `.false.`.
+fn logical(text: &str) -> Result<bool> {
+    match text.trim_start_matches('.').chars().next() {
+        Some('T' | 't') => Ok(true),
+        Some('F' | 'f') => Ok(false),
+        _ => bail!("expected `T` or `F`, but found {}", quoted(text)),
+    }
+}
+
 /// The first three words as numbers.
 fn vector(words: &[&str]) -> Result<[f64; 3]> {
     let [x, y, z, ..] = words else {
@@ -145,11 +154,11 @@ mod tests {
             let reduce = |text: &str| {
                 let structure = format.read(text)?;
                 ensure_usable(&structure)?;
-                structure.primitive_cell()
+                structure.standard_cell()
             };
             let parse = |text: &str| {
                 reduce(text)
-                    .inspect(|structure| assert!(structure.zone().is_ok()))
+                    .inspect(|cell| assert!(cell.structure.zone().is_ok()))
                     .is_ok()
             };
             simgate_testkit::fuzz(&[sample], parse).unwrap();

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use nalgebra::{Matrix3, Vector3};
 
-use super::{Lines, element, number, quoted, vector};
+use super::{Lines, element, logical, number, quoted, vector};
 use crate::formula;
 use crate::structure::{Site, Structure};
 use crate::validation::{ensure_atom_count, to_fractions};
@@ -27,6 +27,12 @@ enum ModeLine {
     Cartesian,
 }
 
+/// How the lines of positions are written.
+struct Mode {
+    is_cartesian: bool,
+    is_selective: bool,
+}
+
 pub(super) fn read(text: &str) -> Result<Structure> {
     let mut lines = Lines::new(text);
     let title = lines.raw_line();
@@ -42,15 +48,20 @@ pub(super) fn read(text: &str) -> Result<Structure> {
     let to_fractions = to_fractions(cell)?;
 
     let (names, counts) = read_species(&mut lines)?;
-    let is_cartesian = read_is_cartesian(&mut lines)?;
-    let (mut positions, mut labels) = (Vec::new(), Vec::new());
+    let mode = read_mode(&mut lines)?;
+    let (mut positions, mut labels, mut constraints) = (Vec::new(), Vec::new(), Vec::new());
     for _ in 0..counts.iter().sum() {
         lines.read("an atom's position", |words| {
             let given = Vector3::from(vector(words)?);
-            positions.push(if is_cartesian {
+            positions.push(if mode.is_cartesian {
                 to_fractions * scale.component_mul(&given)
             } else {
                 given
+            });
+            constraints.push(if mode.is_selective {
+                fixed_axes(words)?
+            } else {
+                [false; 3]
             });
             // The flag `F` must not be read as fluorine.
             let label = if words.len() >= COORDINATE_AND_FLAG_WORDS {
@@ -76,10 +87,14 @@ pub(super) fn read(text: &str) -> Result<Structure> {
         .context(
             "it does not name its elements; add a line of chemical symbols above the counts",
         )?;
-    let site = |(element, position): (&str, Vector3<f64>)| Site::new(element, position.into());
+    let site = |((element, position), fixed): ((&str, Vector3<f64>), _)| Site {
+        fixed,
+        ..Site::new(element, position.into())
+    };
+    let sites = elements.into_iter().zip(positions).zip(constraints);
     Ok(Structure {
         cell,
-        sites: elements.into_iter().zip(positions).map(site).collect(),
+        sites: sites.map(site).collect(),
     })
 }
 
@@ -127,15 +142,31 @@ fn parse_counts(words: &[&str]) -> Result<Vec<usize>> {
     Ok(counts)
 }
 
-/// Reads up to the first position, and returns true if the positions are Cartesian.
-fn read_is_cartesian(lines: &mut Lines) -> Result<bool> {
+/// Reads up to the first position.
+fn read_mode(lines: &mut Lines) -> Result<Mode> {
+    let mut is_selective = false;
     loop {
-        match lines.read("`Direct` or `Cartesian`", parse_mode)? {
-            ModeLine::SelectiveDynamics => {}
-            ModeLine::Direct => return Ok(false),
-            ModeLine::Cartesian => return Ok(true),
-        }
+        let is_cartesian = match lines.read("`Direct` or `Cartesian`", parse_mode)? {
+            ModeLine::SelectiveDynamics => {
+                is_selective = true;
+                continue;
+            }
+            ModeLine::Direct => false,
+            ModeLine::Cartesian => true,
+        };
+        return Ok(Mode {
+            is_cartesian,
+            is_selective,
+        });
     }
+}
+
+/// The flags of selective dynamics. They refer to the lattice vectors, even after Cartesian positions.
+fn fixed_axes(words: &[&str]) -> Result<[bool; 3]> {
+    let Some(&[a, b, c]) = words.get(COORDINATE_WORDS..COORDINATE_AND_FLAG_WORDS) else {
+        bail!("selective dynamics needs three flags, `T` or `F`, after the coordinates");
+    };
+    Ok([!logical(a)?, !logical(b)?, !logical(c)?])
 }
 
 /// Only the first letter of the line counts.

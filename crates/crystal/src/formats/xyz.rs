@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use nalgebra::Vector3;
 
-use super::{Lines, element, number, quoted, vector};
+use super::{Lines, element, logical, number, quoted, vector};
 use crate::structure::{Site, Structure};
 use crate::validation::{ensure_atom_count, ensure_ordered, to_fractions};
 
@@ -27,6 +27,11 @@ pub(super) fn read(text: &str) -> Result<Structure> {
         .context("`Properties` must list `species` and `pos`")?;
     let moment = column(properties, "initial_magmoms", 1)?;
     let occupancy = column(properties, "occupancy", 1)?;
+    // ASE writes one flag for a fixed atom, or three for fixed Cartesian directions.
+    let mask_columns = match column(properties, "move_mask", 1) {
+        Ok(start) => start.map(|start| [start; 3]),
+        Err(_) => column(properties, "move_mask", 3)?.map(|start| [start, start + 1, start + 2]),
+    };
 
     let (mut sites, mut occupancies) = (Vec::new(), Vec::new());
     for atom in 1..=count {
@@ -37,7 +42,12 @@ pub(super) fn read(text: &str) -> Result<Structure> {
             };
             let element = element(word(species)?)?;
             let cartesian = Vector3::from(vector(words.get(position..).unwrap_or_default())?);
+            let mut fixed = [false; 3];
+            for (is_fixed, column) in fixed.iter_mut().zip(mask_columns.into_iter().flatten()) {
+                *is_fixed = !logical(word(column)?)?;
+            }
             sites.push(Site {
+                fixed: fixed_axes(fixed, cell)?,
                 moment: optional(moment, 0.0)?,
                 ..Site::new(element, (to_fractions * cartesian).into())
             });
@@ -54,6 +64,19 @@ pub(super) fn read(text: &str) -> Result<Structure> {
     let structure = Structure { cell, sites };
     ensure_vacuum(header, &structure)?;
     Ok(structure)
+}
+
+/// The lattice vectors along which an atom is fixed, if it is `fixed` along these Cartesian axes.
+fn fixed_axes(fixed: [bool; 3], cell: [[f64; 3]; 3]) -> Result<[bool; 3]> {
+    let leaves_free_space =
+        |vector: [f64; 3]| (0..3).any(|axis| fixed[axis] && vector[axis].abs() > 1e-6);
+    let fixed_vectors = cell.map(leaves_free_space);
+    let count = |flags: [bool; 3]| flags.into_iter().filter(|&flag| flag).count();
+    ensure!(
+        count(fixed_vectors) == count(fixed),
+        "`move_mask` leaves free a direction that is not along the cell's axes; give a POSCAR with selective dynamics"
+    );
+    Ok(fixed_vectors)
 }
 
 fn cell(header: &str) -> Result<[[f64; 3]; 3]> {

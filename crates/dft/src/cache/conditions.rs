@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simgate_crystal::Structure;
 
+use super::key::{DataDigests, METHOD_REVISION, first_revision};
 use crate::engine::{Calculation, EngineKind, Method};
 
 /// The limit on the whole grid's points times the atoms, which bounds an engine's memory. It allows
@@ -14,12 +15,19 @@ const STARTING_DENSITY_A: f64 = 25.0;
 const MAX_STARTING_POINTS_BULK: f64 = 7.0;
 const MAX_STARTING_POINTS_WITH_VACUUM: f64 = 6.0;
 
-/// The two numerical settings that are converged.
+/// The numerical settings that are converged.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Parameters {
     pub(crate) ecut_ev: f64,
     /// In Å: the k-points on an axis times its length.
     pub(crate) kpts_density: f64,
+    /// Å added to the vacuum of a layer or wire.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(crate) extra_vacuum_a: f64,
+}
+
+fn is_zero(value: &f64) -> bool {
+    *value == 0.0
 }
 
 /// A result keeps its conditions, so that a convergence check cannot be applied to another result.
@@ -30,6 +38,17 @@ pub struct Conditions {
     pub(crate) method: Method,
     pub(crate) structure: Structure,
     pub(crate) parameters: Parameters,
+    /// The cell whose lengths set the k-grid, if it is not the structure's own. A cell keeps its
+    /// grid while it is strained, because another grid would make the energy and the stress jump.
+    #[serde(default)]
+    pub(crate) grid_cell: Option<[[f64; 3]; 3]>,
+    /// See [`Calculation::has_precise_stress`].
+    #[serde(default)]
+    pub(crate) has_precise_stress: bool,
+    #[serde(default = "first_revision")]
+    pub(crate) method_revision: u32,
+    #[serde(default)]
+    pub(crate) data_digests: DataDigests,
 }
 
 impl Parameters {
@@ -37,6 +56,16 @@ impl Parameters {
         Self {
             ecut_ev: ecut_ev.unwrap_or(self.ecut_ev),
             kpts_density: kpts_density.unwrap_or(self.kpts_density),
+            ..self
+        }
+    }
+
+    /// Combines each setting with that of `other`, as by `f64::max`.
+    pub(crate) fn combined(self, other: Self, choose: fn(f64, f64) -> f64) -> Self {
+        Self {
+            ecut_ev: choose(self.ecut_ev, other.ecut_ev),
+            kpts_density: choose(self.kpts_density, other.kpts_density),
+            extra_vacuum_a: choose(self.extra_vacuum_a, other.extra_vacuum_a),
         }
     }
 
@@ -60,16 +89,63 @@ impl Parameters {
 
 impl Conditions {
     pub(crate) fn kpts(&self) -> [usize; 3] {
-        self.structure.k_grid(self.parameters.kpts_density)
+        let unstrained = Structure {
+            cell: self.grid_cell.unwrap_or(self.structure.cell),
+            sites: self.structure.sites.clone(),
+        };
+        unstrained.k_grid(self.parameters.kpts_density)
     }
 
-    /// The cutoff and the grid, such as `400 eV, 7×7×7`.
+    /// The thinnest vacuum that is computed with, in Å, or `None` for a bulk crystal.
+    pub(crate) fn vacuum_a(&self) -> Option<f64> {
+        Some(self.structure.vacuum()? + self.parameters.extra_vacuum_a)
+    }
+
+    /// The settings, such as `400 eV, 7×7×7` or `400 eV, 9×9×1, 15 Å of vacuum`.
     pub(crate) fn label(&self) -> String {
         let [first, second, third] = self.kpts();
+        let vacuum = self
+            .vacuum_a()
+            .map(|vacuum| format!(", {vacuum:.0} Å of vacuum"));
         format!(
-            "{:.0} eV, {first}×{second}×{third}",
-            self.parameters.ecut_ev
+            "{:.0} eV, {first}×{second}×{third}{}",
+            self.parameters.ecut_ev,
+            vacuum.unwrap_or_default()
         )
+    }
+
+    pub(crate) fn with_structure(&self, structure: Structure) -> Self {
+        Self {
+            structure,
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn with_parameters(&self, parameters: Parameters) -> Self {
+        Self {
+            parameters,
+            ..self.clone()
+        }
+    }
+
+    /// True if both have one engine, atomic data, method and revision of how we apply it.
+    pub(crate) fn has_same_physics(&self, other: &Self) -> bool {
+        self.engine == other.engine
+            && self.engine_version == other.engine_version
+            && self.data_digests == other.data_digests
+            && self.method == other.method
+            && self.method_revision == other.method_revision
+    }
+
+    /// True if an earlier revision of our method gave the result.
+    pub(crate) fn is_outdated(&self) -> bool {
+        self.method_revision < METHOD_REVISION
+    }
+
+    /// The structure that the engine gets.
+    pub(super) fn computed_structure(&self) -> Structure {
+        self.structure
+            .with_extra_vacuum(self.parameters.extra_vacuum_a)
     }
 
     pub(crate) fn grid_is_too_large(&self) -> bool {
@@ -78,7 +154,8 @@ impl Conditions {
 
     pub(super) fn calculation(&self, retry_level: u8) -> Calculation {
         Calculation {
-            structure: self.structure.clone(),
+            structure: self.computed_structure(),
+            has_precise_stress: self.has_precise_stress,
             ecut_ev: self.parameters.ecut_ev,
             kpts: self.kpts(),
             method: self.method.clone(),
@@ -100,7 +177,12 @@ impl Conditions {
             parameters: Parameters {
                 ecut_ev: 300.0,
                 kpts_density: 25.0,
+                extra_vacuum_a: 0.0,
             },
+            grid_cell: None,
+            has_precise_stress: false,
+            method_revision: METHOD_REVISION,
+            data_digests: DataDigests::new(),
         }
     }
 }

@@ -12,10 +12,15 @@ use crate::engine::SMEARING_EV;
 const KEY_VERSION: u32 = 1;
 /// Raise this when a change in how we drive an engine can change its answers, such as another
 /// solver tolerance or symmetry setting. No earlier answer is reused after that.
-pub(crate) const METHOD_REVISION: u32 = 1;
+pub(crate) const METHOD_REVISION: u32 = 2;
+
+/// The revision of whatever was stored before revisions were.
+pub(crate) fn first_revision() -> u32 {
+    1
+}
 
 /// The digest of the PAW data or pseudopotential of each element.
-pub(super) type DataDigests = BTreeMap<String, String>;
+pub(crate) type DataDigests = BTreeMap<String, String>;
 
 /// A folder name such as `300eV-7x7x7-` and 16 digits of a digest of every input to the result.
 pub(super) fn folder_name(conditions: &Conditions, data: &DataDigests) -> String {
@@ -23,9 +28,16 @@ pub(super) fn folder_name(conditions: &Conditions, data: &DataDigests) -> String
         engine,
         engine_version,
         method,
-        structure,
         parameters,
+        has_precise_stress,
+        // These enter through the computed structure and the grid.
+        structure: _,
+        grid_cell: _,
+        // A calculation is made by this release with the installed data, whatever made an earlier one.
+        method_revision: _,
+        data_digests: _,
     } = conditions;
+    let structure = conditions.computed_structure();
     let sites = structure.sites.iter().map(
         |site| json!({ "element": site.element, "position": site.position, "moment": site.moment }),
     );
@@ -43,6 +55,7 @@ pub(super) fn folder_name(conditions: &Conditions, data: &DataDigests) -> String
         .with("sites", Value::from_iter(sites))
         .with("ecut_ev", parameters.ecut_ev)
         .with("kpts", json!(kpts))
+        .with("has_precise_stress", *has_precise_stress)
         .digest();
     let [first, second, third] = kpts;
     format!(
@@ -83,6 +96,7 @@ mod tests {
             name_after(|conditions, _| conditions.structure.sites[1].position[0] += 1e-9),
             name_after(|conditions, _| conditions.structure.sites[1].moment = 1.0),
             name_after(|conditions, _| conditions.parameters.ecut_ev += 1e-3),
+            name_after(|conditions, _| conditions.has_precise_stress = true),
             name_after(|conditions, _| conditions.parameters.kpts_density += 5.0),
         ];
         assert_eq!(names.iter().collect::<HashSet<_>>().len(), names.len());

@@ -23,10 +23,10 @@ use simgate_verifier::Run;
 use self::conditions::MAX_POINTS_TIMES_ATOMS;
 pub(crate) use self::conditions::{Conditions, Parameters};
 use self::key::DataDigests;
-pub(crate) use self::key::METHOD_REVISION;
+pub(crate) use self::key::{METHOD_REVISION, first_revision};
 pub(crate) use self::store::CALCULATIONS_FOLDER;
 use crate::engine::bridge::Bridge;
-use crate::engine::{Engine, Functional, GroundState, States, StatesRequest};
+use crate::engine::{Engine, Functional, GroundState, Method, States, StatesRequest};
 
 const GROUND_FOLDER: &str = "ground";
 /// Requests are kept small, because engines hold the wave functions of a whole request in memory.
@@ -102,6 +102,7 @@ impl<'a> CalculationCache<'a> {
         Ok(Parameters {
             ecut_ev: self.engine.starting_cutoff_ev(structure)?,
             kpts_density: Parameters::starting_density(structure),
+            extra_vacuum_a: 0.0,
         })
     }
 
@@ -114,7 +115,17 @@ impl<'a> CalculationCache<'a> {
         self.bridge.band_path(structure)
     }
 
+    /// The ground state. Its stress refers to the cell of `conditions`, without any extra vacuum.
     pub(crate) fn ground_state(&mut self, conditions: &Conditions) -> Result<GroundState> {
+        let mut ground = self.engine_ground_state(conditions)?;
+        let dilution = conditions.computed_structure().volume() / conditions.structure.volume();
+        for component in ground.stress_ev_per_a3.iter_mut().flatten() {
+            *component *= dilution;
+        }
+        Ok(ground)
+    }
+
+    fn engine_ground_state(&mut self, conditions: &Conditions) -> Result<GroundState> {
         ensure!(
             !conditions.grid_is_too_large(),
             "k-points times atoms may be at most {MAX_POINTS_TIMES_ATOMS}; lower `kpts_density`: {}",
@@ -201,7 +212,7 @@ impl<'a> CalculationCache<'a> {
     ) -> Result<GroundState> {
         let calculation = conditions.calculation(self.retry_level);
         let mut input = json!(calculation);
-        input["data_sha256"] = json!(self.data_digests(conditions)?);
+        input["data_sha256"] = json!(self.data_digests(&conditions.structure, &conditions.method)?);
         folder.child("input.json")?.write_json(&input)?;
         let ground = folder.child(GROUND_FOLDER)?;
         ground.create_folder()?;
@@ -266,15 +277,20 @@ impl<'a> CalculationCache<'a> {
     }
 
     fn folder(&mut self, conditions: &Conditions) -> Result<JailedPath> {
-        let data = self.data_digests(conditions)?;
+        let data = self.data_digests(&conditions.structure, &conditions.method)?;
         self.calculations_folder()?
             .child(&key::folder_name(conditions, &data))
     }
 
-    fn data_digests(&mut self, conditions: &Conditions) -> Result<DataDigests> {
-        let functional = conditions.method.functional;
+    /// The digests of the installed atomic data for the elements of `structure`.
+    pub(crate) fn data_digests(
+        &mut self,
+        structure: &Structure,
+        method: &Method,
+    ) -> Result<DataDigests> {
+        let functional = method.functional;
         let mut digests = DataDigests::new();
-        for element in conditions.structure.elements() {
+        for element in structure.elements() {
             let digest = match self.data_digests.entry((element.to_owned(), functional)) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(new) => new.insert(self.engine.data_digest(element, functional)?),
@@ -295,6 +311,7 @@ impl PreviousGroundState {
                 .collect()
         };
         self.conditions.method == conditions.method
+            && self.conditions.parameters.extra_vacuum_a == conditions.parameters.extra_vacuum_a
             && species(&self.conditions) == species(conditions)
     }
 }

@@ -9,9 +9,11 @@ imported late so that calls which need only ASE do not wait for them.
 import gzip
 import hashlib
 import json
+import math
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -20,9 +22,14 @@ Json = dict[str, Any]
 
 REPLY_PREFIX = "matmcp-reply "
 GROUND_STATE_FILE = "gs.gpw"
-LANTHANIDES = range(58, 72)
 # This many smearing widths above the Fermi level, a state's occupation is under 0.001.
 EMPTY_STATE_WIDTHS = 7
+# With fewer plane waves than this for each band, the eigensolver can run out of directions.
+MIN_WAVES_PER_BAND = 5
+# GPAW starts from about this many atomic orbitals.
+ORBITALS_PER_ATOM = 13
+# ħ²/2m in eV Å².
+KINETIC_EV_A2 = 3.81
 
 # The calculator of the last ground state, keyed by its folder. It still has its wave functions.
 last_calculator: dict[str, Any] = {}
@@ -30,6 +37,23 @@ last_calculator: dict[str, Any] = {}
 
 class SolverFailure(Exception):
     """A failure that more cautious solver settings may cure."""
+
+
+class BasisTooSmall(Exception):
+    """The cutoff gives too few plane waves for the bands."""
+
+
+@contextmanager
+def diagnosing_basis(ecut_ev: float, volume: float, bands: int) -> Iterator[None]:
+    """Names the basis as the cause of a failure of the linear algebra, if it is that small."""
+    try:
+        yield
+    except (ValueError, RuntimeError, AssertionError) as error:
+        waves = volume * (ecut_ev / KINETIC_EV_A2) ** 1.5 / (6 * math.pi**2)
+        is_algebra = type(error).__name__ == "LinAlgError" or "bands" in str(error)
+        if is_algebra and waves < MIN_WAVES_PER_BAND * bands:
+            raise BasisTooSmall from error
+        raise
 
 
 def to_atoms(structure: Json) -> Any:
@@ -74,24 +98,20 @@ def paw_data_digest(element: str, xc: str) -> str:
     )
 
 
-def solver_settings(caution: int, atom_count: int) -> Json:
+def solver_settings(caution: int, atom_count: int, has_precise_stress: bool) -> Json:
     settings: Json = {
         # A negative count is the number of empty bands.
         "nbands": -(3 + atom_count // 2) * (1 + caution),
         "maxiter": 100 * (1 + 2 * caution),
         "convergence": {"eigenstates": 1e-6},
     }
+    if has_precise_stress:
+        # The stress is of first order in the error of the orbitals and of the density.
+        settings["convergence"] = {"eigenstates": 1e-8, "density": 1e-5}
+        settings["maxiter"] += 50
     if caution:
         settings["mixer"] = {"beta": 0.04 / caution, "nmaxold": 8, "weight": 100.0}
     return settings
-
-
-def hubbard_setups(hubbard_u_ev: dict[str, float]) -> dict[str, str]:
-    numbers = import_module("ase.data").atomic_numbers
-    return {
-        element: f":{'f' if numbers[element] in LANTHANIDES else 'd'},{u}"
-        for element, u in hubbard_u_ev.items()
-    }
 
 
 def start_from(earlier: Any, calculator: Any, atoms: Any) -> None:
@@ -110,28 +130,39 @@ def start_from(earlier: Any, calculator: Any, atoms: Any) -> None:
 
 
 def ground_state(
-    calculation: Json, xc: str, smearing_ev: float, folder: str, warm: str | None
+    calculation: Json,
+    xc: str,
+    hubbard_shells: dict[str, str],
+    smearing_ev: float,
+    folder: str,
+    warm: str | None,
 ) -> Json:
     gpaw = import_module("gpaw")
     atoms = to_atoms(calculation["structure"])
+    hubbard_setups = {
+        element: f":{hubbard_shells[element]},{u}"
+        for element, u in calculation["hubbard_u_ev"].items()
+    }
     calculator = gpaw.GPAW(
         mode=gpaw.PW(calculation["ecut_ev"]),
         xc=xc,
         spinpol=calculation["spin"] == "collinear",
         kpts={"size": calculation["kpts"], "gamma": True},
         occupations={"name": "fermi-dirac", "width": smearing_ev},
-        setups={"default": "paw", **hubbard_setups(calculation["hubbard_u_ev"])},
+        setups={"default": "paw", **hubbard_setups},
         # With two atoms, time reversal already gives what non-symmorphic operations would.
         symmetry={"symmorphic": len(atoms) <= 2},
         txt=str(Path(folder, "gpaw.txt")),
-        **solver_settings(calculation["caution"], len(atoms)),
+        **solver_settings(calculation["caution"], len(atoms), calculation["has_precise_stress"]),
     )
     if warm in last_calculator:
         start_from(last_calculator[warm], calculator, atoms)
     last_calculator.clear()
     atoms.calc = calculator
+    with diagnosing_basis(calculation["ecut_ev"], atoms.get_volume(), ORBITALS_PER_ATOM * len(atoms)):
+        energy_ev = atoms.get_potential_energy()
     result = {
-        "energy_ev": atoms.get_potential_energy(),
+        "energy_ev": energy_ev,
         "fermi_ev": calculator.get_fermi_level(),
         "electrons": calculator.get_number_of_electrons(),
         "forces_ev_per_a": atoms.get_forces().tolist(),
@@ -163,6 +194,7 @@ def projections(calculator: Any, bands: int) -> Json:
 
 def states(
     ground: str,
+    ecut_ev: float,
     points: list[list[float]],
     bands: int,
     with_projections: bool,
@@ -172,17 +204,19 @@ def states(
     ground_calculator = last_calculator.get(ground) or import_module("gpaw").GPAW(
         str(Path(ground, GROUND_STATE_FILE)), txt=None
     )
-    calculator = ground_calculator.fixed_density(
-        kpts=points,
-        symmetry="off",
-        # Bands beyond the atomic orbitals start at random. Without some, a state of
-        # a symmetry that those orbitals lack, such as Ca 3d, would never be found.
-        nbands=max(bands + 3 * (1 + caution), ground_calculator.setups.nao + 2),
-        # Energies are of second order in the residual: this gives them to 0.1 meV. The
-        # minimum number of iterations lets the random bands fall to their true energies.
-        convergence={"bands": bands, "eigenstates": 4e-4, "minimum iterations": 4},
-        txt=str(Path(folder, "gpaw.txt")),
-    )
+    # Bands beyond the atomic orbitals start at random. Without some, a state of
+    # a symmetry that those orbitals lack, such as Ca 3d, would never be found.
+    band_count = max(bands + 3 * (1 + caution), ground_calculator.setups.nao + 2)
+    with diagnosing_basis(ecut_ev, ground_calculator.atoms.get_volume(), band_count):
+        calculator = ground_calculator.fixed_density(
+            kpts=points,
+            symmetry="off",
+            nbands=band_count,
+            # Energies are of second order in the residual: this gives them to 0.1 meV. The
+            # minimum number of iterations lets the random bands fall to their true energies.
+            convergence={"bands": bands, "eigenstates": 4e-4, "minimum iterations": 4},
+            txt=str(Path(folder, "gpaw.txt")),
+        )
     energies = calculator.dos(shift_fermi_level=False).eig_skn
     return {
         "energies_ev": energies[:, :, :bands].tolist(),
@@ -206,6 +240,8 @@ def answer(request: Json) -> str:
         return json.dumps({"value": value}, allow_nan=False, default=float)
     except SolverFailure as failure:
         return json.dumps({"solver_failure": str(failure)})
+    except BasisTooSmall:
+        return json.dumps({"basis_too_small": None})
     except ModuleNotFoundError as error:
         advice = "run `matmcp setup`, or set `MATMCP_PYTHON` to a Python that has it"
         return json.dumps({"error": f"{sys.executable} lacks {error.name}; {advice}"})

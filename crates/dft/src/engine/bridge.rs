@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 use simgate_bands::{Path, Point};
 use simgate_crystal::Structure;
 
-use crate::engine::SolverFailure;
 use crate::engine::environment::{self, Python};
+use crate::engine::{BasisTooSmall, SolverFailure};
 use crate::settings::Settings;
 
 const SCRIPT: &str = include_str!("bridge.py");
@@ -40,6 +40,7 @@ struct Process {
 enum Reply {
     Value(Value),
     SolverFailure(String),
+    BasisTooSmall(()),
     Error(String),
 }
 
@@ -89,6 +90,7 @@ impl Bridge {
                     .with_context(|| format!("Python gave an unusable answer to `{operation}`"))
             }
             Reply::SolverFailure(cause) => Err(SolverFailure(cause).into()),
+            Reply::BasisTooSmall(()) => Err(BasisTooSmall.into()),
             Reply::Error(cause) => bail!(cause),
         }
     }

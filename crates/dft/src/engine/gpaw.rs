@@ -1,5 +1,7 @@
 //! GPAW, driven through the Python bridge.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use serde_json::json;
 use simgate_crystal::Structure;
@@ -7,8 +9,8 @@ use simgate_jail::JailedPath;
 
 use super::atomic_data::value_for_element;
 use super::{
-    Calculation, Capabilities, Engine, Functional, GroundState, SMEARING_EV, Spin, States,
-    StatesRequest,
+    Calculation, Capabilities, Engine, Functional, GroundState, HubbardShell, SMEARING_EV, Spin,
+    States, StatesRequest,
 };
 use crate::engine::bridge::Bridge;
 
@@ -64,11 +66,16 @@ impl Engine for Gpaw<'_> {
         folder: &JailedPath,
         warm_start: Option<&JailedPath>,
     ) -> Result<GroundState> {
+        let mut hubbard_shells = BTreeMap::new();
+        for element in calculation.method.hubbard_u_ev.keys() {
+            hubbard_shells.insert(element, HubbardShell::of(element)?.letter());
+        }
         self.bridge.call(
             "ground_state",
             json!({
                 "calculation": calculation,
                 "xc": xc_name(calculation.method.functional),
+                "hubbard_shells": hubbard_shells,
                 "smearing_ev": SMEARING_EV,
                 "folder": folder.absolute(),
                 "warm": warm_start.map(JailedPath::absolute),
@@ -87,6 +94,7 @@ impl Engine for Gpaw<'_> {
             "states",
             json!({
                 "ground": ground.absolute(),
+                "ecut_ev": calculation.ecut_ev,
                 "points": request.points,
                 "bands": request.bands,
                 "with_projections": request.with_projections,

@@ -25,10 +25,11 @@ pub(crate) struct GroundState {
 }
 
 impl GroundState {
-    pub(crate) fn max_force_ev_per_a(&self) -> f64 {
-        self.forces_ev_per_a
-            .iter()
-            .map(|&force| Vector3::from(force).norm())
+    /// The largest force on an atom, along the directions in which it may move.
+    pub(crate) fn max_force_ev_per_a(&self, structure: &Structure) -> f64 {
+        let forces = structure.sites.iter().zip(&self.forces_ev_per_a);
+        forces
+            .map(|(site, &force)| (structure.free_directions(site) * Vector3::from(force)).norm())
             .fold(0.0, f64::max)
     }
 
@@ -38,24 +39,22 @@ impl GroundState {
     }
 
     pub(crate) fn stress_gpa(&self, structure: &Structure) -> Matrix3<f64> {
-        let volume = if structure.is_bulk() {
-            structure.volume()
-        } else {
-            VOLUME_PER_ATOM_A3 * structure.sites.len() as f64
-        };
-        self.virial_ev(structure) * GPA_PER_EV_PER_A3 / volume
+        self.virial_ev(structure) / virial_ev_per_gpa(structure)
     }
 
     /// dE/dε, without the components that would strain vacuum.
     pub(crate) fn virial_ev(&self, structure: &Structure) -> Matrix3<f64> {
-        let mut projector = Matrix3::zeros();
-        for (vector, is_periodic) in structure.cell.into_iter().zip(structure.periodic_axes()) {
-            if is_periodic {
-                let direction =
-                    ((Matrix3::identity() - projector) * Vector3::from(vector)).normalize();
-                projector += direction * direction.transpose();
-            }
-        }
+        let projector = structure.projector(structure.periodic_axes());
         projector * Matrix3::from(self.stress_ev_per_a3) * projector * structure.volume()
     }
+}
+
+/// The dE/dε of a stress of 1 GPa.
+pub(crate) fn virial_ev_per_gpa(structure: &Structure) -> f64 {
+    let volume = if structure.is_bulk() {
+        structure.volume()
+    } else {
+        VOLUME_PER_ATOM_A3 * structure.sites.len() as f64
+    };
+    volume / GPA_PER_EV_PER_A3
 }

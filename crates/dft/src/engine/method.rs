@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use simgate_crystal::Structure;
+use simgate_crystal::formula::atomic_number;
 
 /// The approximations of a calculation. Unlike the cutoff and the k-grid, they cannot be converged.
 ///
@@ -66,6 +67,36 @@ impl Method {
         } else {
             format!("{}+U", self.functional)
         }
+    }
+}
+
+/// The shell of an element that takes a Hubbard U, which is the same in every engine.
+pub(crate) struct HubbardShell {
+    pub(super) principal: u8,
+    pub(super) angular_momentum: u8,
+}
+
+impl HubbardShell {
+    pub(crate) fn of(element: &str) -> Result<Self> {
+        let (principal, angular_momentum) = match atomic_number(element) {
+            Some(21..=36) => (3, 2),
+            Some(39..=54) => (4, 2),
+            Some(57 | 72..=86) => (5, 2),
+            Some(89) => (6, 2),
+            Some(58..=71) => (4, 3),
+            Some(90..=103) => (5, 3),
+            _ => bail!(
+                "{element} has no d or f shell to take a Hubbard U; leave it out of `hubbard_u`"
+            ),
+        };
+        Ok(Self {
+            principal,
+            angular_momentum,
+        })
+    }
+
+    pub(super) fn letter(&self) -> char {
+        if self.angular_momentum == 3 { 'f' } else { 'd' }
     }
 }
 

@@ -26,12 +26,14 @@ use simgate_crystal::Structure;
 use simgate_jail::JailedPath;
 
 use self::bridge::Bridge;
-pub(crate) use self::ground_state::GroundState;
-pub(crate) use self::method::{Capabilities, Functional, Method, Spin};
+pub(crate) use self::ground_state::{GroundState, virial_ev_per_gpa};
+pub(crate) use self::method::{Capabilities, Functional, HubbardShell, Method, Spin};
 use crate::settings::Settings;
 
 /// The width of the Fermi-Dirac distribution.
 pub(crate) const SMEARING_EV: f64 = 0.05;
+/// The highest [`Calculation::retry_level`].
+pub(crate) const MAX_RETRY_LEVEL: u8 = 2;
 /// How far a fractional coordinate of a reported k-point may lie from the requested one.
 const K_POINT_TOLERANCE: f64 = 1e-6;
 
@@ -97,6 +99,10 @@ pub(crate) struct Calculation {
     pub(crate) structure: Structure,
     pub(crate) ecut_ev: f64,
     pub(crate) kpts: [usize; 3],
+    /// Converges the stress to about 0.001 GPa, which the cell of a soft crystal needs. It is
+    /// otherwise good to about 0.01 GPa.
+    #[serde(default)]
+    pub(crate) has_precise_stress: bool,
     #[serde(flatten)]
     pub(crate) method: Method,
     /// 0 for the fastest solver settings; 1 and 2 for ever gentler mixing, more iterations, more
@@ -134,6 +140,20 @@ impl fmt::Display for SolverFailure {
 }
 
 impl std::error::Error for SolverFailure {}
+
+/// The cutoff gives too few plane waves for the bands that are needed.
+#[derive(Debug)]
+pub(crate) struct BasisTooSmall;
+
+impl fmt::Display for BasisTooSmall {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(
+            "the basis is too small: the cutoff gives too few plane waves for the bands; raise `ecut`, or leave it out",
+        )
+    }
+}
+
+impl std::error::Error for BasisTooSmall {}
 
 impl StatesRequest {
     /// One line for each k-point, with weight 1, as both VASP and Quantum ESPRESSO read them.

@@ -31,7 +31,7 @@ pub(super) fn all(
 ) -> Vec<Finding> {
     let mut checks = vec![completeness(output)];
     checks.extend(overflow(output));
-    checks.extend([scf_convergence(output), ionic_convergence(output)]);
+    checks.extend([scf_convergence(output, filled), ionic_convergence(output)]);
     let is_usable = checks.iter().all(|finding| finding.status != Status::Fail);
     // The engine's own errors are the root cause, so they come first.
     checks.splice(0..0, engine_errors(failures, is_usable));
@@ -108,13 +108,19 @@ fn engine_errors(failures: &[LogFailure], is_usable: bool) -> impl Iterator<Item
         })
 }
 
-fn scf_convergence(output: &ParsedOutput) -> Finding {
+fn scf_convergence(output: &ParsedOutput, filled: Option<&FilledBands>) -> Finding {
+    let is_on_path = filled.is_some_and(|filled| filled.has_path && !filled.covers_zone);
     match &output.electronic {
         Some(end) if output.is_fixed_density && end.converged == Some(true) => Finding::skip(
             Check::ScfConvergence,
             "the bands were computed in the density of an earlier run",
         )
         .with_fix("import that run too"),
+        Some(end) if is_on_path && end.converged == Some(true) => Finding::warn(
+            Check::ScfConvergence,
+            "the density was made self-consistent on a band path, whose k-points do not sample the zone, so they cannot tell the true density, energy or gap",
+        )
+        .with_fix("converge the density on a k-grid, and compute the path in that fixed density"),
         Some(end) => loop_convergence(
             Check::ScfConvergence,
             "the electronic loop",
@@ -181,6 +187,8 @@ fn band_edges(filled: Option<&FilledBands>) -> Finding {
         filled.points
     );
     match filled.filling {
+        Filling::Undecided => too_few_points(&counted),
+        Filling::Gap(_) | Filling::Metal if filled.is_sparse => too_few_points(&counted),
         Filling::Gap(_) => Finding::pass(
             Check::BandEdges,
             format!("{counted}; the true edges may lie between them, so the gap is an upper bound"),
@@ -200,4 +208,12 @@ fn band_edges(filled: Option<&FilledBands>) -> Finding {
         )
         .with_fix("run again with the moment left free"),
     }
+}
+
+fn too_few_points(counted: &str) -> Finding {
+    Finding::warn(
+        Check::BandEdges,
+        format!("{counted}, and so sparse a sampling cannot tell a metal from bands that touch or have a gap"),
+    )
+    .with_fix("run again on a denser k-grid")
 }

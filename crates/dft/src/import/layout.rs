@@ -17,6 +17,7 @@ const POINT_TOLERANCE: f64 = 1e-3;
 const JUMP_RATIO: f64 = 1.5;
 /// In a band path, at least this fraction of the steps equals a neighbouring step.
 const MIN_STRAIGHT_FRACTION: f64 = 0.75;
+const DENSE_POINTS: usize = 1000;
 
 pub(super) struct KPointLayout {
     /// The unbroken lines of the band path. Empty if the k-points form no path.
@@ -25,6 +26,8 @@ pub(super) struct KPointLayout {
     pub(super) corners: Vec<Corner>,
     /// True if the points of non-zero weight sample the zone, as a density of states needs.
     pub(super) covers_zone: bool,
+    /// See [`sampling_density`].
+    pub(super) density_a: Option<f64>,
 }
 
 pub(super) struct PathPoint {
@@ -36,6 +39,7 @@ pub(super) struct PathPoint {
 
 pub(super) struct Corner {
     index: usize,
+    point: Point,
     name: String,
 }
 
@@ -75,11 +79,13 @@ impl KPointLayout {
         let path = find_path(path_indices.into_iter().map(cartesian).collect()).unwrap_or_default();
         let corner = |index: usize| Corner {
             index,
+            point: levels.samples[index].point,
             name: corner_name(index, levels.samples[index].point, names),
         };
         Self {
             covers_zone: (has_mixed_weights || path.lines.is_empty())
                 && weights.iter().sum::<f64>() > 0.0,
+            density_a: sampling_density(levels, structure),
             lines: path.lines,
             corners: path.corner_indices.into_iter().map(corner).collect(),
         }
@@ -92,12 +98,60 @@ impl KPointLayout {
             .binary_search_by_key(&index, |corner| corner.index);
         Some(&self.corners[position.ok()?].name)
     }
+
+    /// The name of the corner at `point`. A hybrid run has its corners in its grid as well.
+    pub(super) fn name_at(&self, point: Point) -> Option<&str> {
+        let corner = self
+            .corners
+            .iter()
+            .find(|corner| is_same_point(corner.point, point));
+        Some(&corner?.name)
+    }
+}
+
+fn is_same_point(first: Point, second: Point) -> bool {
+    (0..3).all(|axis| (first[axis] - second[axis]).abs() < POINT_TOLERANCE)
+}
+
+/// The equivalent of `kpts_density` for the k-points of non-zero weight, in Å. It is `None` for a
+/// molecule, and where there are so many points that they are dense in any cell.
+fn sampling_density(levels: &Levels, structure: &Structure) -> Option<f64> {
+    let weighted = levels
+        .samples
+        .iter()
+        .zip(&levels.weights)
+        .filter(|(_, weight)| **weight > 0.0);
+    let points: Vec<_> = weighted.map(|(sample, _)| sample.point).collect();
+    let periodic = structure.periodic_axes();
+    let dimensions = periodic.iter().filter(|&&is_periodic| is_periodic).count();
+    if dimensions == 0 || points.len() > DENSE_POINTS {
+        return None;
+    }
+    // A point of the least weight stands for at least itself.
+    let lightest = levels
+        .weights
+        .iter()
+        .copied()
+        .filter(|&weight| weight > 0.0)
+        .reduce(f64::min)?;
+    let by_weight = levels.weights.iter().sum::<f64>() / lightest;
+    let by_symmetry = structure
+        .zone()
+        .map_or(0, |zone| zone.count_with_images(&points));
+    let lengths = structure.lengths().into_iter().zip(periodic);
+    let size = match dimensions {
+        3 => structure.volume(),
+        _ => lengths
+            .filter(|&(_, is_periodic)| is_periodic)
+            .map(|(length, _)| length)
+            .product(),
+    };
+    Some((by_weight.max(by_symmetry as f64) * size).powf(1.0 / dimensions as f64))
 }
 
 /// `Γ`, the point's name in `names`, or else its number in the file, such as `k17`.
 fn corner_name(index: usize, point: Point, names: &[(Point, String)]) -> String {
-    let is_at =
-        |other: &Point| (0..3).all(|axis| (point[axis] - other[axis]).abs() < POINT_TOLERANCE);
+    let is_at = |other: &Point| is_same_point(point, *other);
     if is_at(&[0.0; 3]) {
         return "Γ".to_owned();
     }

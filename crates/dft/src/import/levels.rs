@@ -14,6 +14,10 @@ use crate::properties::bands::densities::{DosCurves, DosResolution, TOTAL_CURVE,
 const INTEGER_TOLERANCE: f64 = 1e-3;
 /// Beyond this many widths the Gaussian is about 10⁻⁷ of its peak.
 const GAUSSIAN_CUTOFF_WIDTHS: f64 = 4.0;
+/// Below this `kpts_density`, a band can cross the Fermi level unseen. It is 3×3×3 for silicon.
+const MIN_DENSITY_A: f64 = 10.0;
+/// Below this `kpts_density`, bands that touch cannot be told from a metal's.
+const DENSITY_FOR_TOUCHING_A: f64 = 20.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct FilledBands {
@@ -27,6 +31,9 @@ pub(crate) struct FilledBands {
     pub(crate) points: usize,
     pub(crate) has_path: bool,
     pub(crate) covers_zone: bool,
+    /// True if the k-points are too few to tell a metal from an insulator.
+    #[serde(default)]
+    pub(crate) is_sparse: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,15 +44,22 @@ pub(crate) enum Filling {
     NoEmptyBands,
     /// A fixed moment keeps electrons above empty states of the other spin.
     Excited,
+    /// A partly filled level at so few k-points that the bands may touch there or overlap.
+    Undecided,
 }
 
 impl FilledBands {
     pub(super) fn new(levels: &Levels, layout: &KPointLayout) -> Self {
-        let filling = fill(levels);
-        let name = |edge: Edge| {
-            let index = (levels.samples.iter()).position(|sample| sample.point == edge.point);
-            layout.name(index?).map(str::to_owned)
+        let is_sparse = |limit_a| {
+            layout.covers_zone && layout.density_a.is_some_and(|density| density < limit_a)
         };
+        let filling = match fill(levels) {
+            Filling::Gap(gap) if gap.kind == GapKind::Zero && is_sparse(DENSITY_FOR_TOUCHING_A) => {
+                Filling::Undecided
+            }
+            filling => filling,
+        };
+        let name = |edge: Edge| layout.name_at(edge.point).map(str::to_owned);
         let band_lists = levels.samples.iter().flat_map(|sample| &sample.energies_ev);
         let highest = band_lists.flatten().copied().fold(f64::MIN, f64::max);
         let gap = filling.gap();
@@ -58,6 +72,7 @@ impl FilledBands {
             points: levels.samples.len(),
             has_path: !layout.lines.is_empty(),
             covers_zone: layout.covers_zone,
+            is_sparse: is_sparse(MIN_DENSITY_A),
             filling,
         }
     }

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use simgate_bands::Point;
+use simgate_bands::{GapKind, Point};
 use simgate_crystal::Structure;
 use simgate_verifier::{Finding, Judgement, Rules, Status, Verdict, sha256_of_file};
 use strum::IntoEnumIterator;
@@ -19,9 +19,10 @@ use self::checks::Check;
 use self::files::CalculationFiles;
 use self::layout::KPointLayout;
 pub(crate) use self::levels::{FilledBands, Filling};
+use crate::cache::{METHOD_REVISION, first_revision};
 use crate::engine::EngineKind;
 use crate::engine::parsed::ParsedOutput;
-use crate::properties::OutputFile;
+use crate::properties::{METHOD_REVISION_CHECK, OutputFile, method_revision_warning};
 use crate::settings::Settings;
 
 /// An electron count outside this range means that the file is damaged.
@@ -43,6 +44,9 @@ pub(crate) struct ImportedCalculation {
     pub(crate) magnetic_moment: Option<f64>,
     pub(crate) filled: Option<FilledBands>,
     checks: Vec<Finding>,
+    /// The revision of our method that read the calculation.
+    #[serde(default = "first_revision")]
+    method_revision: u32,
 }
 
 /// The result of reading a calculation.
@@ -81,6 +85,7 @@ pub(crate) fn read(settings: &Settings, path: &str) -> Result<Import> {
         magnetic_moment: (output.magnetic_moment).filter(|_| !output.is_fixed_density),
         structure: output.structure,
         filled,
+        method_revision: METHOD_REVISION,
     };
     let figures = match output.levels.zip(layout) {
         Some((levels, layout)) if Verdict::of(&calculation.checks) != Verdict::Fail => {
@@ -98,8 +103,35 @@ pub(crate) fn read(settings: &Settings, path: &str) -> Result<Import> {
 impl ImportedCalculation {
     /// Judges the findings made at import, together with the finding `evidence`.
     pub(crate) fn judge(&self, evidence: Option<Finding>) -> Judgement {
-        let findings = self.checks.iter().cloned().chain(evidence);
-        Judgement::new(findings.collect(), Rules::of(Check::iter()))
+        let findings = self
+            .checks
+            .iter()
+            .cloned()
+            .chain(self.earlier_faults())
+            .chain(evidence);
+        let rules = Rules::of(Check::iter()).including([METHOD_REVISION_CHECK]);
+        Judgement::new(findings.collect(), rules)
+    }
+
+    /// The warning for an import that a fault of an earlier revision could have touched.
+    fn earlier_faults(&self) -> Option<Finding> {
+        let filled = self
+            .filled
+            .as_ref()
+            .filter(|_| self.method_revision < METHOD_REVISION)?;
+        let mut faults = Vec::new();
+        if let Some(gap) = filled.filling.gap() {
+            if self.magnetic_moment.is_some() || gap.valence.spin + gap.conduction.spin > 0 {
+                faults.push("could pair opposite spins in the direct gap");
+            }
+            if gap.kind == GapKind::Zero {
+                faults.push("could take a sparsely sampled metal for bands that touch");
+            }
+        }
+        if filled.has_path && !filled.covers_zone && self.energy_ev.is_some() {
+            faults.push("accepted a density that was made self-consistent on a band path");
+        }
+        method_revision_warning(&faults, "import it again")
     }
 
     /// True if the electronic loop or the relaxation failed to converge.
@@ -159,10 +191,13 @@ fn prepare(output: &mut ParsedOutput, names: &[(Point, String)]) -> Result<Optio
 
 #[cfg(test)]
 mod tests {
+    use simgate_bands::Sample;
+    use simgate_crystal::builders::body_centred_cubic;
     use simgate_jail::JailedPath;
     use simgate_testkit::{corpus, fuzz};
 
     use super::*;
+    use crate::engine::parsed::{Levels, LoopOutcome};
     use crate::engine::{qe, text, vasp};
 
     /// Runs every step of an import except drawing. Returns true if the output has eigenvalues.
@@ -183,6 +218,83 @@ mod tests {
             .structure
             .inspect(|structure| drop(structure.to_cif()));
         filled.is_some()
+    }
+
+    /// The filled bands and findings of a converged run of a cubic crystal with these `levels`.
+    fn judged(levels: Levels) -> (FilledBands, Vec<Finding>) {
+        let mut output = ParsedOutput {
+            structure: Some(body_centred_cubic("Fe", 2.87)),
+            electronic: Some(LoopOutcome {
+                converged: Some(true),
+                detail: String::new(),
+            }),
+            levels: Some(levels),
+            ..ParsedOutput::default()
+        };
+        let layout = prepare(&mut output, &[]).unwrap().unwrap();
+        let filled = FilledBands::new(output.levels.as_ref().unwrap(), &layout);
+        let findings = checks::all(&output, Some(&filled), &[]);
+        (filled, findings)
+    }
+
+    fn status(findings: &[Finding], check: Check) -> Status {
+        findings
+            .iter()
+            .find(|finding| finding.is_of(check))
+            .unwrap()
+            .status
+    }
+
+    /// Two bands with a direct gap at Γ, on a line of six k-points of this `weight` from there.
+    fn band_path(weight: f64) -> Levels {
+        let sample = |step: u8| Sample {
+            point: [0.1 * f64::from(step), 0.0, 0.0],
+            energies_ev: vec![vec![-f64::from(step), 1.0 + f64::from(step)]],
+        };
+        Levels {
+            samples: (0..6).map(sample).collect(),
+            weights: vec![weight; 6],
+            electrons: 2.0,
+            ..Levels::default()
+        }
+    }
+
+    #[test]
+    fn a_density_that_is_self_consistent_on_a_band_path_warns() {
+        let (_, findings) = judged(band_path(1.0));
+        assert_eq!(status(&findings, Check::ScfConvergence), Status::Warn);
+    }
+
+    #[test]
+    fn a_hybrid_run_names_an_edge_that_its_grid_holds_too() {
+        let mut levels = band_path(0.0);
+        let grid = [levels.samples[0].clone(), levels.samples[5].clone()];
+        levels.samples.splice(0..0, grid);
+        levels.weights.splice(0..0, [1.0, 215.0]);
+        let (filled, findings) = judged(levels);
+        assert_eq!(filled.valence_label.as_deref(), Some("Γ"));
+        assert_eq!(status(&findings, Check::ScfConvergence), Status::Pass);
+        assert_eq!(status(&findings, Check::BandEdges), Status::Pass);
+    }
+
+    #[test]
+    fn a_partly_filled_level_on_two_k_points_is_no_zero_gap() {
+        let sample = |point, level_ev: f64| Sample {
+            point,
+            energies_ev: vec![
+                vec![-3.0, level_ev, level_ev, 4.0],
+                vec![-2.0, 3.0, 3.5, 5.0],
+            ],
+        };
+        let (filled, findings) = judged(Levels {
+            samples: vec![sample([0.0; 3], 0.0), sample([0.5, 0.0, 0.0], 0.001)],
+            weights: vec![1.0, 7.0],
+            is_grid: true,
+            electrons: 3.0,
+            ..Levels::default()
+        });
+        assert!(matches!(filled.filling, Filling::Undecided));
+        assert_eq!(status(&findings, Check::BandEdges), Status::Warn);
     }
 
     fn samples(names: &[&str]) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! Warnings about physics that a converged calculation may still lack.
 
+use simgate_crystal::formula::atomic_number;
 use simgate_verifier::{Finding, Rules};
 use strum::IntoEnumIterator;
 
@@ -11,45 +12,41 @@ use crate::converge::Ladder;
 
 /// PBE gives a stress of about 2 GPa in a semiconductor's measured cell, so the limit is above that.
 /// A gap changes by at most about 0.1 eV per GPa.
-const CELL_STRESS_LIMIT_GPA: f64 = 3.0;
-const MAGNETIC_ELEMENTS: &[&str] = &[
-    "V", "Cr", "Mn", "Fe", "Co", "Ni", "Ce", "Pr", "Nd", "Pm", "Sm", "Eu", "Gd", "Tb", "Dy", "Ho",
-    "Er", "Tm",
-];
+pub(super) const CELL_STRESS_LIMIT_GPA: f64 = 3.0;
+/// The layers of a crystal lie closer than this, even in PBE, which hardly binds them.
+const MAX_LAYER_SPACING_ANGSTROM: f64 = 5.0;
 /// The Materials Project gives these elements a Hubbard U in oxides and fluorides.
 const HUBBARD_U_ELEMENTS: &[&str] = &["V", "Cr", "Mn", "Fe", "Co", "Ni", "Mo", "W"];
 /// With these elements, from Ga to Cd, spin-orbit coupling moves band edges by up to about 0.1 eV.
 const MODERATE_SPIN_ORBIT_ELEMENTS: &[&str] = &[
     "Ga", "Ge", "As", "Se", "Br", "Kr", "Y", "Zr", "Nb", "Mo", "Tc", "Ru", "Rh", "Pd", "Ag", "Cd",
 ];
-/// Indium and heavier elements, except Cs, Ba and La, whose states lie far from the band edges.
-const STRONG_SPIN_ORBIT_ELEMENTS: &[&str] = &[
-    "In", "Sn", "Sb", "Te", "I", "Xe", "Ce", "Pr", "Nd", "Pm", "Sm", "Eu", "Gd", "Tb", "Dy", "Ho",
-    "Er", "Tm", "Yb", "Lu", "Hf", "Ta", "W", "Re", "Os", "Ir", "Pt", "Au", "Hg", "Tl", "Pb", "Bi",
-    "Po", "At", "Rn",
-];
+/// From indium on, it moves them by several tenths of an eV.
+const FIRST_STRONG_SPIN_ORBIT_NUMBER: usize = 49;
+/// The states of these heavy elements lie far from the band edges.
+const WEAK_SPIN_ORBIT_ELEMENTS: &[&str] = &["Cs", "Ba", "La"];
 
 #[derive(Clone, Copy, Debug, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "snake_case")]
 enum Check {
     MpStability,
     CellStress,
+    LayerSpacing,
     ForceConvergence,
-    Magnetism,
     HubbardU,
     SpinOrbit,
 }
 
 pub(super) fn add_rules(rules: Rules) -> Rules {
-    rules.including(Check::iter())
+    rules.including(Check::iter()).revised(Check::SpinOrbit, 2)
 }
 
 pub(super) fn findings(run: &RunData) -> impl Iterator<Item = Finding> {
     Check::iter().filter_map(|check| match check {
         Check::MpStability => Some(stability(run)),
         Check::CellStress => cell_stress(run),
+        Check::LayerSpacing => layer_spacing(run),
         Check::ForceConvergence => force_convergence(run),
-        Check::Magnetism => magnetism(run),
         Check::HubbardU => hubbard_u(run),
         Check::SpinOrbit => spin_orbit(run),
     })
@@ -85,7 +82,10 @@ fn cell_stress(run: &RunData) -> Option<Finding> {
             .value(MAX_STRESS)
     };
     let at_bands = || Some(run.get::<Bands>()?.ground.max_stress_gpa(run.structure()));
-    let stress = at_highest_cutoff().or_else(at_bands)?;
+    let settled = run
+        .get::<Convergence>()
+        .and_then(|convergence| convergence.settled_stress_gpa);
+    let stress = settled.or_else(at_highest_cutoff).or_else(at_bands)?;
     let detail =
         format!("the cell is under a stress of {stress:.1} GPa (limit {CELL_STRESS_LIMIT_GPA})");
     Some(if stress <= CELL_STRESS_LIMIT_GPA {
@@ -97,6 +97,22 @@ fn cell_stress(run: &RunData) -> Option<Finding> {
         )
         .with_fix("state the cell with the gap, or use `relax_cell`")
     })
+}
+
+/// An empty slab that is too thin for vacuum, yet thicker than a crystal's, may be meant as either.
+fn layer_spacing(run: &RunData) -> Option<Finding> {
+    let structure = &run.material.structure;
+    let stretches = structure.empty_stretches();
+    let doubtful = (stretches.into_iter().zip(structure.periodic_axes()))
+        .find(|&(stretch, is_periodic)| is_periodic && stretch > MAX_LAYER_SPACING_ANGSTROM);
+    let (stretch, _) = doubtful.filter(|_| run.get::<Bands>().is_some())?;
+    let detail = format!(
+        "periodic images lie {stretch:.1} Å apart and were computed as a crystal, in which they interact"
+    );
+    Some(
+        Finding::warn(Check::LayerSpacing, detail)
+            .with_fix("for an isolated layer or wire, give it over 6 Å of vacuum"),
+    )
 }
 
 fn force_convergence(run: &RunData) -> Option<Finding> {
@@ -117,21 +133,6 @@ fn force_convergence(run: &RunData) -> Option<Finding> {
         )
         .with_fix("run again with a higher `ecut` and `kpts_density`")
     })
-}
-
-fn magnetism(run: &RunData) -> Option<Finding> {
-    if run.method.has_spin() {
-        let moment = run.get::<Bands>()?.ground.magnetic_moment;
-        let detail = format!(
-            "the cell has {moment:.2} Bohr magnetons; other magnetic orders were not tried"
-        );
-        return Some(Finding::info(Check::Magnetism, detail));
-    }
-    let detail = format!(
-        "there is no spin in this run, yet compounds of {} are often magnetic",
-        elements_among(run, MAGNETIC_ELEMENTS)?
-    );
-    Some(Finding::warn(Check::Magnetism, detail).with_fix("run again with `initial_moments`"))
 }
 
 fn hubbard_u(run: &RunData) -> Option<Finding> {
@@ -165,7 +166,12 @@ fn spin_orbit(run: &RunData) -> Option<Finding> {
             "spin-orbit coupling is left out; with {elements} it can move band edges by {shift}"
         )
     };
-    match elements_among(run, STRONG_SPIN_ORBIT_ELEMENTS) {
+    let mut heavy = run.structure().elements();
+    heavy.retain(|element| {
+        atomic_number(element) >= Some(FIRST_STRONG_SPIN_ORBIT_NUMBER)
+            && !WEAK_SPIN_ORBIT_ELEMENTS.contains(element)
+    });
+    match elements_among(run, &heavy) {
         Some(elements) => Some(
             Finding::warn(
                 Check::SpinOrbit,

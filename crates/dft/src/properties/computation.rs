@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::RunData;
 use super::convergence::Convergence;
 use super::relaxation::Relaxation;
-use crate::cache::{CalculationCache, Conditions, Parameters};
+use crate::cache::{CalculationCache, Conditions, METHOD_REVISION, Parameters};
 
 pub struct Computation<'a> {
     pub(crate) cache: CalculationCache<'a>,
@@ -14,18 +14,23 @@ pub struct Computation<'a> {
 
 impl Computation<'_> {
     /// The run's engine, method and current structure, with these `parameters`.
-    pub(crate) fn conditions(&self, parameters: Parameters) -> Conditions {
-        Conditions {
+    pub(crate) fn conditions(&mut self, parameters: Parameters) -> Result<Conditions> {
+        let (structure, method) = (self.run.structure(), &self.run.method);
+        Ok(Conditions {
             engine: self.run.engine,
             engine_version: self.cache.engine_version().to_owned(),
-            method: self.run.method.clone(),
-            structure: self.run.structure().clone(),
+            method: method.clone(),
+            structure: structure.clone(),
             parameters,
-        }
+            grid_cell: Some(self.run.material.structure.cell),
+            has_precise_stress: self.run.is_cell_relaxed,
+            method_revision: METHOD_REVISION,
+            data_digests: self.cache.data_digests(structure, method)?,
+        })
     }
 
-    /// The parameters that the convergence check recommended, else those of the relaxation, else
-    /// the engine's starting values. Results from another engine are ignored.
+    /// The finer of the parameters that the convergence check recommended and those of the
+    /// relaxation, else the engine's starting values. Results from another engine are ignored.
     pub(crate) fn best_parameters(&self) -> Result<Parameters> {
         let recommended = self
             .run
@@ -35,9 +40,12 @@ impl Computation<'_> {
             .run
             .get::<Relaxation>()
             .map(|relaxation| &relaxation.conditions);
-        let mut candidates = recommended.into_iter().chain(relaxed);
-        match candidates.find(|conditions| conditions.engine == self.run.engine) {
-            Some(conditions) => Ok(conditions.parameters),
+        let finest = (recommended.into_iter().chain(relaxed))
+            .filter(|conditions| conditions.engine == self.run.engine)
+            .map(|conditions| conditions.parameters)
+            .reduce(|first, second| first.combined(second, f64::max));
+        match finest {
+            Some(parameters) => Ok(parameters),
             None => self.cache.starting_parameters(self.run.structure()),
         }
     }

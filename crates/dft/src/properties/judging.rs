@@ -2,7 +2,7 @@
 
 use simgate_verifier::{Finding, Gate, Judgement, Rules};
 
-use super::{PROPERTIES, RunData, caveats};
+use super::{METHOD_REVISION_CHECK, PROPERTIES, RunData, caveats, earlier_faults, magnetism};
 
 /// Judges `run`. `evidence` is the finding on whether its files are unchanged since sealing.
 pub(crate) fn judge(run: &RunData, evidence: Option<Finding>) -> Judgement {
@@ -10,7 +10,7 @@ pub(crate) fn judge(run: &RunData, evidence: Option<Finding>) -> Judgement {
         .properties()
         .filter_map(|property| property.gate())
         .collect();
-    let mut rules = caveats::add_rules(Rules::default());
+    let mut rules = magnetism::add_rules(caveats::add_rules(Rules::of([METHOD_REVISION_CHECK])));
     let mut findings = Vec::new();
     for property in PROPERTIES {
         rules = property.add_rules(rules);
@@ -19,6 +19,8 @@ pub(crate) fn judge(run: &RunData, evidence: Option<Finding>) -> Judgement {
         findings.extend(property.findings(run).into_iter().filter(applies));
     }
     findings.extend(caveats::findings(run));
+    findings.extend(magnetism::finding(run));
+    findings.extend(earlier_faults::finding(run));
     findings.extend(evidence);
 
     let without_remarks = Judgement::new(findings.clone(), rules.clone());

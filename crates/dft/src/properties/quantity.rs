@@ -8,17 +8,17 @@ use simgate_verifier::{Gate, Quantity};
 /// Its value is read from the reply itself, so a claim, the result file and the audit cannot differ.
 /// A field that is null or withheld is not sealed.
 pub struct QuantityField {
-    pub(super) name: &'static str,
+    pub(crate) name: &'static str,
     unit: &'static str,
     /// A JSON pointer into the gated values.
     pointer: String,
-    pub(super) gate: Gate,
+    pub(crate) gate: Gate,
     uncertainty: Option<Uncertainty>,
 }
 
 struct Uncertainty {
     size: f64,
-    covers: &'static [&'static str],
+    covers: Vec<&'static str>,
 }
 
 impl QuantityField {
@@ -52,13 +52,12 @@ impl QuantityField {
     }
 
     /// `covers` names the sources of error that `size` includes.
-    pub(crate) fn with_uncertainty(
-        self,
-        size: Option<f64>,
-        covers: &'static [&'static str],
-    ) -> Self {
+    pub(crate) fn with_uncertainty(self, size: Option<f64>, covers: &[&'static str]) -> Self {
         Self {
-            uncertainty: size.map(|size| Uncertainty { size, covers }),
+            uncertainty: size.map(|size| Uncertainty {
+                size,
+                covers: covers.to_vec(),
+            }),
             ..self
         }
     }
@@ -85,7 +84,7 @@ impl QuantityField {
             Value::Null | Value::Array(_) | Value::Object(_) => return None,
         };
         if let Some(Uncertainty { size, covers }) = self.uncertainty {
-            quantity = quantity.with_uncertainty(size, covers);
+            quantity = quantity.with_uncertainty(size, &covers);
         }
         Some(quantity.resting_on(self.gate).found_in(file, pointer))
     }

@@ -8,9 +8,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::Value;
 use simgate_crystal::Structure;
 
+use super::magnetism::SpinTrial;
 use super::registry::AnyResult;
 use super::relaxation::Relaxation;
 use super::{AnyProperty, Dependency, PROPERTIES, Property, find};
+use crate::cache::{METHOD_REVISION, first_revision};
 use crate::engine::{EngineKind, Method};
 use crate::sources::Material;
 
@@ -26,6 +28,14 @@ pub struct RunData {
     pub(crate) gap_tolerance_ev: Option<f64>,
     /// The run that this one repeats on another engine.
     pub(crate) original: Option<OriginalRun>,
+    /// The revision of our method that read the structure.
+    #[serde(default = "first_revision")]
+    pub(crate) method_revision: u32,
+    /// True if the caller gave initial moments, even zero ones. They are then never replaced.
+    #[serde(default)]
+    pub(crate) has_given_moments: bool,
+    #[serde(default)]
+    pub(crate) spin_trial: Option<SpinTrial>,
     results: Results,
 }
 
@@ -51,6 +61,9 @@ impl RunData {
             is_cell_relaxed: false,
             gap_tolerance_ev: None,
             original: None,
+            method_revision: METHOD_REVISION,
+            has_given_moments: false,
+            spin_trial: None,
             results: Results::default(),
         }
     }
@@ -92,6 +105,11 @@ impl RunData {
     /// Drops the result of `P`, and those that depended on it.
     pub(crate) fn remove<P: Property>(&mut self) {
         self.replace(P::NAME, None);
+    }
+
+    pub(crate) fn remove_all_results(&mut self) {
+        self.results = Results::default();
+        self.is_cell_relaxed = false;
     }
 
     fn replace(&mut self, name: &'static str, result: Option<AnyResult>) {

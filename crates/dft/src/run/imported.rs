@@ -127,7 +127,8 @@ impl RunReport {
             gap_type: gap_is_known.then(|| GapType::of(gap)),
             direct_gap_ev: gap.map(|gap| rounded(gap.direct_gap_ev)),
             near_direct: gap.is_some_and(|gap| {
-                gap.kind == GapKind::Indirect && gap.direct_gap_ev - gap.gap_ev <= GAP_TOLERANCE_EV
+                gap.kind == GapKind::Indirect
+                    && gap.vertical_gap_ev() - gap.gap_ev <= GAP_TOLERANCE_EV
             }),
             vbm: edges.map(|(gap, filled)| edge(gap.valence, &filled.valence_label)),
             cbm: edges.map(|(gap, filled)| edge(gap.conduction, &filled.conduction_label)),

@@ -1,5 +1,6 @@
 //! A run, computed or imported: its stored state, and the replies, files and pages made from it.
 
+pub(crate) mod custody;
 mod imported;
 mod migration;
 pub(crate) mod pages;

@@ -7,7 +7,7 @@ use simgate_verifier::{Engine, Quantity, Run};
 
 use super::imported::{self, IMPORT_FILE};
 use super::replies::STRUCTURE_FILE;
-use super::{ComputedRun, Origin, RunReport, RunState, pages};
+use super::{ComputedRun, Origin, RunReport, RunState, custody, pages};
 use crate::properties::{PROVISIONAL_FOLDER, QuantityField};
 use crate::settings::Settings;
 
@@ -43,7 +43,7 @@ pub(crate) fn publish_without_index(
 ) -> Result<()> {
     let report = RunReport::unsealed(settings, run, state.clone());
     let publication = Publication::of(&report)?;
-    remove_published_files(run, state)?;
+    let earlier_files = std::mem::take(&mut state.published_files);
     // The list is saved before the files are written, so that a killed process leaves no
     // unlisted file.
     state.published_files = publication
@@ -51,6 +51,8 @@ pub(crate) fn publish_without_index(
         .iter()
         .map(|(path, _)| path.clone())
         .collect();
+    custody::announce(settings, run, state)?;
+    remove_published_files(run, state, &earlier_files)?;
     state.save(run)?;
     for (path, content) in publication.files {
         let file = run.folder().join(&path)?;
@@ -69,14 +71,15 @@ pub(crate) fn publish_without_index(
         quantities = run
             .seal(engine, judgement, publication.quantities)?
             .quantities;
+        custody::end(settings, run)?;
     }
     pages::write_run_page(&report, &quantities)
 }
 
 /// Removes the record and every file of the last publication.
-fn remove_published_files(run: &Run, state: &RunState) -> Result<()> {
+fn remove_published_files(run: &Run, state: &RunState, files: &[String]) -> Result<()> {
     run.folder().child(RECORD_FILE)?.remove()?;
-    for path in &state.published_files {
+    for path in files {
         run.folder().join(path)?.remove()?;
     }
     match state.origin {

@@ -5,12 +5,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 use simgate_jobs::SlurmJob;
-use simgate_verifier::{Finding, Verdict};
+use simgate_verifier::{Final, Finding, Verdict};
 
 use super::{Activity, Attempt, Origin, RunReport, RunStatus, Task, pages};
 use crate::cache::Parameters;
 use crate::properties::bands::{BandValues, Bands, engines_agree};
-use crate::properties::{self, Gated, Property, rounded};
+use crate::properties::relaxation::{CellValues, Relaxation};
+use crate::properties::{self, Gated, METHOD_REVISION_CHECK, Property, rounded};
 
 pub(super) const STRUCTURE_FILE: &str = "structure.cif";
 
@@ -68,6 +69,8 @@ pub struct WorkflowReply {
     n_attempts: usize,
     #[serde(flatten)]
     values: Gated<BandValues>,
+    #[serde(flatten)]
+    cell: Option<Final<CellValues>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cross_check: Option<CrossCheck>,
     #[serde(flatten)]
@@ -142,13 +145,19 @@ impl RunReport {
                 let activity = job.map_or("", |job| &job.message);
                 Some(format!("call `get_run_status` for the result; now: {activity}"))
             }
-            RunStatus::Cancelled | RunStatus::Error => {
+            RunStatus::Error => {
+                Some("finished calculations are kept; once the root cause is mended, call the tool with this `run_id` to carry on".to_owned())
+            }
+            RunStatus::Cancelled => {
                 Some("finished calculations are kept; call the tool again with this `run_id` to carry on".to_owned())
             }
             RunStatus::RejectedUnconverged | RunStatus::RejectedByVerifier => {
                 Some("there is no result to quote; tell the user the root cause".to_owned())
             }
-            _ => None,
+            // The replies of single steps list no checks, so this warning is given here as well.
+            _ => (self.findings().into_iter())
+                .find(|finding| finding.is_of(METHOD_REVISION_CHECK))
+                .map(|finding| format!("`{}`: {}; {}", finding.check, finding.detail, finding.fix.unwrap_or_default())),
         };
         Reply {
             ok: status != RunStatus::Error,
@@ -215,6 +224,7 @@ impl RunReport {
             final_params: attempts.last().map(|attempt| attempt.parameters),
             n_attempts: attempts.len(),
             values,
+            cell: (view.run.get::<Relaxation>()).and_then(|relaxation| relaxation.final_cell(view)),
             cross_check: self.cross_check(),
             verification: self.verification(),
             attempts: attempts.clone(),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use simgate_jobs::JobStatus;
 use simgate_verifier::{Final, Finding, Gate, Judgement, Run, Standing, Status, Verdict};
 
-use super::{Activity, ComputedRun, Origin, RunState, Task};
+use super::{Activity, ComputedRun, Origin, RunState, Task, custody};
 use crate::properties::bands::{self, Bands, GapType};
 use crate::properties::{AnyProperty, PROPERTIES, Release, RunView, Stage, rounded};
 use crate::settings::Settings;
@@ -118,11 +118,12 @@ impl RunReport {
     /// recorded findings; if not, everything is withheld.
     pub(crate) fn open(settings: &Settings, run: &Run, state: RunState) -> Result<Self> {
         let mut report = Self::unsealed(settings, run, state);
-        let Some(record) = run.record()?.filter(|_| !report.state.is_running()) else {
+        if report.state.is_running() {
             return Ok(report);
-        };
-        let (evidence, recorded) = (run.check_evidence(&record), &record.judgement);
-        if evidence.status == Status::Pass {
+        }
+        let evidence = custody::evidence(run)?;
+        if let Some(record) = run.record()?.filter(|_| evidence.status == Status::Pass) {
+            let recorded = &record.judgement;
             report.later_warnings = later_warnings(recorded, &report.state);
             let findings = [recorded.checks(), &[evidence]].concat();
             report.release.judgement = Judgement::new(findings, recorded.rules().clone());
@@ -156,7 +157,8 @@ impl RunReport {
             let (judgement, gate) = (&self.release.judgement, bands::gap_gate());
             summary.band_gap_ev = judgement.release(&gate, rounded(bands.gap_ev()));
             summary.gap_uncertainty_ev = bands.gap_uncertainty_ev(view.run).map(rounded);
-            summary.gap_type = judgement.release(&gate, GapType::of(bands.gap.as_ref()));
+            summary.gap_type =
+                judgement.release(&gate, GapType::of(bands.described_gap(view.run).as_ref()));
             summary.near_direct = bands.gap.is_some().then(|| bands.is_near_direct(view.run));
         }
         summary

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simgate_crystal::Structure;
 
-use crate::engine::{EngineKind, Method};
+use crate::engine::{EngineKind, HubbardShell, Method};
 use crate::properties::{bands, check_parameters, check_range};
 
 pub(crate) const MAX_RETRIES: u8 = 2;
@@ -22,7 +22,7 @@ pub struct FetchRequest {
     /// Take the built-in crystal of this name and ask no database (default false).
     #[serde(default)]
     pub(crate) use_builtin: bool,
-    /// Initial moments in Bohr magnetons by element, such as {"Fe": 2.5}. Any moment turns on collinear spin.
+    /// Initial moments in Bohr magnetons by element, such as {"Fe": 2.5}. Any moment turns on collinear spin (default: magnetism is tried where the bands allow it).
     pub(crate) initial_moments: Option<BTreeMap<String, f64>>,
     /// Initial moments in Bohr magnetons for each site, in the order of `structure.cif`.
     pub(crate) site_moments: Option<Vec<f64>>,
@@ -49,7 +49,7 @@ pub struct WorkflowRequest {
     pub(crate) engine: Option<EngineKind>,
     /// Also relax the cell along its periodic axes (default false).
     pub(crate) relax_cell: Option<bool>,
-    /// Initial moments in Bohr magnetons by element, such as {"Fe": 2.5}. Any moment turns on collinear spin.
+    /// Initial moments in Bohr magnetons by element, such as {"Fe": 2.5}. Any moment turns on collinear spin (default: magnetism is tried where the bands allow it).
     pub(crate) initial_moments: Option<BTreeMap<String, f64>>,
     /// Initial moments in Bohr magnetons for each site, in the order of `structure.cif`.
     pub(crate) site_moments: Option<Vec<f64>>,
@@ -101,6 +101,15 @@ impl WorkflowRequest {
 }
 
 impl FetchRequest {
+    /// True if the caller chose the initial moments, even zero ones.
+    pub(crate) fn gives_moments(&self) -> bool {
+        self.site_moments.is_some()
+            || self
+                .initial_moments
+                .as_ref()
+                .is_some_and(|moments| !moments.is_empty())
+    }
+
     /// Sets the initial moments of `structure`, and returns the requested method.
     pub(crate) fn apply_to(&self, structure: &mut Structure) -> Result<Method> {
         let moments = self.initial_moments.clone().unwrap_or_default();
@@ -138,6 +147,9 @@ impl FetchRequest {
             }
         }
         hubbard_u.retain(|_, value| *value > 0.0);
+        for element in hubbard_u.keys() {
+            HubbardShell::of(element)?;
+        }
         Ok(Method::pbe(structure, hubbard_u))
     }
 }

@@ -5,16 +5,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use simgate_jail::JailedPath;
-use simgate_verifier::{Finding, Judgement, Run};
+use simgate_verifier::{Finding, Judgement, Run, Status, Verdict};
 
 use super::{WorkflowRequest, migration};
 use crate::cache::{CALCULATIONS_FOLDER, Parameters};
 use crate::engine::EngineKind;
 use crate::import::ImportedCalculation;
+use crate::properties::bands::Bands;
 use crate::properties::{self, RunData};
 
 const FORMAT_VERSION: u32 = 2;
 const MAX_STATE_BYTES: u64 = 256 << 20;
+const WORKFLOW_COMPLETE: &str = "workflow_complete";
 const CANNOT_CONTINUE_IMPORT: &str =
     "an imported run cannot be carried on; give its `structure.cif` as the `query` of a new run";
 
@@ -45,6 +47,9 @@ pub(crate) struct ComputedRun {
     pub(crate) attempts: Vec<Attempt>,
     /// The batch that last started the run. The run's job updates that batch's table.
     pub(crate) batch_id: Option<String>,
+    /// True once a tool other than a batch has computed on the run, perhaps with other settings.
+    #[serde(default)]
+    pub(crate) is_continued_by_hand: bool,
 }
 
 /// Work that runs as a background job.
@@ -173,10 +178,46 @@ impl RunState {
         }
     }
 
+    /// The quantities that this release would not seal as final, whatever an earlier one did.
+    pub(crate) fn unchecked_quantities(&self) -> Result<Vec<String>> {
+        let Origin::Computed(computed) = &self.origin else {
+            return Ok(Vec::new());
+        };
+        let judgement = self.judge(None);
+        let never_ran = |check: &String| {
+            let mut findings = judgement.checks().iter();
+            findings.all(|finding| finding.check != *check || finding.status == Status::Skip)
+        };
+        let mut names = Vec::new();
+        for property in computed.data.properties() {
+            for quantity in property.quantities(&computed.data)? {
+                if quantity.gate.is_empty() || quantity.gate.checks().iter().any(never_ran) {
+                    names.push(quantity.name.to_owned());
+                }
+            }
+        }
+        Ok(names)
+    }
+
     /// Judges the run by the rules of this release.
     pub(super) fn judge(&self, evidence: Option<Finding>) -> Judgement {
         match &self.origin {
-            Origin::Computed(computed) => properties::judge(&computed.data, evidence),
+            Origin::Computed(computed) => {
+                let judgement = properties::judge(&computed.data, evidence);
+                let mut findings = judgement.checks().to_vec();
+                // Without this, the steps before the error could leave a passing verdict.
+                if let Activity::Failed(error) = &computed.activity
+                    && self.ran_workflow()
+                    && computed.data.get::<Bands>().is_none()
+                    && judgement.verdict() != Verdict::Fail
+                {
+                    findings.push(Finding::fail(WORKFLOW_COMPLETE, error));
+                }
+                Judgement::new(
+                    findings,
+                    judgement.rules().clone().including([WORKFLOW_COMPLETE]),
+                )
+            }
             Origin::Imported(imported) => imported.judge(evidence),
         }
     }
@@ -191,6 +232,7 @@ impl Origin {
             activity: Activity::Idle,
             attempts: Vec::new(),
             batch_id: None,
+            is_continued_by_hand: false,
         }))
     }
 }

@@ -158,6 +158,63 @@ fn a_rule_newer_than_the_run_only_warns() {
 }
 
 #[test]
+fn a_stale_reference_gap_only_warns() {
+    let mut stored = StoredRun::open(COMPUTED);
+    let data = &mut stored.state.computed_mut().unwrap().data;
+    data.material.reference.as_mut().unwrap().gap_ev = 1.5;
+    stored.publish();
+    let report = stored.report();
+    assert_eq!(
+        (report.status(), report.standing()),
+        (RunStatus::PassWithWarnings, Some(Standing::Final))
+    );
+    let mut findings = report.findings().into_iter();
+    let comparison = findings.find(|finding| finding.is_of("band_gap_vs_mp"));
+    assert!(
+        comparison
+            .unwrap()
+            .detail
+            .contains("the reference may be at fault")
+    );
+}
+
+#[test]
+fn a_convergence_check_does_not_cover_bands_from_other_data_or_another_revision() {
+    let changes: [fn(&mut Bands); 2] = [
+        |bands| {
+            drop(
+                bands
+                    .conditions
+                    .data_digests
+                    .insert("Si".to_owned(), "new".to_owned()),
+            )
+        },
+        |bands| bands.conditions.method_revision += 1,
+    ];
+    for change in changes {
+        let mut stored = StoredRun::open(COMPUTED);
+        let data = &mut stored.state.computed_mut().unwrap().data;
+        let mut bands = data.get::<Bands>().unwrap().clone();
+        change(&mut bands);
+        data.store(bands);
+        stored.publish();
+        assert_eq!(stored.report().standing(), Some(Standing::Withheld));
+    }
+}
+
+#[test]
+fn a_workflow_that_broke_down_has_no_passing_verdict() {
+    let mut stored = StoredRun::open(COMPUTED);
+    let computed = stored.state.computed_mut().unwrap();
+    computed.data.remove::<Bands>();
+    computed.data.remove::<Convergence>();
+    computed.activity = Activity::Failed("the engine crashed".to_owned());
+    stored.publish();
+    assert_eq!(stored.report().verdict(), Verdict::Fail);
+    assert!(stored.is_intact());
+}
+
+#[test]
 fn an_invalidated_result_loses_its_files_and_the_users_files_stay() {
     let mut stored = StoredRun::open(COMPUTED);
     stored

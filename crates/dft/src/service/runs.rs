@@ -14,7 +14,7 @@ use crate::properties::bands::REFERENCE_TOLERANCE_EV;
 use crate::properties::{OriginalRun, PROVISIONAL_FOLDER, Property, Request, RunData, check_range};
 use crate::run::{
     self, Activity, FetchRequest, Origin, RunReport, RunState, RunSummary, Task, WorkflowRequest,
-    pages,
+    custody, pages,
 };
 use crate::settings::Settings;
 use crate::sources::Material;
@@ -76,10 +76,9 @@ impl Runs {
             material.structure.periodic_axes() != [false; 3],
             "the structure has vacuum along every axis, and a molecule has no bands; give a crystal, layer or wire"
         );
-        self.create(RunState::new(
-            &request.query,
-            Origin::fetched(RunData::new(material, method)),
-        ))
+        let mut data = RunData::new(material, method);
+        data.has_given_moments = request.gives_moments();
+        self.create(RunState::new(&request.query, Origin::fetched(data)))
     }
 
     /// Judges the folder or output file at `path`, as a new run.
@@ -149,6 +148,8 @@ impl Runs {
             ..data.material.clone()
         };
         let mut repeat = RunData::new(material, data.method.clone());
+        // The other engine must compute the same magnetic state.
+        repeat.has_given_moments = true;
         repeat.original = Some(OriginalRun {
             run_id: id.to_owned(),
             engine: conditions.engine,
@@ -189,6 +190,7 @@ impl Runs {
         let warnings = run
             .record()?
             .map(|record| run::later_warnings(&record.judgement, &state));
+        let run = run.with_unchecked(state.unchecked_quantities()?);
         run.verify_claims(claims, warnings.unwrap_or_default())
     }
 
@@ -243,6 +245,7 @@ impl Runs {
         computed.data.engine = engine;
         computed.task = Some(task.clone());
         computed.activity = Activity::Running;
+        computed.is_continued_by_hand |= self.batch_id.is_none();
         computed.batch_id = self.batch_id.clone().or(computed.batch_id.take());
         self.publish(run, &mut state)?;
         let job = match self.batch_id {
@@ -304,7 +307,7 @@ impl Runs {
     }
 
     /// Loads the run's state, and makes its activity agree with its job. If the job ended without
-    /// sealing the run, the run is sealed here.
+    /// sealing the run, the run is sealed here. A run that has lost its record is never sealed anew.
     fn current_state(&self, run: &Run) -> Result<RunState> {
         let job = self
             .jobs
@@ -314,7 +317,10 @@ impl Runs {
         let mut state = RunState::load(run)?;
         if job.as_ref().is_some_and(|job| !job.state.has_ended()) {
             state.computed_mut()?.activity = Activity::Running;
-        } else if state.is_running() || run.record()?.is_none() {
+        } else if !run.is_sealed()
+            && (state.is_running() || custody::is_own(&self.settings, run, &state))
+        {
+            custody::drop_foreign_results(&self.settings, run, &mut state);
             if let Origin::Computed(computed) = &mut state.origin {
                 computed.activity = match (job, computed.activity.clone()) {
                     (Some(job), _) if job.state == JobState::Cancelled => Activity::Cancelled,
@@ -328,6 +334,9 @@ impl Runs {
                 };
             }
             self.publish(run, &mut state)?;
+        } else if state.is_running() {
+            // The server never seals a running run, so the state was edited. Its evidence says so.
+            state.computed_mut()?.activity = Activity::Idle;
         }
         Ok(state)
     }
@@ -353,8 +362,7 @@ impl Runs {
     }
 }
 
-/// The failed check of a sealed run whose files no longer match their digests.
+/// The failed check of an ended run whose files no longer match their digests.
 fn altered_evidence(run: &Run) -> Result<Option<Finding>> {
-    let evidence = run.record()?.map(|record| run.check_evidence(&record));
-    Ok(evidence.filter(|evidence| evidence.status != Status::Pass))
+    Ok(Some(custody::evidence(run)?).filter(|evidence| evidence.status != Status::Pass))
 }

@@ -7,15 +7,18 @@ use simgate_verifier::Run;
 
 use super::batch;
 use crate::cache::{CalculationCache, Parameters};
+use crate::converge::Axis;
 use crate::engine::bridge::Bridge;
-use crate::engine::{EngineKind, SolverFailure};
+use crate::engine::{BasisTooSmall, EngineKind, SolverFailure};
 use crate::properties::bands::{self, Bands};
 use crate::properties::convergence::{self, Convergence};
 use crate::properties::relaxation::{
     self, DEFAULT_MAX_STEPS, FORCE_LIMIT_EV_PER_A, MAX_DRIFT_ANGSTROM, Relaxation, RelaxationGoal,
 };
-use crate::properties::{self, AnyProperty, Computation};
-use crate::run::{Activity, Attempt, MAX_RETRIES, RunState, Task, WorkflowRequest, publish};
+use crate::properties::{self, AnyProperty, Computation, Dependency, magnetism};
+use crate::run::{
+    Activity, Attempt, MAX_RETRIES, RunState, Task, WorkflowRequest, custody, publish,
+};
 use crate::settings::Settings;
 
 /// Runs the job of the run that `worker` names, and stores its result or error in the run.
@@ -24,6 +27,7 @@ pub fn work(worker: &Worker) -> Result<()> {
     settings.launcher = worker.launcher()?;
     let run = Run::open(settings.runs(), worker.id())?;
     let mut state = RunState::load(&run)?;
+    custody::drop_foreign_results(&settings, &run, &mut state);
     state.computed_mut()?.activity = match compute(worker, &settings, &run, &mut state) {
         Ok(()) => Activity::Idle,
         Err(error) => Activity::Failed(format!("{error:#}")),
@@ -52,6 +56,7 @@ fn compute(worker: &Worker, settings: &Settings, run: &Run, state: &mut RunState
     state.engine_version = cache.engine_version().to_owned();
     let mut runner = TaskRunner {
         job: Computation { cache, run: data },
+        settings,
         run,
         state,
     };
@@ -65,6 +70,7 @@ fn compute(worker: &Worker, settings: &Settings, run: &Run, state: &mut RunState
 
 struct TaskRunner<'a> {
     job: Computation<'a>,
+    settings: &'a Settings,
     run: &'a Run,
     state: &'a mut RunState,
 }
@@ -73,13 +79,40 @@ impl TaskRunner<'_> {
     fn run_property(&mut self, property: &dyn AnyProperty, request: &Value) -> Result<()> {
         let parameters = property.parameters(&self.job, request)?;
         loop {
-            let conditions = self.job.conditions(parameters);
-            let Err(error) = property.compute(&mut self.job, request, &conditions) else {
+            let Err(error) = self.compute_property(property, request, parameters) else {
                 return Ok(());
             };
             let attempt = self.state.computed()?.next_attempt(parameters);
             self.prepare_retry(attempt, error, self.job.cache.retry_level < MAX_RETRIES)?;
         }
+    }
+
+    fn compute_property(
+        &mut self,
+        property: &dyn AnyProperty,
+        request: &Value,
+        parameters: Parameters,
+    ) -> Result<()> {
+        // Another magnetic state would drop the result that such a property is made from.
+        let tries_spin = !matches!(property.depends_on(), Dependency::Property(_));
+        if tries_spin {
+            magnetism::try_spin(&mut self.job, parameters)?;
+        }
+        let conditions = self.job.conditions(parameters)?;
+        property.compute(&mut self.job, request, &conditions)?;
+        if tries_spin && self.takes_spin_after_bands(parameters)? {
+            return self.compute_property(property, request, parameters);
+        }
+        Ok(())
+    }
+
+    /// The search of the whole zone can find a metal that the high-symmetry points hid. Returns true
+    /// if the run then took a magnetic state, and must start over.
+    fn takes_spin_after_bands(&mut self, parameters: Parameters) -> Result<bool> {
+        Ok(
+            self.job.run.get::<Bands>().is_some()
+                && magnetism::try_spin(&mut self.job, parameters)?,
+        )
     }
 
     fn run_workflow(&mut self, request: &WorkflowRequest) -> Result<()> {
@@ -92,11 +125,21 @@ impl TaskRunner<'_> {
         loop {
             let mut attempt = self.state.computed()?.next_attempt(parameters);
             if let Err(error) = self.run_attempt(request, &mut attempt) {
-                self.prepare_retry(attempt, error, retries_left > 0)?;
+                if error.is::<BasisTooSmall>() && retries_left > 0 {
+                    let raised = Axis::Cutoff.refine(&self.job.conditions(parameters)?);
+                    parameters.ecut_ev = raised.parameters.ecut_ev.max(start.ecut_ev);
+                    attempt.error = Some(format!("{error:#}"));
+                    attempt.note = Some(format!("trying again at {:.0} eV", parameters.ecut_ev));
+                    self.state.computed_mut()?.attempts.push(attempt);
+                } else {
+                    self.prepare_retry(attempt, error, retries_left > 0)?;
+                }
             } else {
                 let succeeded = attempt.relax_converged && attempt.params_converged;
                 let next = attempt.recommended.filter(|_| retries_left > 0);
-                attempt.note = (!succeeded).then(|| self.failure_note(&attempt, next));
+                if !succeeded {
+                    attempt.note = Some(self.failure_note(&attempt, next)?);
+                }
                 self.state.computed_mut()?.attempts.push(attempt);
                 match next {
                     Some(next) if !succeeded => parameters = next,
@@ -105,7 +148,7 @@ impl TaskRunner<'_> {
             }
             retries_left -= 1;
             self.state.computed_mut()?.data = self.job.run.clone();
-            self.state.save(self.run)?;
+            custody::save_unsealed(self.settings, self.run, self.state)?;
         }
     }
 
@@ -122,27 +165,37 @@ impl TaskRunner<'_> {
             job.run.remove::<Relaxation>();
         }
         job.run.remove::<Bands>();
+        let relax_cell = request.relax_cell.unwrap_or(job.run.is_cell_relaxed);
+        magnetism::try_spin(job, attempt.parameters)?;
         let goal = RelaxationGoal {
             max_force_ev_per_a: FORCE_LIMIT_EV_PER_A,
             max_steps: DEFAULT_MAX_STEPS,
-            relax_cell: request.relax_cell.unwrap_or(job.run.is_cell_relaxed),
+            relax_cell,
         };
-        let start = job.conditions(attempt.parameters);
+        let start = job.conditions(attempt.parameters)?;
         attempt.relax_converged = relaxation::relax(job, &start, goal)?;
-        let relaxed = job.conditions(attempt.parameters);
+        let needed = &job.run.require::<Relaxation>()?.conditions;
+        if needed.parameters != attempt.parameters {
+            attempt.parameters = needed.parameters;
+            attempt.note = Some(format!("the cell needed {}", needed.label()));
+        }
+        let relaxed = job.conditions(attempt.parameters)?;
         // The costly band-edge search runs only after the high-symmetry points have converged.
         convergence::check_again(job, &relaxed)?;
         record_convergence(job.run.require()?, attempt);
         if attempt.relax_converged && attempt.params_converged {
             bands::compute(job, &relaxed, request.npoints, None)?;
             record_convergence(job.run.require()?, attempt);
+            if self.takes_spin_after_bands(attempt.parameters)? {
+                return self.run_attempt(request, attempt);
+            }
         }
         Ok(())
     }
 
     /// Explains why `attempt` did not converge, and what the `next` one changes.
-    fn failure_note(&self, attempt: &Attempt, next: Option<Parameters>) -> String {
-        let mut causes = Vec::new();
+    fn failure_note(&mut self, attempt: &Attempt, next: Option<Parameters>) -> Result<String> {
+        let mut causes = Vec::from_iter(attempt.note.clone());
         if !attempt.relax_converged {
             causes.push(format!(
                 "the relaxation did not converge in {DEFAULT_MAX_STEPS} steps"
@@ -160,9 +213,9 @@ impl TaskRunner<'_> {
             }
             None => "no retry is left".to_owned(),
             Some(next) if next == attempt.parameters => "relaxing further".to_owned(),
-            Some(next) => format!("trying again at {}", self.job.conditions(next).label()),
+            Some(next) => format!("trying again at {}", self.job.conditions(next)?.label()),
         });
-        causes.join("; ")
+        Ok(causes.join("; "))
     }
 
     /// Records a failed attempt. Returns the error unless a retry with safer solver settings

@@ -12,7 +12,7 @@ use optimade::Optimade;
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use simgate_crystal::{Formula, Structure, validation};
+use simgate_crystal::{Formula, StandardCell, Structure, validation};
 use simgate_variables::matmcp;
 use simgate_verifier::sha256;
 
@@ -118,13 +118,28 @@ impl Material {
     /// note begins with `origin`.
     fn from_external(source: &str, given: &Structure, origin: String) -> Result<Self> {
         validation::ensure_usable(given)?;
-        let structure = given.primitive_cell()?;
+        let StandardCell {
+            structure,
+            rounding_tolerance,
+            thin_vacuum,
+        } = given.standard_cell()?;
         let (before, after) = (given.sites.len(), structure.sites.len());
-        let note = if after < before {
+        let mut note = if after < before {
             format!("{origin}, reduced from {before} atoms to the primitive cell of {after}")
         } else {
             origin
         };
+        if let Some(tolerance) = rounding_tolerance {
+            note += &format!(
+                "; its numbers are rounded, so symmetry within {tolerance:.3} Å was made exact"
+            );
+        }
+        if let Some((given, widened)) = thin_vacuum.zip(structure.vacuum()) {
+            note += &format!("; its vacuum was widened from {given:.1} to {widened:.1} Å");
+        }
+        if structure.has_constraints() {
+            note += "; a relaxation keeps its fixed coordinates";
+        }
         Ok(Self {
             source: source.to_owned(),
             structure,
@@ -149,6 +164,11 @@ impl Material {
             note.push_str(&format!("; {rule} of {count} entries with this formula"));
         }
         Ok(())
+    }
+
+    pub(crate) fn add_note(&mut self, remark: &str) {
+        let earlier = self.note.take().map(|note| note + "; ");
+        self.note = Some(earlier.unwrap_or_default() + remark);
     }
 
     fn is_layer(&self) -> bool {

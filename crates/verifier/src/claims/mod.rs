@@ -82,7 +82,7 @@ impl Run {
         let Some(record) = self.record()? else {
             let cause = Finding::skip(
                 "evidence_intact",
-                "the run has not ended, so it has no record",
+                "the run has no record: it has not ended, or `record.json` was deleted",
             );
             return Ok(ClaimsReport::without_evidence(self, claims, cause));
         };

@@ -119,6 +119,19 @@ fn a_run_is_reused_only_with_the_same_data_engine_version_and_method_revision() 
 }
 
 #[test]
+fn a_run_that_was_carried_on_by_hand_no_longer_answers_the_batch() {
+    let workspace = Workspace::new();
+    let mut client = with_stand_in_gpaw(&workspace, "1", "a");
+    let request = json!({ "queries": ["LiH", "Si"], "use_builtin": true });
+    let first = finish(&mut client, "run_batch", request.clone());
+    let by_hand = json!({ "run_id": run_id(&first, "Si"), "relax_cell": true });
+    finish(&mut client, "run_verified_workflow", by_hand);
+    let second = finish(&mut client, "run_batch", request);
+    assert_eq!(run_id(&second, "LiH"), run_id(&first, "LiH"));
+    assert_ne!(run_id(&second, "Si"), run_id(&first, "Si"));
+}
+
+#[test]
 fn a_finished_run_with_unknown_data_is_computed_again_and_its_batch_keeps_its_rows() {
     let workspace = Workspace::new();
     let archive = repository().join("servers/matmcp/tests/fixtures/version_1_kinds.tar.gz");

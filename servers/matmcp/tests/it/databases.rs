@@ -231,7 +231,7 @@ mod needs_engine {
 
     /// Both entries hold LiH with a gap that is far from the computed one.
     #[test]
-    fn a_reference_that_is_not_plain_pbe_only_warns_and_says_why() {
+    fn a_reference_that_is_stale_or_not_plain_pbe_only_warns_and_says_why() {
         let workspace = Workspace::with_shared_gpaw();
         // The shared GPAW has the calculations of the built-in crystal's primitive cell.
         let half_a = 4.0832 / 2.0;
@@ -256,9 +256,12 @@ mod needs_engine {
             assert_eq!(fetched["band_gap_ref"], 8.5);
             let request = coarse_start(json!({ "run_id": fetched["run_id"] }));
             let result = finish(&mut client, "run_verified_workflow", request);
+            assert!(result["band_gap_ev"].is_number(), "{result}");
             check(&result, "band_gap_vs_mp").clone()
         };
-        assert_eq!(comparison("mp-1")["status"], "fail");
+        let stale = comparison("mp-1");
+        assert_eq!(stale["status"], "warn");
+        assert_contains(&stale["detail"], "the reference may be at fault");
         let unlike = comparison("mp-2");
         assert_eq!(unlike["status"], "warn");
         assert_contains(

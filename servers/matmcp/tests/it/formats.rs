@@ -6,10 +6,14 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
-use simgate_testkit::{assert_near, files_under, unpack};
+use serde_json::{Value, json};
+use simgate_testkit::{assert_contains, assert_near, files_under, unpack};
 
-use crate::support::Workspace;
+use crate::support::{Workspace, check};
+
+const DISPLACED_SILICON: &str = "20261231-075034_displaced-vasp_c9ab";
+/// The release sealed these as final, although no check converged them.
+const UNCHECKED: [&str; 3] = ["fermi_ev", "magnetic_moment", "d_band_center_ev"];
 
 struct Archive {
     name: &'static str,
@@ -50,6 +54,28 @@ fn texts(workspace: &Workspace, ending: &str) -> BTreeMap<PathBuf, String> {
         .collect()
 }
 
+/// A recorded call, in which a supported claim of an unchecked quantity now expects no evidence.
+fn without_unchecked_claims(line: &str) -> String {
+    let mut call: Value = serde_json::from_str(line).unwrap();
+    let is_metal = line.contains(r#""label":"metallic""#);
+    let answers = call["reply"]
+        .get_mut("claims")
+        .and_then(Value::as_array_mut);
+    let mut has_lost_support = false;
+    for answer in answers.into_iter().flatten() {
+        let name = answer["quantity"].as_str().unwrap();
+        let is_unchecked = UNCHECKED.contains(&name) || (is_metal && name == "dos_at_fermi_per_ev");
+        if is_unchecked {
+            *answer = json!({ "quantity": name, "status": "no_evidence" });
+            has_lost_support = true;
+        }
+    }
+    if has_lost_support {
+        call["reply"]["all_supported"] = json!(false);
+    }
+    format!("{call}\n")
+}
+
 /// Makes the recorded `calls`. Afterwards all runs must pass `audit`, and the files whose names have
 /// one of the `kept_endings` must be unchanged.
 fn replay(archive: &Archive, calls: &str, kept_endings: &[&str]) {
@@ -62,7 +88,17 @@ fn replay(archive: &Archive, calls: &str, kept_endings: &[&str]) {
         .collect();
 
     let mut client = workspace.client();
-    let replayed = client.replay_recorded_calls(&archive.file(calls)).unwrap();
+    let recorded = fs::read_to_string(archive.file(calls)).unwrap();
+    let expected = tempfile::NamedTempFile::new().unwrap();
+    fs::write(
+        &expected,
+        recorded
+            .lines()
+            .map(without_unchecked_claims)
+            .collect::<String>(),
+    )
+    .unwrap();
+    let replayed = client.replay_recorded_calls(expected.path()).unwrap();
     assert!(replayed.len() > archive.runs);
 
     assert_eq!(audit_all(), archive.runs);
@@ -102,15 +138,74 @@ fn stored_silicon_has_the_published_gap_until_a_file_is_edited() {
     assert!(client.call("get_run_status", run).unwrap()["band_gap_ev"].is_null());
 }
 
+#[test]
+fn an_edited_run_whose_record_is_deleted_is_never_sealed_anew() {
+    let id = json!("20261226-093220_si_a9bb");
+    let claims = json!({ "run_id": id, "claims": [{ "quantity": "band_gap_ev", "value": 1.12 }] });
+    // A state that claims to be running looks like that of a job that was killed.
+    for activity in ["idle", "running"] {
+        let workspace = SILICON.unpack();
+        let mut state = workspace.result_file(&id, "calculations/state.json");
+        *state.pointer_mut("/spectrum/gap/gap_ev").unwrap() = json!(1.12);
+        state["activity"] = json!(activity);
+        let folder = workspace.run_folder(&id);
+        fs::write(folder.join("calculations/state.json"), state.to_string()).unwrap();
+        fs::remove_file(folder.join("record.json")).unwrap();
+
+        let mut client = workspace.client();
+        for tool in ["get_run_status", "verify_run"] {
+            let report = client.call("verify_claims", claims.clone()).unwrap();
+            assert_eq!(report["claims"][0]["status"], "no_evidence", "{report}");
+            let reply = client.call(tool, json!({ "run_id": id })).unwrap();
+            assert!(reply["band_gap_ev"].is_null(), "{reply}");
+            assert_eq!(reply["verdict"], "fail");
+        }
+        assert_eq!(folder.join("record.json").exists(), activity == "running");
+    }
+}
+
+#[test]
+fn a_stored_run_names_the_mended_faults_that_could_have_touched_it() {
+    let verdict_claims = |workspace: &Workspace, id: &str| {
+        let claims =
+            json!({ "run_id": id, "claims": [{ "quantity": "verdict", "label": "pass" }] });
+        workspace.client().call("verify_claims", claims).unwrap()
+    };
+    let workspace = EVERY_KIND.unpack();
+    for (id, fault) in [
+        (
+            "20261231-075137_hydrogen-vasp_7118",
+            "did not try magnetism",
+        ),
+        ("20261231-075331_n-vasp_bfea", "opposite spins"),
+        (DISPLACED_SILICON, "that the file fixed"),
+    ] {
+        assert_contains(
+            &check(&verdict_claims(&workspace, id), "method_revision")["detail"],
+            fault,
+        );
+        let status = workspace
+            .client()
+            .call("get_run_status", json!({ "run_id": id }));
+        assert_contains(&status.unwrap()["message"], fault);
+    }
+    let untouched = verdict_claims(&SILICON.unpack(), "20261226-093220_si_a9bb");
+    assert_eq!(untouched["all_supported"], true, "{untouched}");
+}
+
 /// The release sealed every quantity of a verified run as final, with or without a gate.
 #[test]
-fn verifying_a_stored_run_again_makes_its_d_band_centre_provisional() {
+fn the_unchecked_d_band_centre_of_a_stored_run_supports_no_claim() {
     let workspace = EVERY_KIND.unpack();
     let zinc = json!("20261231-075052_zinc-vasp_7cc6");
     let stored = workspace.quantity(&zinc, "d_band_center_ev");
     assert_eq!(stored["standing"], "final");
 
     let mut client = workspace.client();
+    let claim = json!({ "quantity": "d_band_center_ev", "value": stored["value"] });
+    let request = json!({ "run_id": zinc, "claims": [claim] });
+    let report = client.call("verify_claims", request).unwrap();
+    assert_eq!(report["claims"][0]["status"], "no_evidence");
     client
         .call("verify_run", json!({ "run_id": zinc }))
         .unwrap();

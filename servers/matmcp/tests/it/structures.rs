@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use simgate_testkit::{Client, as_editors_save, assert_contains, corpus};
 
-use crate::support::Workspace;
+use crate::support::{Workspace, check};
 
 const CUBIC_CELL: &str = "data_x\n_cell_length_a 5.4305(2)\n_cell_length_b 5.4305\n_cell_length_c 5.4305\n\
     _cell_angle_alpha 90\n_cell_angle_beta 90\n_cell_angle_gamma 90\n";
@@ -91,6 +91,24 @@ fn rounded_coordinates_layers_and_magnetic_order_keep_their_meaning() {
         assert_eq!(reply["formula"], formula, "{name}");
         assert_contains(workspace.text(&reply["cif"]), line);
     }
+}
+
+#[test]
+fn a_hubbard_term_is_refused_for_an_element_without_a_d_or_f_shell() {
+    let request = json!({ "query": "MgO", "use_builtin": true, "hubbard_u": { "O": 5 } });
+    let workspace = Workspace::new();
+    let refusal = workspace.client().refusal("fetch_structure", request);
+    assert_contains(refusal.unwrap(), "O has no d or f shell");
+}
+
+#[test]
+fn an_actinide_gets_the_warning_on_spin_orbit_coupling() {
+    let workspace = Workspace::new();
+    let mut client = workspace.client();
+    let thorium = format!("Th\n{FCC_ROWS}Th\n1\nDirect\n0 0 0\n");
+    let reply = fetch(&workspace, &mut client, "POSCAR", thorium).unwrap();
+    let verdict = client.call("verify_run", json!({ "run_id": reply["run_id"] }));
+    assert_eq!(check(&verdict.unwrap(), "spin_orbit")["status"], "warn");
 }
 
 #[test]

@@ -2,13 +2,12 @@
 
 use std::fmt::Write;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use simgate_crystal::Site;
-use simgate_crystal::formula::atomic_number;
 
 use super::pseudopotentials::{Library, Pseudopotential, recommended_cutoff_ry};
 use super::{PREFIX, RYDBERG_EV};
-use crate::engine::{Calculation, SMEARING_EV, StatesRequest, ground_state_bands};
+use crate::engine::{Calculation, HubbardShell, SMEARING_EV, StatesRequest, ground_state_bands};
 
 /// The mixing factor for each [`Calculation::retry_level`]. Lower is slower and more stable.
 const MIXING_BETA: [f64; 3] = [0.6, 0.3, 0.1];
@@ -16,6 +15,8 @@ const MIXING_BETA: [f64; 3] = [0.6, 0.3, 0.1];
 const EIGENSOLVERS: [&str; 3] = ["david", "david", "cg"];
 /// `conv_thr` for each atom, in Ry. It converges the eigenvalues to 1 meV.
 const CONVERGED_RY_PER_ATOM: f64 = 5e-9;
+/// `conv_thr` for each atom, in Ry, where the stress must be precise.
+const PRECISE_RY_PER_ATOM: f64 = 1e-10;
 
 /// What the inputs of one calculation share.
 pub(super) struct Input<'a> {
@@ -89,12 +90,17 @@ impl<'a> Input<'a> {
         } else {
             "local-TF"
         };
+        let converged_ry_per_atom = if self.calculation.has_precise_stress {
+            PRECISE_RY_PER_ATOM
+        } else {
+            CONVERGED_RY_PER_ATOM
+        };
         self.render(&Task {
             control: "calculation = 'scf', tprnfor = .true., tstress = .true., disk_io = 'nowf'".to_owned(),
             bands: ground_state_bands(valence, moment, retry_level),
             electrons: format!(
                 "conv_thr = {:.3e}, electron_maxstep = {}, startingpot = '{}'\n  mixing_beta = {}, mixing_mode = '{mixing_mode}'",
-                CONVERGED_RY_PER_ATOM * structure.sites.len() as f64,
+                converged_ry_per_atom * structure.sites.len() as f64,
                 100 * (1 + retry_level),
                 if is_warm_start { "file" } else { "atomic" },
                 MIXING_BETA[retry_level],
@@ -238,21 +244,16 @@ impl<'a> Input<'a> {
                 .filter(|&&u| u != 0.0)
             {
                 text.extend(header.take());
-                writeln!(text, "U {}-{} {u}", species.label, hubbard_shell(element)?)?;
+                let shell = HubbardShell::of(element)?;
+                writeln!(
+                    text,
+                    "U {}-{}{} {u}",
+                    species.label,
+                    shell.principal,
+                    shell.letter()
+                )?;
             }
         }
         Ok(())
     }
-}
-
-fn hubbard_shell(element: &str) -> Result<&'static str> {
-    Ok(match atomic_number(element) {
-        Some(21..=36) => "3d",
-        Some(39..=54) => "4d",
-        Some(58..=71) => "4f",
-        Some(57 | 72..=86) => "5d",
-        _ => {
-            bail!("{element} has no d or f shell to take a Hubbard U; leave it out of `hubbard_u`")
-        }
-    })
 }

@@ -82,6 +82,7 @@ impl TestEngine {
 
 fn calculation(structure: Structure, ecut_ev: f64, points: usize) -> Calculation {
     Calculation {
+        has_precise_stress: false,
         method: Method::pbe(&structure, BTreeMap::new()),
         structure,
         ecut_ev,

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use simgate_crystal::Site;
 use simgate_crystal::formula::atomic_number;
 
 use super::failure::Tag;
 use super::potentials::{Library, Potential};
-use crate::engine::{Calculation, Functional, SMEARING_EV, StatesRequest, ground_state_bands};
+use crate::engine::{
+    Calculation, Functional, HubbardShell, SMEARING_EV, StatesRequest, ground_state_bands,
+};
 
 /// `EDIFF` for each atom. It converges the eigenvalues to 1 meV.
 const CONVERGED_EV_PER_ATOM: f64 = 1e-7;
@@ -181,13 +183,11 @@ impl<'a> Input<'a> {
         }
         let elements = self.calculation.structure.elements();
         // `LDAUL` is the angular momentum of the corrected shell, or −1 for none.
-        let shell = |element: &&str| match atomic_number(element) {
-            _ if !terms.contains_key(*element) => Ok(-1),
-            Some(58..=71 | 90..) => Ok(3),
-            Some(21..=36 | 39..=54 | 57 | 72..=86 | 89) => Ok(2),
-            _ => bail!(
-                "{element} has no d or f shell to take a Hubbard U; leave it out of `hubbard_u`"
-            ),
+        let shell = |element: &&str| {
+            if !terms.contains_key(*element) {
+                return Ok(-1);
+            }
+            Ok(i32::from(HubbardShell::of(element)?.angular_momentum))
         };
         let shells: Vec<i32> = elements.iter().map(shell).collect::<Result<_>>()?;
         let u_ev = |element: &&str| terms.get(*element).copied().unwrap_or_default();

@@ -1,14 +1,14 @@
 //! The checks of a band gap. Only [`gap_character`] states a value.
 
 use simgate_bands::GapKind;
-use simgate_verifier::{Finding, Status};
+use simgate_verifier::Finding;
 
 use super::Bands;
 use crate::properties::convergence::GAP_TOLERANCE_EV;
 use crate::properties::{OriginalRun, RunData};
 
 pub(crate) const REFERENCE_TOLERANCE_EV: f64 = 0.3;
-/// A mismatch with the reference gap warns up to this multiple of the tolerance, and fails beyond it.
+/// If the caller tightened the tolerance, a mismatch fails beyond this multiple of it.
 const WARNING_TOLERANCE_FACTOR: f64 = 1.5;
 const ENGINE_TOLERANCE_EV: f64 = 0.05;
 
@@ -17,6 +17,7 @@ const ENGINE_TOLERANCE_EV: f64 = 0.05;
 pub(crate) enum Check {
     BandEdges,
     BandGapVsMp,
+    DosConvergence,
     EngineAgreement,
     GapCharacter,
 }
@@ -73,15 +74,16 @@ pub(super) fn reference_gap(bands: &Bands, run: &RunData) -> Finding {
             format!("{detail}; the two are not alike: {caveat}"),
         )
         .with_fix("call `cross_check` for a comparison of like with like"),
-        None => {
-            let status = if mismatch_ev <= WARNING_TOLERANCE_FACTOR * tolerance {
-                Status::Warn
-            } else {
-                Status::Fail
-            };
-            Finding::new(Check::BandGapVsMp, status, detail)
-                .with_fix("check that the structure is the reference's phase")
+        None if tolerance < REFERENCE_TOLERANCE_EV && mismatch_ev > WARNING_TOLERANCE_FACTOR * tolerance => {
+            Finding::fail(Check::BandGapVsMp, detail)
+                .with_fix("check that the structure is the reference's phase, or drop `gap_tol_ev`")
         }
+        // The run's own checks show that its gap is converged, and nothing shows that of the reference.
+        None => Finding::warn(
+            Check::BandGapVsMp,
+            format!("{detail}; the reference may be at fault, as databases hold stale and unconverged gaps"),
+        )
+        .with_fix("check that the structure is the reference's phase, and call `cross_check` for a second opinion"),
     }
 }
 
@@ -90,7 +92,7 @@ fn difference_from_reference(run: &RunData) -> Option<&'static str> {
     if !run.method.hubbard_u_ev.is_empty() {
         Some("this run has a Hubbard U")
     } else if run.method.has_spin() {
-        Some("this run has its own initial moments")
+        Some("this run has spin")
     } else if run.is_cell_relaxed {
         Some("this run relaxed the cell")
     } else {
@@ -118,7 +120,7 @@ pub(super) fn engine_agreement(bands: &Bands, original: &OriginalRun) -> Finding
 }
 
 pub(super) fn gap_character(bands: &Bands, run: &RunData) -> Finding {
-    let Some(gap) = &bands.gap else {
+    let Some(gap) = &bands.described_gap(run) else {
         return Finding::info(
             Check::GapCharacter,
             "a metal: the electrons leave a band partly filled",
@@ -134,7 +136,9 @@ pub(super) fn gap_character(bands: &Bands, run: &RunData) -> Finding {
     let indirect = gap.indirect_gap_ev.map_or_else(String::new, |gap| {
         format!(" and the indirect one {gap:.3} eV")
     });
-    let near_direct_note = if bands.is_near_direct(run) {
+    let near_direct_note = if bands.rival_edges(run).is_some() {
+        ", a rival that is smaller by less than the uncertainty; say near-direct"
+    } else if bands.is_near_direct(run) {
         ", too close to call; say near-direct"
     } else {
         ""

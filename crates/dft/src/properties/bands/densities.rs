@@ -144,3 +144,15 @@ pub(crate) fn evenly_spaced(low: f64, high: f64, count: usize) -> Vec<f64> {
         .map(|index| low + (high - low) * index as f64 / (count - 1) as f64)
         .collect()
 }
+
+/// The error of the last of `values`, which come from ever finer grids. It is `None` for fewer than
+/// three, since two can agree by chance.
+///
+/// The error of linear tetrahedra falls as the square of the spacing, so a grid that is 4/3 finer
+/// leaves 1.3 times its change. The change before it bounds the error if the last is small by chance.
+pub(crate) fn grid_uncertainty(values: &[f64]) -> Option<f64> {
+    let [.., first, second, third] = values else {
+        return None;
+    };
+    Some((1.5 * (third - second).abs()).max((second - first).abs() / 3.0))
+}

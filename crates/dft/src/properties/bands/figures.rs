@@ -164,11 +164,11 @@ impl<'a> BandDiagram<'a> {
     }
 }
 
-/// The band structure with the total DOS beside it, as a PNG.
-pub(super) fn band_plot(bands: &Bands, title: &str) -> Result<Vec<u8>> {
+/// The band structure with the total DOS beside it and the edges of `gap` marked, as a PNG.
+pub(super) fn band_plot(bands: &Bands, gap: Option<&Gap>, title: &str) -> Result<Vec<u8>> {
     let (low, high) = energy_range(&bands.densities);
     let mut chart = BandDiagram::of(bands).chart(title, "Wave vector", (low, high), true);
-    if let Some(gap) = &bands.gap {
+    if let Some(gap) = gap {
         let zone = bands.conditions.structure.zone()?;
         for (label, edge) in [("VBM", gap.valence), ("CBM", gap.conduction)] {
             if let Some(labelled) = bands.path.locate(&zone, edge.point) {

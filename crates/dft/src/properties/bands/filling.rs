@@ -1,6 +1,7 @@
 //! Counts the bands that must be computed for a ground state.
 
 use anyhow::Result;
+use simgate_bands::Point;
 
 use super::densities::DosResolution;
 use crate::cache::{CalculationCache, Conditions};
@@ -48,6 +49,38 @@ impl BandFilling {
     /// The number of bands that includes the lowest empty one.
     pub(super) fn edge_bands(&self) -> usize {
         self.filled_bands + 1
+    }
+
+    /// The smallest gap within one spin at `point`.
+    pub(crate) fn direct_gap_ev(
+        &self,
+        cache: &mut CalculationCache<'_>,
+        conditions: &Conditions,
+        point: Point,
+    ) -> Result<f64> {
+        let samples = cache.samples(conditions, &[point], self.edge_bands())?;
+        let gap_ev = samples
+            .first()
+            .and_then(|sample| sample.direct_gap_ev(self.electrons));
+        gap_ev.ok_or_else(too_few_bands)
+    }
+
+    /// The highest occupied energy at the first of `points`, and the lowest empty one at the second.
+    pub(crate) fn edges_ev(
+        &self,
+        cache: &mut CalculationCache<'_>,
+        conditions: &Conditions,
+        points: [Point; 2],
+    ) -> Result<[f64; 2]> {
+        let samples = cache.samples(conditions, &points, self.edge_bands())?;
+        let frontiers: Vec<_> = samples
+            .iter()
+            .filter_map(|sample| sample.frontier(self.electrons))
+            .collect();
+        match frontiers[..] {
+            [[valence, _], [_, conduction]] => Ok([valence.energy_ev, conduction.energy_ev]),
+            _ => Err(too_few_bands()),
+        }
     }
 
     /// An estimate of the number of bands that reach `window_ev` above the band edge. If they fall

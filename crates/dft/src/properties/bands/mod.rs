@@ -3,6 +3,7 @@
 
 mod checks;
 pub(crate) mod densities;
+mod fermi_density;
 pub(crate) mod figures;
 mod filling;
 mod reply;
@@ -12,16 +13,19 @@ mod tracked_levels;
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simgate_bands::{Gap, GapKind, Path, Sample};
+use simgate_bands::{Edge, Gap, GapKind, Path, Sample};
 use simgate_report::{Cell, Page};
 use simgate_verifier::{Finding, Gate, Rules};
 use strum::IntoEnumIterator;
 
 pub(crate) use self::checks::{Check, REFERENCE_TOLERANCE_EV, engines_agree};
 pub(crate) use self::densities::{DosCurves, DosResolution};
+use self::fermi_density::FermiDensity;
+pub(crate) use self::fermi_density::converge_fermi_density;
 pub(crate) use self::filling::BandFilling;
 use self::reply::BandsReply;
 pub(crate) use self::reply::{BandEdge, BandValues, GapType};
+pub(crate) use self::search::scan_grid;
 pub(crate) use self::tracked_levels::{LevelValues, TrackedLevels};
 use super::convergence::{self, Convergence, GAP_TOLERANCE_EV};
 use super::{
@@ -29,9 +33,16 @@ use super::{
     check_parameters, check_range, relaxation, rounded,
 };
 use crate::cache::{Conditions, Parameters};
+use crate::converge::Axis;
 use crate::engine::{EngineKind, GroundState};
 
 const DEFAULT_PATH_POINTS: usize = 60;
+/// What the self-consistent loop and the eigensolver leave open in a difference of two levels.
+const SOLVER_UNCERTAINTY_EV: f64 = 0.001;
+/// The same for the magnetic moment, in Bohr magnetons.
+const SOLVER_UNCERTAINTY_OF_MOMENT: f64 = 0.002;
+/// Two band edges that lie closer than this in energy cannot be put in order.
+const MIN_EDGE_RESOLUTION_EV: f64 = 0.005;
 pub(crate) const BAND_PLOT: Plot = Plot {
     file: "bands.png",
     caption: "Band structure",
@@ -59,6 +70,9 @@ pub struct Bands {
     pub(crate) densities: DosCurves,
     pub(crate) dos_at_fermi_per_ev: f64,
     pub(super) tracked_levels: TrackedLevels,
+    /// `None` unless this is a metal whose settings have converged.
+    #[serde(default)]
+    fermi_density: Option<FermiDensity>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -138,7 +152,31 @@ pub(crate) fn compute(
     Ok(())
 }
 
+/// Computes the run's bands anew if they have the settings of `conditions`, but come from other
+/// atomic data, another release of the engine or an earlier revision of our method.
+pub(super) fn bring_up_to_date(job: &mut Computation<'_>, conditions: &Conditions) -> Result<()> {
+    match job.run.get::<Bands>() {
+        Some(bands)
+            if bands.conditions.engine == conditions.engine && bands.conditions != *conditions =>
+        {
+            compute(
+                job,
+                conditions,
+                Some(bands.path_points),
+                Some(bands.window_ev()),
+            )
+        }
+        _ => Ok(()),
+    }
+}
+
 impl Bands {
+    /// The energy range of the DOS below its zero.
+    fn window_ev(&self) -> f64 {
+        let lowest_ev = self.densities.axis_ev.first();
+        lowest_ev.map_or(DosResolution::DEFAULT.window_ev, |lowest_ev| -lowest_ev)
+    }
+
     pub(crate) fn of(run: &RunData) -> Result<&Self> {
         run.get().context(
             "the run has no bands yet; call `calc_band_dos` or `run_verified_workflow` first",
@@ -161,12 +199,13 @@ impl Bands {
         self.gap.as_ref().map_or(0.0, |gap| gap.gap_ev)
     }
 
-    /// The gap's error from the band edge search, the cutoff and the k-grid. It is 0 for a metal,
-    /// and `None` before a convergence check.
+    /// The gap's error from the band edge search, the settings and the relaxed geometry. It is 0
+    /// for a metal, and `None` before a convergence check.
     pub(crate) fn gap_uncertainty_ev(&self, run: &RunData) -> Option<f64> {
-        let ladders = &run.get::<Convergence>()?.ladders;
+        let convergence = run.get::<Convergence>()?;
         // Where the bands touch, the ladders track levels and not a gap, so they add nothing.
-        let from_ladders = ladders.uncertainty(convergence::GAP).unwrap_or_default();
+        let from_ladders = (convergence.uncertainty(convergence::GAP))
+            .map_or(0.0, |error| error + self.solver_uncertainty_ev());
         Some(
             self.gap
                 .as_ref()
@@ -174,15 +213,76 @@ impl Bands {
         )
     }
 
-    /// True if the direct and the indirect gap lie too close to tell which is smaller. The ladders
-    /// do not track their difference, so the margin is at least the gap's tolerance.
+    /// A stored result keeps the error bar that it was given, which had no such term.
+    fn solver_uncertainty_ev(&self) -> f64 {
+        if self.conditions.is_outdated() {
+            0.0
+        } else {
+            SOLVER_UNCERTAINTY_EV
+        }
+    }
+
+    fn direct_gap_uncertainty_ev(&self, run: &RunData) -> Option<f64> {
+        let from_ladders = run
+            .get::<Convergence>()?
+            .uncertainty(convergence::DIRECT_GAP)?;
+        Some(from_ladders + self.gap.as_ref()?.direct_search_uncertainty_ev + SOLVER_UNCERTAINTY_EV)
+    }
+
+    fn indirect_gap_uncertainty_ev(&self, run: &RunData) -> Option<f64> {
+        let from_ladders = run
+            .get::<Convergence>()?
+            .uncertainty(convergence::INDIRECT_GAP)?;
+        Some(
+            from_ladders
+                + self.gap.as_ref()?.indirect_search_uncertainty_ev
+                + SOLVER_UNCERTAINTY_EV,
+        )
+    }
+
+    fn moment_uncertainty(run: &RunData) -> Option<f64> {
+        Some(
+            run.get::<Convergence>()?.uncertainty(convergence::MOMENT)?
+                + SOLVER_UNCERTAINTY_OF_MOMENT,
+        )
+    }
+
+    fn dos_uncertainty_per_ev(&self) -> Option<f64> {
+        self.fermi_density.as_ref()?.uncertainty
+    }
+
+    /// The gap as it is reported: direct, unless an indirect gap is smaller beyond the uncertainty.
+    pub(crate) fn described_gap(&self, run: &RunData) -> Option<Gap> {
+        Some(
+            self.gap
+                .as_ref()?
+                .resolved_to(self.edge_resolution_ev(run))
+                .0,
+        )
+    }
+
+    /// The edges of an indirect gap that is smaller than the direct one by less than the uncertainty.
+    fn rival_edges(&self, run: &RunData) -> Option<[Edge; 2]> {
+        self.gap
+            .as_ref()?
+            .resolved_to(self.edge_resolution_ev(run))
+            .1
+    }
+
+    fn edge_resolution_ev(&self, run: &RunData) -> f64 {
+        let uncertainty_ev = self.gap_uncertainty_ev(run).unwrap_or_default();
+        uncertainty_ev.max(MIN_EDGE_RESOLUTION_EV)
+    }
+
+    /// True if the direct and the indirect gap lie too close to tell which is smaller. The margin is
+    /// at least the gap's tolerance.
     pub(crate) fn is_near_direct(&self, run: &RunData) -> bool {
         let margin = self
             .gap_uncertainty_ev(run)
             .unwrap_or_default()
             .max(GAP_TOLERANCE_EV);
         self.gap.as_ref().is_some_and(|gap| {
-            let is_close = |indirect_ev: f64| (indirect_ev - gap.direct_gap_ev).abs() <= margin;
+            let is_close = |indirect_ev: f64| (indirect_ev - gap.vertical_gap_ev()).abs() <= margin;
             gap.kind != GapKind::Zero && gap.indirect_gap_ev.is_some_and(is_close)
         })
     }
@@ -205,7 +305,9 @@ impl Property for Bands {
     }
 
     fn add_rules(rules: Rules) -> Rules {
-        rules.including(Check::iter())
+        rules
+            .including(Check::iter())
+            .revised(Check::BandGapVsMp, 2)
     }
 
     fn parameters(job: &Computation<'_>, request: &BandsRequest) -> Result<Parameters> {
@@ -224,6 +326,7 @@ impl Property for Bands {
 
     fn findings(&self, run: &RunData) -> Vec<Finding> {
         let mut findings = vec![checks::band_edges(self), checks::reference_gap(self, run)];
+        findings.extend(self.fermi_density.as_ref().map(FermiDensity::finding));
         findings.extend(
             run.original
                 .as_ref()
@@ -247,40 +350,51 @@ impl Property for Bands {
     }
 
     fn quantities(&self, run: &RunData) -> Vec<QuantityField> {
-        let gap_uncertainty_ev = self.gap_uncertainty_ev(run).map(rounded);
+        let covers = |own_source| [Convergence::covers(run), Vec::from_iter(own_source)].concat();
+        let gap = |name, uncertainty_ev: Option<f64>| {
+            QuantityField::number(name, "eV").with_uncertainty(
+                uncertainty_ev.map(rounded),
+                &covers(Some("band edge search")),
+            )
+        };
         let edge_quantities = [
-            QuantityField::number("band_gap_ev", "eV").with_uncertainty(
-                gap_uncertainty_ev,
-                &["cutoff", "k-points", "band edge search"],
-            ),
+            gap("band_gap_ev", self.gap_uncertainty_ev(run)),
             QuantityField::number("gap_uncertainty_ev", "eV"),
             QuantityField::label("gap_type"),
             QuantityField::label("near_direct"),
-            QuantityField::number("direct_gap_ev", "eV"),
-            QuantityField::number("indirect_gap_ev", "eV"),
+            gap("direct_gap_ev", self.direct_gap_uncertainty_ev(run)),
+            gap("indirect_gap_ev", self.indirect_gap_uncertainty_ev(run)),
             QuantityField::label("vbm").at("/vbm/label"),
             QuantityField::label("cbm").at("/cbm/label"),
         ];
         // The total energy is converged in the k-grid only, so it holds for this cutoff alone.
-        let energy_uncertainty_ev = run
-            .get::<Convergence>()
-            .and_then(|convergence| convergence.ladders.k_grid.uncertainty(convergence::ENERGY));
+        let energy_uncertainty_ev = run.get::<Convergence>().and_then(|convergence| {
+            (convergence.ladders.k_grid).uncertainty(Axis::KGrid, convergence::ENERGY)
+        });
         let energy = QuantityField::number("total_energy_ev", "eV")
-            .with_uncertainty(energy_uncertainty_ev.map(rounded), &["k-points"])
+            .with_uncertainty(
+                energy_uncertainty_ev.map(|error| rounded(error).max(1e-4)),
+                &["k-points"],
+            )
             .resting_on(ground_state_gate());
-        // No ladder converges a metal's DOS at the Fermi level, so that has no gate. With a gap it
-        // is zero, which rests on the same checks as the gap.
-        let dos_gate = if self.gap.is_some() {
-            gap_gate()
-        } else {
-            Gate::default()
+        // With a gap the DOS at the Fermi level is zero, which rests on the same checks as the gap.
+        let dos_gate = match self.gap {
+            Some(_) => gap_gate(),
+            None => gap_gate().and(Check::DosConvergence),
         };
-        let other_quantities = [
-            QuantityField::number("fermi_ev", "eV"),
-            energy,
-            QuantityField::number("dos_at_fermi_per_ev", "1/eV").resting_on(dos_gate),
-            QuantityField::number("magnetic_moment", "µB"),
-        ];
+        let dos = QuantityField::number("dos_at_fermi_per_ev", "1/eV")
+            .with_uncertainty(
+                self.dos_uncertainty_per_ev().map(rounded),
+                &covers(Some("tetrahedron grid")),
+            )
+            .resting_on(dos_gate);
+        let mut moment = QuantityField::number("magnetic_moment", "µB");
+        if let Some(uncertainty) = Self::moment_uncertainty(run) {
+            moment = moment
+                .with_uncertainty(Some(rounded(uncertainty)), &covers(None))
+                .resting_on(ground_state_gate());
+        }
+        let other_quantities = [QuantityField::number("fermi_ev", "eV"), energy, dos, moment];
         let edge_quantities = edge_quantities.map(|quantity| quantity.resting_on(gap_gate()));
         edge_quantities
             .into_iter()
@@ -292,7 +406,10 @@ impl Property for Bands {
         let title = view.plot_title::<Self>(&self.conditions);
         let dos_chart = figures::dos_chart(self.gap.as_ref(), &self.densities, &title);
         Ok(vec![
-            OutputFile::new(BAND_PLOT.file, figures::band_plot(self, &title)?),
+            OutputFile::new(
+                BAND_PLOT.file,
+                figures::band_plot(self, self.described_gap(view.run).as_ref(), &title)?,
+            ),
             OutputFile::new(
                 BAND_TABLE,
                 figures::BandDiagram::of(self).table("distance_per_a")?,

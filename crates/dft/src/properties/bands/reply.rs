@@ -22,7 +22,7 @@ pub struct BandsReply {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct BandValues {
     band_gap_ev: f64,
-    /// From the cutoff, the k-grid and the search for the edges; PBE's own error is far larger.
+    /// From the cutoff, k-grid, vacuum, relaxed geometry and edge search; PBE's own error is far larger.
     gap_uncertainty_ev: Option<f64>,
     gap_type: GapType,
     direct_gap_ev: Option<f64>,
@@ -32,14 +32,21 @@ pub(crate) struct BandValues {
     character_certain: bool,
     vbm: Option<BandEdge>,
     cbm: Option<BandEdge>,
+    /// An indirect gap that is smaller than the direct one by less than the uncertainty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rival_gap: Option<String>,
     fermi_ev: f64,
     /// The zero of the plots and tables.
     energy_zero_ev: f64,
     total_energy_ev: f64,
     dos_at_fermi_per_ev: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dos_uncertainty_per_ev: Option<f64>,
     /// In Bohr magnetons per cell.
     #[serde(skip_serializing_if = "Option::is_none")]
     magnetic_moment: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    moment_uncertainty: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     metallic_evidence: Option<&'static str>,
     band_path: String,
@@ -86,7 +93,8 @@ impl BandsReply {
 
 impl BandValues {
     pub(super) fn new(bands: &Bands, view: RunView<'_>) -> Result<Self> {
-        let (structure, gap) = (&bands.conditions.structure, bands.gap.as_ref());
+        let described_gap = bands.described_gap(view.run);
+        let (structure, gap) = (&bands.conditions.structure, described_gap.as_ref());
         let zone = structure.zone()?;
         let edge = |edge: Edge| {
             let on_path = bands.path.locate(&zone, edge.point);
@@ -108,6 +116,12 @@ impl BandValues {
             character_certain: uncertainty.is_some() && !near_direct,
             vbm: gap.map(|gap| edge(gap.valence)),
             cbm: gap.map(|gap| edge(gap.conduction)),
+            rival_gap: bands.rival_edges(view.run).map(|edges| {
+                let [from, to] = edges.map(|rival| edge(rival).place());
+                format!("from {from} to {to}")
+            }),
+            dos_uncertainty_per_ev: bands.dos_uncertainty_per_ev().map(rounded),
+            moment_uncertainty: Bands::moment_uncertainty(view.run).map(rounded),
             fermi_ev: rounded(bands.fermi_ev()),
             energy_zero_ev: rounded(bands.zero_ev()),
             total_energy_ev: rounded(bands.ground.energy_ev),
@@ -188,6 +202,11 @@ impl BandEdge {
             spin: edge.spin,
             energy_ev: rounded(edge.energy_ev),
         }
+    }
+
+    /// The edge's label, or else its k-point.
+    fn place(self) -> String {
+        self.label.unwrap_or_else(|| format!("k = {:?}", self.k))
     }
 
     /// The k-points of the band edges, for the run's page.

@@ -2,7 +2,7 @@
 //! from one ground-state density.
 
 use anyhow::Result;
-use simgate_bands::{Grid, Point, Sample, Zone, find_gap};
+use simgate_bands::{Basis, Grid, Point, Sample, Zone, find_gap};
 use simgate_crystal::Structure;
 
 use super::Bands;
@@ -10,6 +10,7 @@ use super::densities::{DosResolution, total_dos};
 use super::filling::{BandFilling, too_few_bands};
 use super::tracked_levels::TrackedLevels;
 use crate::cache::{CalculationCache, Conditions};
+use crate::converge::Axis;
 
 /// The target spacing and size of the grid on which the zone is scanned for band edges.
 struct ScanGrid {
@@ -26,7 +27,7 @@ const LAYER_SCAN_GRID: ScanGrid = ScanGrid {
     max_points_on_axis: 12,
 };
 /// A metal's grid is finer by this factor, for the DOS at its Fermi level.
-const METAL_REFINEMENT: f64 = 1.5;
+pub(super) const METAL_REFINEMENT: f64 = 1.5;
 
 pub(super) fn compute_bands(
     cache: &mut CalculationCache<'_>,
@@ -38,18 +39,28 @@ pub(super) fn compute_bands(
     let (zone, filling) = (structure.zone()?, BandFilling::of(cache, conditions)?);
     let path = cache.band_path(structure)?;
     let is_metal = TrackedLevels::at_high_symmetry_points(cache, conditions)?.is_metallic();
-    let grid = scan_grid(structure, &zone, is_metal);
+    let grid = scan_grid(
+        structure,
+        &zone,
+        if is_metal { METAL_REFINEMENT } else { 1.0 },
+    );
     let band_count = filling.window_bands(window_ev);
     let path_sections = path.sampled(path_points);
     let on_path = path_sections.iter().flatten().map(|&(_, point)| point);
     let points: Vec<Point> = grid.points().iter().copied().chain(on_path).collect();
     let mut samples = samples_caching_projections(cache, conditions, &points, band_count)?;
 
-    let evaluate = |points: &[Point]| cache.samples(conditions, points, filling.edge_bands());
+    // The convergence check needs this ground state too.
+    let larger_basis = Axis::Cutoff.refine(&Axis::Cutoff.refine(conditions));
+    let evaluate = |points: &[Point], basis| match basis {
+        Basis::Given => cache.samples(conditions, points, filling.edge_bands()),
+        Basis::Larger => cache.samples(&larger_basis, points, filling.edge_bands()),
+    };
     let gap = find_gap(
         &zone,
         &grid,
         &samples,
+        &path.high_symmetry_points(),
         filling.electrons,
         evaluate,
         too_few_bands,
@@ -85,6 +96,7 @@ pub(super) fn compute_bands(
         lines,
         scan: grid.size(),
         densities: dos.curves,
+        fermi_density: None,
     })
 }
 
@@ -116,13 +128,13 @@ fn split_into_sections(
         .collect()
 }
 
-fn scan_grid(structure: &Structure, zone: &Zone, is_metal: bool) -> Grid {
+/// The grid on which the zone is scanned, made finer by the factor `refinement`.
+pub(crate) fn scan_grid(structure: &Structure, zone: &Zone, refinement: f64) -> Grid {
     let scan = if structure.is_bulk() {
         BULK_SCAN_GRID
     } else {
         LAYER_SCAN_GRID
     };
-    let refinement = if is_metal { METAL_REFINEMENT } else { 1.0 };
     zone.grid_with_spacing(
         scan.spacing_per_a
             .max(zone.width() / scan.max_points_on_axis as f64)

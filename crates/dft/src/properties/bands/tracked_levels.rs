@@ -62,13 +62,9 @@ impl TrackedLevels {
         conditions: &Conditions,
     ) -> Result<Self> {
         let filling = BandFilling::of(cache, conditions)?;
-        let path = cache.band_path(&conditions.structure)?;
-        let points: Vec<_> = path
-            .branches()
-            .iter()
-            .flatten()
-            .map(|labelled| labelled.point)
-            .collect();
+        let points = cache
+            .band_path(&conditions.structure)?
+            .high_symmetry_points();
         let band_count = filling.window_bands(DosResolution::DEFAULT.window_ev);
         let samples = samples_caching_projections(cache, conditions, &points, band_count)?;
         Self::from_samples(&samples, &filling)
@@ -97,11 +93,12 @@ impl TrackedLevels {
         match gap {
             None => Self::metal(samples, filling),
             Some(gap) if gap.kind == GapKind::Zero => Self::touching(samples, gap.valence),
-            Some(gap) => Self::Gap(vec![
-                gap.valence.point,
-                gap.conduction.point,
-                gap.direct_point,
-            ]),
+            Some(gap) => {
+                // The rival edges are tracked too, since finer settings may put them first.
+                let edges = [gap.valence.point, gap.conduction.point, gap.direct_point];
+                let rivals = gap.indirect_points.into_iter().flatten();
+                Self::Gap(edges.into_iter().chain(rivals).collect())
+            }
         }
     }
 

@@ -28,20 +28,22 @@ pub(super) fn plot(convergence: &Convergence) -> Result<Vec<u8>> {
     let by_cutoff = ladder_chart(cutoff, "Cutoff (eV)", |rung| {
         format!("{:.0}", rung.parameters.ecut_ev)
     });
-    Panels::new().panel(by_cutoff).panel(by_grid).png()
+    let mut panels = Panels::new().panel(by_cutoff).panel(by_grid);
+    if let Some(vacuum) = &convergence.ladders.vacuum {
+        panels = panels.panel(ladder_chart(vacuum, "Extra vacuum (Å)", |rung| {
+            format!("{:.0}", rung.parameters.extra_vacuum_a)
+        }));
+    }
+    panels.png()
 }
 
 pub(super) fn add_step_table(page: Page, ladders: &Ladders) -> Page {
-    let settings = |rung: &Rung| {
-        Cell::number(format!(
-            "{:.0} eV, {}",
-            rung.parameters.ecut_ev,
-            grid_label(rung)
-        ))
-    };
+    let settings =
+        |rung: &Rung| Cell::number(ladders.conditions.with_parameters(rung.parameters).label());
     let mut rows = Vec::new();
     for (axis, ladder) in ladders.by_axis() {
-        for (from, to) in ladder.rungs.iter().zip(ladder.rungs.iter().skip(1)) {
+        let rungs = || ladder.below.iter().chain(&ladder.rungs);
+        for (from, to) in rungs().zip(rungs().skip(1)) {
             let change = |name, decimals: usize, unit| {
                 let text = from
                     .change(name)

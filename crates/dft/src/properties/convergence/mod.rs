@@ -1,6 +1,7 @@
-//! Converges the bands and the ground state in the cutoff and the k-grid.
+//! Converges the bands and the ground state in the cutoff, the k-grid and any vacuum.
 
 mod figures;
+mod geometry;
 mod observable;
 mod reply;
 
@@ -11,21 +12,29 @@ use simgate_report::Page;
 use simgate_verifier::{Finding, Gate, Rules, Status};
 use strum::IntoEnumIterator;
 
+use self::geometry::GeometryEffect;
 use self::observable::BandObservable;
 use self::reply::ConvergenceReply;
 use super::bands::{self, Bands, TrackedLevels};
+use super::caveats::CELL_STRESS_LIMIT_GPA;
+use super::relaxation::{Relaxation, Stiffness};
 use super::{
     Computation, Dependency, OutputFile, Plot, Property, Request, RunData, RunView, check_range,
 };
-use crate::cache::{Conditions, Parameters};
-use crate::converge::Ladders;
+use crate::cache::{CalculationCache, Conditions, Parameters};
+use crate::converge::{Axis, Ladders};
 use crate::engine::EngineKind;
 
 const ENERGY_TOLERANCE_MEV: f64 = 5.0;
 pub(crate) const GAP_TOLERANCE_EV: f64 = 0.02;
+/// A stress that changes by less than this from one cutoff to the next has settled.
+const SETTLED_STRESS_GPA: f64 = 0.3;
 
 // The names of the ladders' readings.
 pub(super) const GAP: &str = "gap_ev";
+pub(super) const DIRECT_GAP: &str = "direct_gap_ev";
+pub(super) const INDIRECT_GAP: &str = "indirect_gap_ev";
+pub(super) const MOMENT: &str = "magnetic_moment";
 const LEVELS: &str = "levels_ev";
 const STRESS: &str = "stress_gpa";
 const ENERGY_PER_ATOM: &str = "energy_mev_per_atom";
@@ -47,6 +56,9 @@ pub struct Convergence {
     energy_tolerance_mev: f64,
     /// True if the last step found a metal.
     is_metallic: bool,
+    /// The largest stress, at a cutoff whose Pulay stress cannot decide the check `cell_stress`.
+    #[serde(default)]
+    pub(super) settled_stress_gpa: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, strum::Display, strum::EnumIter)]
@@ -94,7 +106,7 @@ pub(crate) fn check_again(job: &mut Computation<'_>, conditions: &Conditions) ->
     climb_ladders(job, conditions, tolerance_mev)
 }
 
-/// Climbs both ladders from `conditions` and stores the result. If the run has bands under these
+/// Climbs the ladders from `conditions` and stores the result. If the run has bands under these
 /// conditions, the ladders track the edges of those bands.
 fn climb_ladders(
     job: &mut Computation<'_>,
@@ -109,19 +121,86 @@ fn climb_ladders(
         cache: &mut job.cache,
         levels: bands.map(|bands| bands.tracked_levels.clone()),
         at_true_edges: bands.is_some(),
+        gap: bands.and_then(|bands| bands.gap.as_ref()),
+        geometry: GeometryEffect::new(stiffness_of(&job.run)),
         energy_tolerance_mev,
         converges_stress: job.run.is_cell_relaxed,
     };
+    let ladders = Ladders::climb(&mut observable, conditions)?;
+    let (at_true_edges, levels) = (observable.at_true_edges, observable.levels);
+    let settled_stress_gpa = (at_true_edges && ladders.unconverged_reason().is_none())
+        .then(|| settled_stress_gpa(&mut job.cache, &ladders))
+        .transpose()?;
     job.run.store(Convergence {
-        ladders: Ladders::climb(&mut observable, conditions)?,
-        at_true_edges: observable.at_true_edges,
+        ladders,
+        at_true_edges,
         energy_tolerance_mev,
-        is_metallic: observable
-            .levels
-            .as_ref()
-            .is_some_and(TrackedLevels::is_metallic),
+        is_metallic: levels.as_ref().is_some_and(TrackedLevels::is_metallic),
+        settled_stress_gpa,
     });
-    Ok(())
+    bands::converge_fermi_density(job)
+}
+
+/// Raises the cutoff beyond its ladder while the Pulay stress could carry the largest stress across
+/// its limit. The stress needs a far higher cutoff than the bands do.
+fn settled_stress_gpa(cache: &mut CalculationCache<'_>, ladders: &Ladders) -> Result<f64> {
+    let structure = &ladders.conditions.structure;
+    let mut conditions = ladders.conditions.clone();
+    let mut ground = cache.ground_state(&conditions)?;
+    for step in 1.. {
+        conditions = Axis::Cutoff.refine(&conditions);
+        let coarser = std::mem::replace(&mut ground, cache.ground_state(&conditions)?);
+        let change = (ground.stress_gpa(structure) - coarser.stress_gpa(structure)).amax();
+        let margin = (ground.max_stress_gpa(structure) - CELL_STRESS_LIMIT_GPA).abs();
+        let is_decided = change < margin.max(SETTLED_STRESS_GPA);
+        if (step + 1 >= ladders.cutoff.rungs.len() && is_decided)
+            || !Axis::Cutoff.allows(&conditions)
+        {
+            break;
+        }
+    }
+    Ok(ground.max_stress_gpa(structure))
+}
+
+fn stiffness_of(run: &RunData) -> Option<&Stiffness> {
+    run.get::<Relaxation>()?.stiffness.as_ref()
+}
+
+impl Convergence {
+    /// The run's convergence check, if it was made for the run's present bands and has passed.
+    pub(super) fn of_bands(run: &RunData) -> Option<&Self> {
+        let (convergence, bands) = run.get::<Self>().zip(run.get::<Bands>())?;
+        let ladders = &convergence.ladders;
+        (convergence.at_true_edges
+            && ladders.conditions == bands.conditions
+            && ladders.unconverged_reason().is_none())
+        .then_some(convergence)
+    }
+
+    /// The error of the reading `name`, from the settings and from the relaxed geometry.
+    pub(super) fn uncertainty(&self, name: &str) -> Option<f64> {
+        geometry::uncertainty(&self.ladders, name)
+    }
+
+    /// As [`Self::uncertainty`], for a number that `read` computes in the ground states of this
+    /// check, which is that of `run`.
+    pub(super) fn uncertainty_of(
+        &self,
+        cache: &mut CalculationCache<'_>,
+        run: &RunData,
+        read: impl FnMut(&mut CalculationCache<'_>, &Conditions) -> Result<f64>,
+    ) -> Result<Option<f64>> {
+        geometry::uncertainty_of(cache, &self.ladders, stiffness_of(run), read)
+    }
+
+    /// The sources of error that [`Self::uncertainty`] includes, as a record names them.
+    pub(super) fn covers(run: &RunData) -> Vec<&'static str> {
+        let ladders = run
+            .get::<Self>()
+            .map(|convergence| convergence.ladders.covers());
+        let geometry = stiffness_of(run).map(|_| "relaxed geometry");
+        ladders.into_iter().flatten().chain(geometry).collect()
+    }
 }
 
 impl Property for Convergence {
@@ -162,6 +241,7 @@ impl Property for Convergence {
         conditions: &Conditions,
     ) -> Result<()> {
         let requested_mev = request.tol_mev_per_atom.unwrap_or(ENERGY_TOLERANCE_MEV);
+        bands::bring_up_to_date(job, conditions)?;
         climb_ladders(job, conditions, requested_mev.min(ENERGY_TOLERANCE_MEV))
     }
 

@@ -10,7 +10,7 @@ use crate::converge::{Ladder, Rung};
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ConvergenceReply {
     engine: &'static str,
-    /// True if both ladders converged. The recommended settings are then converged.
+    /// True if every ladder converged. The recommended settings are then converged.
     converged: bool,
     ecut_converged: bool,
     kpts_converged: bool,
@@ -21,6 +21,9 @@ pub struct ConvergenceReply {
     tol_mev_per_atom: f64,
     ecut_sweep: Vec<LadderRow>,
     kpts_sweep: Vec<LadderRow>,
+    /// For a layer or wire. Later steps take the vacuum that it finds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    vacuum_sweep: Option<Vec<LadderRow>>,
 }
 
 /// A rung, and the change from it to the next.
@@ -29,6 +32,8 @@ struct LadderRow {
     ecut_ev: f64,
     kpts_density: f64,
     kpts: [usize; 3],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    extra_vacuum_a: Option<f64>,
     energy_ev: f64,
     max_force_ev_per_a: f64,
     max_stress_gpa: f64,
@@ -72,6 +77,7 @@ impl ConvergenceReply {
             tol_mev_per_atom: convergence.energy_tolerance_mev,
             ecut_sweep: rows(&ladders.cutoff)?,
             kpts_sweep: rows(&ladders.k_grid)?,
+            vacuum_sweep: ladders.vacuum.as_ref().map(rows).transpose()?,
         })
     }
 }
@@ -82,6 +88,7 @@ impl LadderRow {
             ecut_ev: rung.parameters.ecut_ev,
             kpts_density: rung.parameters.kpts_density,
             kpts: rung.kpts,
+            extra_vacuum_a: Some(rung.parameters.extra_vacuum_a).filter(|&extra| extra != 0.0),
             energy_ev: rung.value(ENERGY)?,
             max_force_ev_per_a: rung.value(MAX_FORCE)?,
             max_stress_gpa: rung.value(MAX_STRESS)?,

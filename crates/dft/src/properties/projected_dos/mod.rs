@@ -5,10 +5,11 @@ mod projection;
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simgate_verifier::Gate;
+use simgate_verifier::{Finding, Gate, Rules};
 
 use self::projection::{DBandCenter, project};
 use super::bands::{self, Bands, DosCurves, DosResolution, figures};
+use super::convergence::Convergence;
 use super::{
     Computation, Dependency, Gated, OutputFile, Plot, Property, QuantityField, Request, RunData,
     RunView, check_range, convergence, rounded,
@@ -21,6 +22,9 @@ const PLOT: Plot = Plot {
     caption: "Projected density of states",
 };
 const TABLE: &str = "pdos.csv";
+const CHECK: &str = "d_band_convergence";
+/// A d-band centre is final if its error bar is below this.
+const D_BAND_TOLERANCE_EV: f64 = 0.1;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ProjectedDos {
@@ -95,6 +99,10 @@ impl Property for ProjectedDos {
         Some(bands::gap_gate())
     }
 
+    fn add_rules(rules: Rules) -> Rules {
+        rules.including([CHECK])
+    }
+
     fn parameters(job: &Computation<'_>, _request: &ProjectedDosRequest) -> Result<Parameters> {
         Ok(Bands::of(&job.run)?.conditions.parameters)
     }
@@ -102,8 +110,9 @@ impl Property for ProjectedDos {
     fn compute(
         job: &mut Computation<'_>,
         request: &ProjectedDosRequest,
-        _conditions: &Conditions,
+        conditions: &Conditions,
     ) -> Result<()> {
+        bands::bring_up_to_date(job, conditions)?;
         let resolution = DosResolution {
             window_ev: request
                 .window_ev
@@ -111,7 +120,7 @@ impl Property for ProjectedDos {
             width_ev: request.width.unwrap_or(DosResolution::DEFAULT.width_ev),
             points: request.npts.unwrap_or(DosResolution::DEFAULT.points),
         };
-        let projected = project(&mut job.cache, Bands::of(&job.run)?, resolution)?;
+        let projected = project(&mut job.cache, &job.run, resolution)?;
         job.run.store(projected);
         Ok(())
     }
@@ -138,9 +147,41 @@ impl Property for ProjectedDos {
         })
     }
 
-    /// No ladder converges the d-band centre, so it has no gate.
-    fn quantities(&self, _run: &RunData) -> Vec<QuantityField> {
-        vec![QuantityField::number("d_band_center_ev", "eV").at("/d_band_center/value_ev")]
+    fn findings(&self, _run: &RunData) -> Vec<Finding> {
+        let finding = |centre: &DBandCenter| match centre.uncertainty_ev {
+            Some(error) => {
+                let detail = format!(
+                    "the d-band centre is uncertain by {error:.3} eV (limit {D_BAND_TOLERANCE_EV})"
+                );
+                if error < D_BAND_TOLERANCE_EV {
+                    Finding::pass(CHECK, detail)
+                } else {
+                    Finding::warn(CHECK, detail).with_fix(
+                        "widen `window_ev` if it cuts through the d band, or raise `ecut` and `kpts_density` in `calc_band_dos`",
+                    )
+                }
+            }
+            None => Finding::skip(
+                CHECK,
+                "the d-band centre's convergence has not been checked",
+            )
+            .with_fix("call `calc_pdos` once the run has passed"),
+        };
+        self.d_band_center.iter().map(finding).collect()
+    }
+
+    fn quantities(&self, run: &RunData) -> Vec<QuantityField> {
+        let uncertainty_ev = self
+            .d_band_center
+            .as_ref()
+            .and_then(|centre| centre.uncertainty_ev);
+        let covers = [Convergence::covers(run), vec!["tetrahedron grid"]].concat();
+        vec![
+            QuantityField::number("d_band_center_ev", "eV")
+                .at("/d_band_center/value_ev")
+                .with_uncertainty(uncertainty_ev, &covers)
+                .resting_on(bands::gap_gate().and(CHECK)),
+        ]
     }
 
     fn files(&self, view: RunView<'_>) -> Result<Vec<OutputFile>> {
@@ -148,7 +189,10 @@ impl Property for ProjectedDos {
         let title = view.plot_title::<Self>(&bands.conditions);
         let mut chart = figures::dos_chart(bands.gap.as_ref(), &self.curves, &title);
         if let Some(centre) = &self.d_band_center {
-            let label = format!("{} centre (convergence unchecked)", centre.channel);
+            let label = match centre.uncertainty_ev {
+                Some(error) => format!("{} centre (± {error:.2} eV)", centre.channel),
+                None => format!("{} centre (convergence unchecked)", centre.channel),
+            };
             chart =
                 chart.vertical_line(&label, centre.value_ev + bands.fermi_ev() - bands.zero_ev());
         }

@@ -1,6 +1,6 @@
 //! Checks that the forces and stress are small, and that the structure is still the same phase.
 
-use simgate_verifier::Finding;
+use simgate_verifier::{Finding, Status};
 
 use super::{FORCE_LIMIT_EV_PER_A, MAX_DRIFT_ANGSTROM, Relaxation, STRESS_LIMIT_GPA};
 use crate::properties::RunData;
@@ -14,11 +14,42 @@ const NOT_RELAXED: &str = "the structure has not been relaxed";
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Check {
     RelaxConvergence,
+    CellConvergence,
     StructureDrift,
+    ImposedSymmetry,
 }
 
 pub(super) fn findings(run: &RunData) -> Vec<Finding> {
-    vec![forces_and_stress(run), drift(run)]
+    let mut findings = vec![forces_and_stress(run), drift(run)];
+    if let Some(relaxation) = run.get::<Relaxation>() {
+        findings.extend(cell_convergence(relaxation));
+        findings.extend(imposed_symmetry(relaxation));
+    }
+    findings
+}
+
+fn cell_convergence(relaxation: &Relaxation) -> Option<Finding> {
+    relaxation.includes_cell.then(|| match &relaxation.cell {
+        Some(cell) if cell.is_at_minimum() => {
+            cell.ladders.finding(Check::CellConvergence, Status::Fail)
+        }
+        _ => Finding::fail(
+            Check::CellConvergence,
+            "the relaxation ended before the cell had reached the minimum of its energy",
+        )
+        .with_fix("call `relax_structure` with `relax_cell` again"),
+    })
+}
+
+fn imposed_symmetry(relaxation: &Relaxation) -> Option<Finding> {
+    let group = (relaxation.imposed_symmetry.as_ref()).filter(|&group| group != "P1")?;
+    let detail = format!(
+        "the starting symmetry, {group}, was imposed, so the structure may be a saddle point that a distortion would lower"
+    );
+    Some(
+        Finding::info(Check::ImposedSymmetry, detail)
+            .with_fix("to try one, move atoms by about 0.05 Å in the structure's file"),
+    )
 }
 
 /// Forces are judged in the ground state that gave the bands, whatever a relaxation found before.
@@ -31,8 +62,11 @@ fn forces_and_stress(run: &RunData) -> Finding {
                 .with_fix("call `relax_structure`");
         }
     };
-    let force = ground.max_force_ev_per_a();
+    let force = ground.max_force_ev_per_a(run.structure());
     let mut detail = format!("the largest force is {force:.3} eV/Å (limit {FORCE_LIMIT_EV_PER_A})");
+    if run.structure().has_constraints() {
+        detail += ", leaving out the fixed coordinates";
+    }
     let mut is_relaxed = force <= FORCE_LIMIT_EV_PER_A;
     if run.is_cell_relaxed {
         let stress = ground.max_stress_gpa(run.structure());

@@ -1,20 +1,29 @@
 //! Moves the atoms, and optionally the cell, to the nearest minimum of the energy.
 
+mod cell;
 mod checks;
+mod descent;
+mod freedom;
 mod optimizer;
+mod stiffness;
+#[cfg(test)]
+mod tests;
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simgate_report::{Cell, Page};
-use simgate_verifier::{Finding, Gate, Rules};
+use simgate_verifier::{Final, Finding, Gate, Rules};
 use strum::IntoEnumIterator;
 
+use self::cell::RelaxedCell;
+pub(crate) use self::cell::{CellValues, STIFFNESS_MARGIN};
 pub(crate) use self::checks::Check;
-use self::optimizer::Bfgs;
+use self::freedom::Freedom;
+pub(crate) use self::stiffness::{Slope, Stiffness};
 use super::{
-    Computation, Dependency, OutputFile, Property, Request, RunData, RunView, check_parameters,
-    check_range, rounded,
+    Computation, Dependency, OutputFile, Property, QuantityField, Request, RunData, RunView,
+    check_parameters, check_range, rounded,
 };
 use crate::cache::{Conditions, Parameters};
 use crate::engine::{EngineKind, GroundState};
@@ -32,7 +41,18 @@ pub struct Relaxation {
     pub(crate) conditions: Conditions,
     ground: GroundState,
     converged: bool,
-    steps: usize,
+    pub(crate) steps: usize,
+    /// `None` if symmetry and constraints leave nothing to move.
+    #[serde(default)]
+    pub(crate) stiffness: Option<Stiffness>,
+    /// `None` unless the cell was relaxed far enough to check its convergence.
+    #[serde(default)]
+    cell: Option<RelaxedCell>,
+    #[serde(default)]
+    includes_cell: bool,
+    /// The space group that the structure was held to.
+    #[serde(default)]
+    imposed_symmetry: Option<String>,
 }
 
 /// A relaxation's stopping criteria, and whether the cell may change.
@@ -55,7 +75,7 @@ pub struct RelaxationRequest {
     fmax: Option<f64>,
     /// The step limit, 0 to 1000 (default 100).
     max_steps: Option<usize>,
-    /// Also relax the cell along its periodic axes (default false).
+    /// Also relax the cell along its periodic axes, raising the settings until it converges (default false).
     #[serde(default)]
     relax_cell: bool,
     /// `gpaw`, `qe` or `vasp` (default: the run's last engine, else `gpaw`).
@@ -92,7 +112,16 @@ pub struct RelaxationReply {
     total_energy_ev: f64,
     max_force_ev_per_a: f64,
     max_stress_gpa: f64,
+    /// Of the computed cell, and unchecked. Quote `lattice_a_a` and its like instead.
     cell_lengths_a: [f64; 3],
+    #[serde(flatten)]
+    cell: Option<Final<CellValues>>,
+    /// The space group that was kept. A distortion that breaks it was not tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    imposed_symmetry: Option<String>,
+    /// Why the settings were raised, or why the cell has no final values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cell_note: Option<String>,
     kpts: [usize; 3],
     ecut_ev: f64,
     relaxed_cif: String,
@@ -104,25 +133,50 @@ pub(crate) fn relax(
     start: &Conditions,
     goal: RelaxationGoal,
 ) -> Result<bool> {
-    let mut optimizer = Bfgs::new(&start.structure, goal.relax_cell);
-    let (mut conditions, mut steps) = (start.clone(), 0);
-    loop {
-        let ground = job.cache.ground_state(&conditions)?;
-        let converged = ground.max_force_ev_per_a() <= goal.max_force_ev_per_a
-            && (!goal.relax_cell
-                || ground.max_stress_gpa(&conditions.structure) <= STRESS_LIMIT_GPA);
-        if converged || steps == goal.max_steps {
-            job.run.is_cell_relaxed |= goal.relax_cell;
-            job.run.store(Relaxation {
-                conditions,
-                ground,
-                converged,
-                steps,
-            });
-            return Ok(converged);
+    let earlier = job.run.get::<Relaxation>();
+    let stiffness = earlier.and_then(|earlier| earlier.stiffness.clone());
+    let relaxation = descent::relax(&mut job.cache, start, goal, stiffness)?;
+    let converged = relaxation.converged;
+    job.run.is_cell_relaxed |= goal.relax_cell;
+    job.run.store(relaxation);
+    Ok(converged)
+}
+
+/// The checks that a relaxed cell's lengths and volume rest on.
+fn cell_gate() -> Gate {
+    Gate::of([Check::RelaxConvergence, Check::CellConvergence])
+}
+
+impl Relaxation {
+    /// The values of the relaxed cell, if they are final.
+    pub(crate) fn final_cell(&self, view: RunView<'_>) -> Option<Final<CellValues>> {
+        let cell = self
+            .cell
+            .as_ref()
+            .filter(|_| view.release.is_final(&cell_gate()))?;
+        view.release.judgement.release(&cell_gate(), cell.values())
+    }
+
+    /// True if symmetry and constraints leave the atoms any motion.
+    pub(super) fn atoms_can_move(&self) -> Result<bool> {
+        let structure = &self.conditions.structure;
+        Ok(!Freedom::of(structure, false)?
+            .directions(structure, 1)?
+            .is_empty())
+    }
+
+    fn cell_note(&self, view: RunView<'_>) -> Option<String> {
+        if !self.includes_cell {
+            None
+        } else if view.release.is_final(&cell_gate()) {
+            Some(format!(
+                "the settings were raised as far as the cell needed, and it is converged at {}",
+                self.conditions.label()
+            ))
+        } else {
+            let has_failed = view.release.failures().next().is_some();
+            has_failed.then(|| view.release.withholding_note())
         }
-        conditions.structure = optimizer.step(&conditions.structure, &ground)?;
-        steps += 1;
     }
 }
 
@@ -178,13 +232,31 @@ impl Property for Relaxation {
             converged: self.converged,
             n_steps: self.steps,
             total_energy_ev: rounded(ground.energy_ev),
-            max_force_ev_per_a: rounded(ground.max_force_ev_per_a()),
+            max_force_ev_per_a: rounded(ground.max_force_ev_per_a(&conditions.structure)),
             max_stress_gpa: rounded(ground.max_stress_gpa(&conditions.structure)),
             cell_lengths_a: conditions.structure.lengths().map(rounded),
+            cell: self.final_cell(view),
+            imposed_symmetry: self.imposed_symmetry.clone(),
+            cell_note: self.cell_note(view),
             kpts: conditions.kpts(),
             ecut_ev: conditions.parameters.ecut_ev,
             relaxed_cif: view.file_path::<Self>(STRUCTURE_FILE)?,
         })
+    }
+
+    fn quantities(&self, _run: &RunData) -> Vec<QuantityField> {
+        let Some(cell) = &self.cell else {
+            return Vec::new();
+        };
+        let covers = [cell.ladders.covers(), vec!["residual stress"]].concat();
+        let lengths = cell::LENGTHS.map(|name| (name, "Å"));
+        (lengths.into_iter().chain([(cell::VOLUME, "Å³")]))
+            .map(|(name, unit)| {
+                QuantityField::number(name, unit)
+                    .with_uncertainty(cell.uncertainty(name), &covers)
+                    .resting_on(cell_gate())
+            })
+            .collect()
     }
 
     fn files(&self, _view: RunView<'_>) -> Result<Vec<OutputFile>> {

@@ -11,8 +11,9 @@ use simgate_verifier::{Run, sha256};
 
 use super::BatchRequest;
 use super::provenance::{EngineProbe, Provenance};
-use crate::run::RunStatus;
+use crate::properties::bands::REFERENCE_TOLERANCE_EV;
 use crate::run::pages::{self, BATCHES_FOLDER, Row, RowStatus};
+use crate::run::{RunState, RunStatus};
 use crate::settings::Settings;
 use crate::sources;
 
@@ -91,7 +92,8 @@ impl StoredBatch {
 }
 
 impl Member {
-    /// The member for `query` that has no run yet, or a run of the current method, engine and data.
+    /// The member for `query` that has no run yet, or a run of the current method, engine and data
+    /// that only batches have computed.
     ///
     /// The data digests cannot be part of the key, because a query's elements are known only after
     /// its structure is fetched. Instead, an outdated member has a successor, whose key is the
@@ -108,7 +110,9 @@ impl Member {
             query: query.to_owned(),
             key: sha256(json!([query, content, request.settings()]).to_string()),
         };
-        while member.run(runs).is_some() && !probe.is_current(&member.state(runs).provenance) {
+        while let Some(run) = member.run(runs)
+            && (!probe.is_current(&member.state(runs).provenance) || has_other_settings(&run))
+        {
             member.key = sha256(&member.key);
         }
         member
@@ -167,6 +171,17 @@ impl Member {
             .child("members")?
             .child(&self.key)
     }
+}
+
+/// True if tools other than a batch have changed the run, so that it may not answer the batch's request.
+fn has_other_settings(run: &Run) -> bool {
+    RunState::load(run).is_ok_and(|state| {
+        state.computed().is_ok_and(|computed| {
+            let tolerance_ev = computed.data.gap_tolerance_ev;
+            computed.is_continued_by_hand
+                || tolerance_ev.is_some_and(|own| own < REFERENCE_TOLERANCE_EV)
+        })
+    })
 }
 
 fn batch_file(runs: &JailedPath, id: &str) -> Result<JailedPath> {

@@ -1,6 +1,9 @@
 //! Subjects in which every test needs an engine or another installed program.
 
+mod cells;
 mod gate;
+mod hard_crystals;
+mod invariance;
 mod physics;
 mod qe;
 mod record;

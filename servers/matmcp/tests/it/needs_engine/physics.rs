@@ -28,24 +28,20 @@ fn a_displaced_atom_returns_to_its_site() {
 fn a_cell_relaxes_to_the_lattice_constant_of_pbe() {
     let workspace = Workspace::with_engines();
     let mut client = workspace.client();
-    let request =
-        json!({ "run_id": builtin(&mut client, "Si"), "kpts_density": 20, "relax_cell": true });
-    let result = finish(&mut client, "relax_structure", request);
-    // The cell starts at 5.43 Å, and WIEN2k gives 5.4695 Å (ASE's `dcdft` collection).
-    for axis in 0..3 {
-        assert_near(
-            &result["cell_lengths_a"][axis],
-            5.4695 / 2.0_f64.sqrt(),
-            0.012,
-        );
-    }
+    let id = builtin(&mut client, "Si");
+    let request = json!({ "run_id": id, "kpts_density": 20, "relax_cell": true });
+    finish(&mut client, "relax_structure", request);
+    // The cell starts at 5.43 Å, and WIEN2k gives 5.4695 Å (ASE's `dcdft` collection). The PAW data
+    // differ from that by up to 0.01 Å.
+    workspace.assert_covers(&id, "lattice_a_a", (5.4695, 0.01), 0.02);
 }
 
 #[test]
 fn hydrogen_without_spin_is_a_metal_with_a_half_filled_band() {
     let workspace = Workspace::with_engines();
     workspace.write("POSCAR", fcc_poscar(5.0, &[("H", 0.0)]));
-    let request = json!({ "query": "POSCAR", "ecut": 200, "npoints": 0 });
+    let request =
+        json!({ "query": "POSCAR", "ecut": 200, "npoints": 0, "initial_moments": { "H": 0 } });
     let mut client = workspace.client();
     let metal = finish(&mut client, "run_verified_workflow", request);
     assert_eq!(metal["gap_type"], "metallic", "{metal}");
@@ -60,16 +56,10 @@ fn hydrogen_without_spin_is_a_metal_with_a_half_filled_band() {
     // The curve's smoothing moves a few hundredths of a state across the Fermi level.
     assert_near(densities.states("total_per_ev", -8.0..0.0), 1.0, 0.05);
 
-    // No ladder converges a metal's DOS, so its value at the Fermi level is no result.
-    let id = &metal["run_id"];
-    assert_eq!(workspace.quantity(id, "gap_type")["standing"], "final");
-    let density = workspace.quantity(id, "dos_at_fermi_per_ev");
-    assert_eq!(density["standing"], "provisional");
-    let claim = json!({ "quantity": "dos_at_fermi_per_ev", "value": density["value"] });
-    let report = client
-        .call("verify_claims", json!({ "run_id": id, "claims": [claim] }))
-        .unwrap();
-    assert_eq!(report["claims"][0]["status"], "no_evidence");
+    // The caller asked for no moment, so the lower magnetic state is only reported.
+    let magnetism = check(&metal, "magnetism");
+    assert_eq!(magnetism["status"], "warn");
+    assert_contains(&magnetism["detail"], "yet this run has no spin");
 }
 
 /// The atoms are far apart. Helium gives the minority spin an electron, without which its levels

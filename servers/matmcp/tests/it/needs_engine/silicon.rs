@@ -91,7 +91,7 @@ fn assert_gap(workspace: &Workspace, result: &Value) {
 fn assert_uncertainty(workspace: &Workspace, result: &Value) {
     let uncertainty_ev = result["gap_uncertainty_ev"].as_f64().unwrap();
     assert_near(&result["band_gap_ev"], CONVERGED_GAP_EV, uncertainty_ev);
-    assert!(uncertainty_ev < 0.004, "{uncertainty_ev}");
+    assert!(uncertainty_ev < 0.006, "{uncertainty_ev}");
 
     let ladders = workspace.result_file(&result["run_id"], "convergence.json");
     let first_step_ev = |ladder: &str| {
@@ -99,8 +99,8 @@ fn assert_uncertainty(workspace: &Workspace, result: &Value) {
         (gap_ev(1) - gap_ev(0)).abs()
     };
     let from_ladders_ev = 2.0 * (first_step_ev("ecut_sweep") + first_step_ev("kpts_sweep"));
-    // The search for the band edges adds a few tenths of a meV.
-    assert_near(uncertainty_ev, from_ladders_ev, 0.0005);
+    // The solver adds 1 meV, and the search for the band edges a few tenths.
+    assert_near(uncertainty_ev, from_ladders_ev + 0.001, 0.0005);
 }
 
 fn assert_densities_of_states(workspace: &Workspace, client: &mut Client, result: &Value) {
@@ -138,9 +138,9 @@ fn assert_evidence(workspace: &Workspace, result: &Value) {
     );
     assert_eq!(check(result, "evidence_intact")["status"], "pass");
     assert_eq!(workspace.launch.audit(&folder).unwrap()["intact"], true);
-    // Converged settings cost their own ground state and one more for each ladder.
+    // Converged settings cost their own ground state and two more for each ladder.
     let logs = workspace.ground_state_logs(&result["run_id"]);
-    assert_eq!(logs.len(), 3);
+    assert_eq!(logs.len(), 5);
     let words: Vec<_> = logs[0].split_whitespace().collect();
     assert!(words.join(" ").contains("cores: 2"), "MPI was not used");
 }

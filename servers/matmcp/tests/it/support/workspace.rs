@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde_json::Value;
-use simgate_testkit::{Client, Launch, StructureDatabases, files_under};
+use simgate_testkit::{Client, Launch, StructureDatabases, assert_near, files_under};
 use tempfile::TempDir;
 
 use super::table::Table;
@@ -60,6 +60,31 @@ impl Workspace {
         let file = self.folder.path().join(name);
         fs::create_dir_all(file.parent().unwrap()).unwrap();
         fs::write(file, content).unwrap();
+    }
+
+    /// Copies a structure of `tests/fixtures/crystals` into the workspace, and returns its query.
+    pub(crate) fn with_crystal(&self, name: &str) -> String {
+        let fixtures = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/crystals");
+        let name = format!("{name}.vasp");
+        self.write(&name, fs::read(fixtures.join(&name)).unwrap());
+        name
+    }
+
+    /// Asserts that a quantity is final, that its error bar is below `max_error`, and that the bar
+    /// covers `reference`, which is itself good to `reference_error`.
+    #[track_caller]
+    pub(crate) fn assert_covers(
+        &self,
+        run_id: &Value,
+        name: &str,
+        (reference, reference_error): (f64, f64),
+        max_error: f64,
+    ) {
+        let quantity = self.quantity(run_id, name);
+        assert_eq!(quantity["standing"], "final", "{quantity}");
+        let error = quantity["uncertainty"].as_f64().unwrap();
+        assert!(error < max_error, "{quantity}");
+        assert_near(&quantity["value"], reference, error + reference_error);
     }
 
     /// The full form of a path that a reply gives.

@@ -1,0 +1,323 @@
+//! Tries magnetic states wherever the bands without spin allow one, and takes the lowest.
+
+mod finding;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use simgate_crystal::Structure;
+use simgate_crystal::formula::atomic_number;
+
+pub(super) use self::finding::{add_rules, finding};
+use super::Computation;
+use super::bands::{Bands, LevelValues, TrackedLevels};
+use crate::cache::{CalculationCache, Conditions, Parameters};
+use crate::engine::{GroundState, MAX_RETRY_LEVEL, Method, SolverFailure};
+
+/// A moment lifts electrons across the gap, and exchange must pay for that. For extended orbitals
+/// it cannot pay for a wider gap than this.
+const MAX_GAP_EV: f64 = 0.5;
+/// The same for an open 3d or 4f shell, whose exchange is far stronger.
+const MAX_GAP_OF_COMPACT_SHELL_EV: f64 = 2.0;
+/// A smaller gain is within the noise of a k-grid that is not yet converged.
+const MIN_GAIN_MEV_PER_ATOM: f64 = 1.0;
+/// The angular momenta of the shells in the order in which they fill: 1s, 2s, 2p, 3s and so on.
+const SHELLS: [usize; 19] = [0, 0, 1, 0, 1, 0, 2, 1, 0, 2, 1, 0, 3, 2, 1, 0, 3, 2, 1];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SpinTrial {
+    parameters: Parameters,
+    tried: Vec<Order>,
+    lowest: Order,
+    /// How far the lowest state lies below the one without spin.
+    gain_mev_per_atom: f64,
+    /// The cause, if the engine could not solve one of the states.
+    failure: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+enum Order {
+    Unpolarized,
+    Ferromagnetic,
+    Antiferromagnetic,
+}
+
+/// A trial in progress, with the lowest state so far.
+struct Search<'a, 'engine> {
+    cache: &'a mut CalculationCache<'engine>,
+    unpolarized: &'a Conditions,
+    trial: SpinTrial,
+    /// The run's starting structure with the initial moments of the lowest state.
+    start: Structure,
+    has_empty_spin: bool,
+}
+
+/// True if a crystal with this gap without spin can have a magnetic state of lower energy.
+pub(super) fn can_be_magnetic(structure: &Structure, gap_ev: f64) -> bool {
+    let limit_ev = match compact_shell_element(structure) {
+        Some(_) => MAX_GAP_OF_COMPACT_SHELL_EV,
+        None => MAX_GAP_EV,
+    };
+    gap_ev < limit_ev
+}
+
+/// Tries spin if the run has none and its bands allow magnetism. Returns true if the run took a
+/// magnetic state, which drops all its results.
+pub(crate) fn try_spin(job: &mut Computation<'_>, parameters: Parameters) -> Result<bool> {
+    if job.run.method.has_spin() {
+        return Ok(false);
+    }
+    // The engine's starting settings tell the states apart, so finer ones would only cost time.
+    let enough = job.cache.starting_parameters(job.run.structure())?;
+    let parameters = parameters.combined(enough, f64::min);
+    let is_settled =
+        |trial: &SpinTrial| trial.parameters.combined(parameters, f64::max) == trial.parameters;
+    if job.run.spin_trial.as_ref().is_some_and(is_settled) {
+        return Ok(false);
+    }
+    let conditions = job.conditions(parameters)?;
+    let gap_ev = match job.run.get::<Bands>() {
+        Some(bands) => bands.gap_ev(),
+        None => rough_gap_ev(&mut job.cache, &conditions)?,
+    };
+    if !can_be_magnetic(&conditions.structure, gap_ev) {
+        return Ok(false);
+    }
+    let mut search = Search::new(&mut job.cache, &conditions, &job.run.material.structure);
+    if let Err(error) = search.try_orders() {
+        search.trial.failure = Some(format!("{error:#}"));
+    }
+    let takes_it = search.trial.lowest != Order::Unpolarized
+        && !job.run.has_given_moments
+        && !search.has_empty_spin;
+    if takes_it {
+        let material = &mut job.run.material;
+        let atoms = search.start.sites.len();
+        if atoms > material.structure.sites.len() {
+            material.add_note(&format!(
+                "the cell was doubled to {atoms} atoms for its antiferromagnetic order"
+            ));
+        }
+        job.run.method = Method::pbe(&search.start, job.run.method.hubbard_u_ev.clone());
+        material.structure = search.start;
+        job.run.remove_all_results();
+    }
+    job.run.spin_trial = Some(search.trial);
+    Ok(takes_it)
+}
+
+/// The gap at the high-symmetry points, which is 0 for a metal.
+fn rough_gap_ev(cache: &mut CalculationCache<'_>, conditions: &Conditions) -> Result<f64> {
+    let levels = TrackedLevels::at_high_symmetry_points(cache, conditions)?;
+    Ok(match levels.read(cache, conditions)? {
+        LevelValues::Gap(gap_ev) => gap_ev,
+        LevelValues::Levels(_) => 0.0,
+    })
+}
+
+impl<'a, 'engine> Search<'a, 'engine> {
+    fn new(
+        cache: &'a mut CalculationCache<'engine>,
+        unpolarized: &'a Conditions,
+        start: &Structure,
+    ) -> Self {
+        Self {
+            cache,
+            unpolarized,
+            trial: SpinTrial {
+                parameters: unpolarized.parameters,
+                tried: Vec::new(),
+                lowest: Order::Unpolarized,
+                gain_mev_per_atom: 0.0,
+                failure: None,
+            },
+            start: start.clone(),
+            has_empty_spin: false,
+        }
+    }
+
+    fn try_orders(&mut self) -> Result<()> {
+        let structure = &self.unpolarized.structure;
+        let parallel = with_parallel_moments(structure);
+        if !parallel.has_moments() {
+            return Ok(());
+        }
+        let without_spin = self.solve(structure)?;
+        let ferromagnet = self.solve(&parallel)?;
+        self.trial.tried.push(Order::Ferromagnetic);
+        let mut lowest = structure;
+        if self.take_if_lower(Order::Ferromagnetic, &without_spin, &ferromagnet) {
+            self.start = with_parallel_moments(&self.start);
+            lowest = &parallel;
+        }
+        let carrier = match (compact_shell_element(structure), self.trial.lowest) {
+            (Some(element), _) => element,
+            (None, Order::Ferromagnetic) => most_magnetic_element(structure),
+            (None, _) => return Ok(()),
+        };
+        // Energies are compared in one cell, so that both have the same k-grid.
+        let needs_doubling = structure.count(carrier) % 2 == 1;
+        let reference = if needs_doubling {
+            lowest.doubled(false)
+        } else {
+            Some(lowest.clone())
+        };
+        let (Some(reference), Some(antiparallel), Some(start)) = (
+            reference,
+            with_antiparallel_moments(structure, carrier),
+            with_antiparallel_moments(&self.start, carrier),
+        ) else {
+            return Ok(());
+        };
+        let (reference, antiferromagnet) = (self.solve(&reference)?, self.solve(&antiparallel)?);
+        self.trial.tried.push(Order::Antiferromagnetic);
+        if self.take_if_lower(Order::Antiferromagnetic, &reference, &antiferromagnet) {
+            self.start = start;
+        }
+        Ok(())
+    }
+
+    /// Notes `order` as the lowest if its `state` lies below the `lowest` so far.
+    fn take_if_lower(&mut self, order: Order, lowest: &GroundState, state: &GroundState) -> bool {
+        let gain_mev =
+            1e3 * (lowest.energy_ev - state.energy_ev) / state.forces_ev_per_a.len() as f64;
+        let is_lower = gain_mev > MIN_GAIN_MEV_PER_ATOM;
+        if is_lower {
+            self.trial.lowest = order;
+            self.trial.gain_mev_per_atom += gain_mev;
+            self.has_empty_spin = has_empty_spin(state);
+        }
+        is_lower
+    }
+
+    /// The ground state of `structure`. Its retries leave the run's own solver settings as they are.
+    fn solve(&mut self, structure: &Structure) -> Result<GroundState> {
+        let mut conditions = self.unpolarized.with_structure(structure.clone());
+        conditions.method = Method::pbe(structure, conditions.method.hubbard_u_ev);
+        if structure.sites.len() != self.unpolarized.structure.sites.len() {
+            conditions.grid_cell = None;
+        }
+        let own_level = self.cache.retry_level;
+        loop {
+            match self.cache.ground_state(&conditions) {
+                Err(error)
+                    if error.is::<SolverFailure>() && self.cache.retry_level < MAX_RETRY_LEVEL =>
+                {
+                    self.cache.retry_level += 1;
+                }
+                outcome => {
+                    self.cache.retry_level = own_level;
+                    return outcome;
+                }
+            }
+        }
+    }
+}
+
+/// True if all electrons have one spin. The other spin's potential is then singular.
+fn has_empty_spin(ground: &GroundState) -> bool {
+    ground.electrons - ground.magnetic_moment.abs() < 0.02
+}
+
+fn with_parallel_moments(structure: &Structure) -> Structure {
+    let mut parallel = structure.clone();
+    for site in &mut parallel.sites {
+        site.moment = starting_moment(&site.element);
+    }
+    parallel
+}
+
+/// The structure with alternating moments on `carrier`, and in a doubled cell if that has an odd
+/// number of atoms.
+fn with_antiparallel_moments(structure: &Structure, carrier: &str) -> Option<Structure> {
+    let (mut antiparallel, mut moment) = (structure.clone(), starting_moment(carrier));
+    for site in &mut antiparallel.sites {
+        site.moment = 0.0;
+        if site.element == carrier {
+            site.moment = moment;
+            moment = -moment;
+        }
+    }
+    if structure.count(carrier) % 2 == 1 {
+        antiparallel.doubled(true)
+    } else {
+        Some(antiparallel)
+    }
+}
+
+/// A moment in Bohr magnetons from which a magnetic state is found: that of the free atom by Hund's
+/// rule, reduced for s and p shells, whose moments bonding mostly quenches.
+fn starting_moment(element: &str) -> f64 {
+    let mut electrons = atomic_number(element).unwrap_or_default();
+    for angular_momentum in SHELLS {
+        let capacity = 2 * (2 * angular_momentum + 1);
+        if electrons <= capacity {
+            let unpaired = electrons.min(capacity - electrons) as f64;
+            return match angular_momentum {
+                0 | 1 => (0.5 * unpaired).min(1.0),
+                2 => unpaired.min(4.0),
+                _ => unpaired,
+            };
+        }
+        electrons -= capacity;
+    }
+    0.0
+}
+
+fn most_magnetic_element(structure: &Structure) -> &str {
+    let elements = structure.elements().into_iter();
+    elements
+        .max_by(|first, second| starting_moment(first).total_cmp(&starting_moment(second)))
+        .unwrap_or_default()
+}
+
+/// The element with the largest moment among those with an open 3d or 4f shell. Titanium and
+/// copper have one only as ions.
+fn compact_shell_element(structure: &Structure) -> Option<&str> {
+    let mut elements = structure.elements();
+    let is_compound = elements.len() > 1;
+    elements.retain(|element| match atomic_number(element) {
+        Some(23..=28 | 58..=69) => true,
+        Some(22 | 29) => is_compound,
+        _ => false,
+    });
+    elements
+        .into_iter()
+        .max_by(|first, second| starting_moment(first).total_cmp(&starting_moment(second)))
+}
+
+#[cfg(test)]
+mod tests {
+    use simgate_crystal::builders::{FccPrototype, body_centred_cubic, face_centred_cubic};
+
+    use super::*;
+
+    #[test]
+    fn magnetism_is_tried_by_the_gap_and_not_by_the_element() {
+        let oxide = |metal| face_centred_cubic(FccPrototype::Rocksalt(metal, "O"), 4.2);
+        assert!(can_be_magnetic(&oxide("K"), 0.0));
+        assert!(!can_be_magnetic(&oxide("Mg"), 1.0));
+        assert!(can_be_magnetic(&oxide("Fe"), 1.0));
+        assert!(!can_be_magnetic(&oxide("Fe"), 3.0));
+    }
+
+    /// Chromium orders with opposite moments on the corner and the centre of its cube, and NiO in
+    /// alternating (111) planes, which leaves it rhombohedral.
+    #[test]
+    fn the_antiferromagnetic_trials_are_the_orders_of_chromium_and_nickel_oxide() {
+        let nickel_oxide = face_centred_cubic(FccPrototype::Rocksalt("Ni", "O"), 4.17);
+        for (structure, carrier, group) in [
+            (body_centred_cubic("Cr", 2.87), "Cr", "Pm-3m"),
+            (nickel_oxide, "Ni", "R-3m"),
+        ] {
+            let ordered = with_antiparallel_moments(&structure, carrier).unwrap();
+            assert_eq!(ordered.space_group().unwrap().symbol, group);
+            assert_eq!(
+                ordered.sites.iter().map(|site| site.moment).sum::<f64>(),
+                0.0
+            );
+            assert!((ordered.volume() / structure.volume() - 2.0).abs() < 1e-9);
+        }
+    }
+}
