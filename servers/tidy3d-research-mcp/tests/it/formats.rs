@@ -5,6 +5,7 @@ use simgate_testkit::{assert_contains, assert_near, unpack};
 
 use crate::account::{Account, BUDGET, START, list_tasks, start_arguments, with};
 use crate::fixtures::{fixture, read_json};
+use crate::replies::check;
 use crate::server::Server;
 
 const STUDIES: &str = "version_1_studies.tar.gz";
@@ -46,6 +47,48 @@ fn comparisons_and_tasks_of_version_1_give_the_same_replies_and_pass_the_audit()
     let replies = fixture("version_1_studies.replies.jsonl");
     let calls = server.client.replay_recorded_calls(&replies).unwrap();
     assert_eq!(calls.len(), 14);
+}
+
+#[test]
+fn only_results_that_a_mended_fault_can_have_touched_say_so() {
+    let mut server = Server::new();
+    for archive in ["method_1.tar.gz", "version_1.tar.gz", STUDIES] {
+        unpack(&fixture(archive), server.sandbox.folder.path()).unwrap();
+    }
+    let audited = server.sandbox.launch.audit_all(&server.sandbox.artifacts());
+    assert_eq!(audited.unwrap(), 15);
+    let claims = json!([{ "quantity": "verdict", "label": "pass" }]);
+    for (id, fault) in [
+        ("20270101-053727_synthetic-l5_75ad", Some("S-parameters")),
+        (
+            "20270101-053728_synthetic-evanescent-orders_dc8e",
+            Some("evanescent"),
+        ),
+        ("20261226-093220_strip-modes_2c87", Some("plane")),
+        ("20261231-075056_diverged_3524", Some("divergence")),
+        (
+            "20270101-053729_comparison_a7c8",
+            Some("would not be final"),
+        ),
+        ("20270101-053728_synthetic-drift-45_da8e", None),
+        ("20261231-075056_fdve-1_fd33", None),
+        ("20261231-075056_comparison_0d07", None),
+    ] {
+        let mut replies =
+            vec![server.call("verify_claims", json!({ "run_id": id, "claims": claims }))];
+        if !id.contains("comparison") {
+            replies.push(server.call("read_normalized_artifact", json!({ "artifact_id": id })));
+        }
+        for reply in replies {
+            match fault {
+                Some(fault) => assert_contains(&check(&reply, "method_revision")["detail"], fault),
+                None => assert!(
+                    !reply["checks"].to_string().contains("method_revision"),
+                    "{id}"
+                ),
+            }
+        }
+    }
 }
 
 #[test]

@@ -151,10 +151,22 @@ impl Resolutions {
         self.ratios(coarse, fine).reduce(f64::min).unwrap_or(1.0)
     }
 
+    /// The size of one step. A thin layer can keep its number of cells for a step, so it is enough
+    /// that the cells shrink either at the interfaces or in the field.
+    fn step(&self, coarse: usize, fine: usize) -> f64 {
+        let along = |&axis: &usize| {
+            let sizes = self.cells[coarse][axis].zip(self.cells[fine][axis]);
+            sizes.map_or(1.0, |(coarse, fine)| {
+                (coarse.at_interfaces / fine.at_interfaces).max(coarse.in_field / fine.in_field)
+            })
+        };
+        self.axes.iter().map(along).reduce(f64::min).unwrap_or(1.0)
+    }
+
     /// The finest grid, and the next two below it that differ enough.
     fn ladder(&self, grids: &[usize]) -> Option<Ladder> {
         let (&fine, coarser) = grids.split_last()?;
-        let is_step = |coarse: usize, fine: usize| self.least_ratio(coarse, fine) >= MIN_STEP;
+        let is_step = |coarse: usize, fine: usize| self.step(coarse, fine) >= MIN_STEP;
         let mut middles = coarser
             .iter()
             .rev()
@@ -165,10 +177,7 @@ impl Resolutions {
             })?;
             Some(Ladder {
                 runs: [coarse, middle, fine],
-                ratios: [
-                    self.least_ratio(coarse, middle),
-                    self.least_ratio(middle, fine),
-                ],
+                ratios: [self.step(coarse, middle), self.step(middle, fine)],
             })
         })
     }
@@ -209,7 +218,7 @@ impl Resolutions {
                 "the grid is not refined along {axes}: over all runs the cells shrink {overall}"
             );
             Finding::fail(CHECK, detail)
-        } else if self.least_ratio(middle, fine) < MIN_STEP {
+        } else if self.step(middle, fine) < MIN_STEP {
             Finding::fail(
                 CHECK,
                 format!("{last}, and {MIN_STEP} is the least that shows anything"),
