@@ -47,8 +47,8 @@ impl Curve {
                     outcome = Err(error);
                 }
             }
-            for offset in 0..chunk.len() {
-                let key = || look_ups.iter().map(|(it, at)| (*it, at(start + offset)));
+            for (offset, point) in (start..start + chunk.len()).enumerate() {
+                let key = || look_ups.iter().map(|(it, at)| (*it, at(point)));
                 let numbers = key().map(|(_, coordinate)| coordinate as i64).collect();
                 let position = *positions.entry(numbers).or_insert_with(|| {
                     curves.push(Self::new(key().collect(), runs));

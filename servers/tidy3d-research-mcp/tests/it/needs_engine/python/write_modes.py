@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import tidy3d as td
-from scipy.optimize import brentq  # type: ignore[import-untyped]
-from scipy.special import jv, jvp, kv, kvp  # type: ignore[import-untyped]
+from scipy.optimize import brentq
+from scipy.special import jv, jvp, kv, kvp
 from tidy3d.plugins.mode import ModeSolver
 
 td.config.logging.level = "ERROR"
