@@ -8,6 +8,7 @@ El diseño está en las secciones 1 a 4. El resto lo malla, lo simula y lo anali
 """
 
 import argparse
+import hashlib
 import json
 import os
 import sys
@@ -57,6 +58,11 @@ PASO_THETA = 2.0  # en grados
 
 def banda_ghz() -> tuple[float, float]:
     return 0.6 * f_obj_mhz / 1000, 1.4 * f_obj_mhz / 1000
+
+
+def paredes_mm() -> dict[int, float]:
+    """Dónde está cada cara PEC o PMC que no toca la antena. La cara 0 es xmin, y la 5, zmax."""
+    return {}
 
 
 # ---- 3. Geometría ----
@@ -328,12 +334,28 @@ def adaptacion(puertos: list[Any], fuente: Any, datos: Path, salida: Path) -> di
     }
 
 
-def radiacion(caja: Any, fuente: Any, f_ghz: float, datos: Path, salida: Path) -> dict[str, Any]:
+def cajas_de_campo(FDTD: openEMS, lineas: list[Any]) -> list[Any]:
+    """La caja que rodea la antena y, si hay una pared PEC, otra que se queda a una celda de ella."""
+    cajas = [FDTD.CreateNF2FFBox()]
+    if "PEC" in FRONTERAS:
+        esquinas = np.array([cajas[0].start, cajas[0].stop])
+        for cara in np.flatnonzero(np.array(FRONTERAS) == "PEC"):
+            esquinas[cara % 2, cara // 2] = lineas[cara // 2][-2 if cara % 2 else 1]
+        cajas.append(FDTD.CreateNF2FFBox("nf2ff_sin_pared", *esquinas))
+    return cajas
+
+
+def radiacion(cajas: Any, fuente: Any, f_ghz: float, datos: Path, salida: Path) -> dict[str, Any]:
     """El campo lejano, calculado a partir del campo sobre una caja que rodea la antena."""
     theta, phi = np.arange(-180, 180 + PASO_THETA / 2, PASO_THETA), np.arange(0, 180, 15)
-    campo = caja.CalcNF2FF(str(datos), f_ghz * 1e9, theta, phi, read_cached=False)
-    # Detrás de una pared PEC o PMC no hay campo, pero openEMS cuenta allí el de la imagen.
+    campo = cajas[0].CalcNF2FF(str(datos), f_ghz * 1e9, theta, phi, read_cached=False)
     radiada, intensidad = float(campo.Prad[0]), campo.P_rad[0]
+    for caja in cajas[1:]:
+        # openEMS no da campo magnético sobre una pared PEC, y pierde así la potencia de media
+        # celda. La segunda caja pierde la de la celda entera: la diferencia es lo que falta.
+        sin_pared = caja.CalcNF2FF(str(datos), f_ghz * 1e9, [0], [0], read_cached=False)
+        radiada += radiada - float(sin_pared.Prad[0])
+    # Detrás de una pared PEC o PMC no hay campo, pero openEMS cuenta allí el de la imagen.
     t, p = np.meshgrid(np.radians(theta), np.radians(phi), indexing="ij")
     direccion = [np.sin(t) * np.cos(p), np.sin(t) * np.sin(p), np.cos(t)]
     for cara, frontera in enumerate(FRONTERAS):
@@ -389,12 +411,14 @@ def leer_opciones() -> argparse.Namespace:
     return opciones
 
 
-def construir_malla(CSX: ContinuousStructure, puertos: list[Any]) -> dict[str, Any]:
+def calcular_lineas(CSX: ContinuousStructure, puertos: list[Any]) -> list[Any]:
     # No se usan AddEdges2Grid ni SmoothMeshLines, que fallan sin avisar en openEMS 0.0.35.
     cuerpos = leer_cuerpos(CSX)
     bornes = np.round([punto for p in puertos for punto in (p.start, p.stop)], 6)
     puntos = np.array([*bornes, *(punto for c in cuerpos for punto in (c.bajo, c.alto))])
     extremos = np.c_[puntos.min(axis=0), puntos.max(axis=0)]
+    for cara, posicion in paredes_mm().items():
+        extremos[cara // 2, cara % 2] = posicion
     if np.ptp(extremos) > 100 * C0 / 1e6 / banda_ghz()[1]:
         sys.exit("La antena mide más de cien longitudes de onda: revisa las unidades")
     lineas = []
@@ -402,6 +426,10 @@ def construir_malla(CSX: ContinuousStructure, puertos: list[Any]) -> dict[str, A
         pares = zip(puertos, bornes[::2, eje], bornes[1::2, eje], strict=True)
         anchos = [(a, b) for puerto, a, b in pares if puerto.exc_ny != eje and a != b]
         lineas.append(mallar(eje, cuerpos, list(bornes[:, eje]), list(extremos[eje]), anchos))
+    return lineas
+
+
+def poner_malla(CSX: ContinuousStructure, lineas: list[Any]) -> dict[str, Any]:
     CSX.GetGrid().SetDeltaUnit(1e-3)
     for eje in range(3):
         CSX.GetGrid().SetLines("xyz"[eje], lineas[eje])
@@ -431,13 +459,14 @@ def main() -> None:
     FDTD.SetGaussExcite((f_min + f_max) / 2, (f_max - f_min) / 2)
     FDTD.SetBoundaryCond(FRONTERAS)
     geometria(CSX)
-    puertos = alimentacion(FDTD)
+    puertos, lineas = alimentacion(FDTD), list[Any]()
     fuente = next((puerto for puerto in puertos or [] if puerto.excite), None)
     if fuente is None:
         sys.exit("alimentacion() debe devolver una lista de puertos, uno de ellos con excite=1")
-    malla = construir_malla(CSX, puertos) | {"params": parametros}
+    lineas = lineas or calcular_lineas(CSX, puertos)
+    malla = poner_malla(CSX, lineas) | {"params": parametros}
     con_campo = bool(CAMPO_LEJANO or opciones.ff_freq) and not opciones.no_ff
-    caja = FDTD.CreateNF2FFBox() if con_campo else None
+    cajas = cajas_de_campo(FDTD, lineas) if con_campo else []
 
     salida.mkdir(parents=True, exist_ok=True)
     CSX.Write2XML(str(salida / "model.xml"))
@@ -454,7 +483,7 @@ def main() -> None:
     resumen: dict[str, Any] = {"project": carpeta.name, "tag": opciones.tag, "params": parametros}
     resumen |= adaptacion(puertos, fuente, datos, salida)
     frecuencias = opciones.ff_freq or CAMPO_LEJANO_GHZ or [resumen["f_res_ghz"]]
-    resumen["farfield"] = [radiacion(caja, fuente, f, datos, salida) for f in frecuencias if caja]
+    resumen["farfield"] = [radiacion(cajas, fuente, f, datos, salida) for f in frecuencias if cajas]
     resumen |= {"cells": malla["cells"], "elapsed_s": round(time.monotonic() - comienzo, 1)}
     (salida / "summary.json").write_text(json.dumps(resumen, indent=2))
     print("RESUMEN_JSON:" + json.dumps(resumen))

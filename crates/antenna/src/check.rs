@@ -10,6 +10,7 @@ pub enum Check {
     // The model and its settings.
     Model,
     Band,
+    Units,
     AirMargin,
     MeshDivisor,
     MeshInDielectric,
@@ -21,6 +22,9 @@ pub enum Check {
     // The bodies and the ports.
     Shapes,
     ThinWire,
+    MetalRemoved,
+    ViaContact,
+    NearlyCoincident,
     Excitation,
     PortContact,
     PortShort,
@@ -32,6 +36,8 @@ pub enum Check {
     AbsorberClearance,
     FarFieldSurface,
     PrimitivesOnMesh,
+    MetalOnMesh,
+    EdgesOnMesh,
     PortOnWall,
     PortWidth,
 
@@ -48,7 +54,11 @@ pub enum Check {
     Passivity,
     Reciprocity,
     ResonanceInBand,
+    Ripple,
+    BandwidthInBand,
     Efficiency,
+    PowerBalance,
+    DielectricLoss,
     PatternPower,
     FarFieldWall,
 }

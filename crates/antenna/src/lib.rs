@@ -10,7 +10,9 @@
 pub mod check;
 pub mod farfield;
 pub mod geometry;
+pub mod loss;
 pub mod mesh;
+mod metal;
 pub mod model;
 pub mod quantities;
 pub mod response;

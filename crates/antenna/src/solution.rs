@@ -22,6 +22,9 @@ pub struct Solution {
     pub far_fields: Vec<FarField>,
     /// The checks on the run and its result, without those of the design review.
     pub checks: Vec<Finding>,
+    /// The frequency at which the solve that gave the far fields had each loss tangent right.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loss_ghz: Option<f64>,
     pub mesh: MeshInfo,
     pub engine_version: String,
     /// The time steps used for the result, summed over all runs of the engine.

@@ -6,6 +6,9 @@ pub const LIGHT_SPEED: f64 = simgate_sparams::SPEED_OF_LIGHT / 1e6;
 /// ε₀, in F/m.
 pub const VACUUM_PERMITTIVITY: f64 = 8.854_187_812_8e-12;
 
+/// μ₀, in H/m.
+pub const VACUUM_PERMEABILITY: f64 = 1.256_637_062_12e-6;
+
 /// η₀, in ohms.
 pub const VACUUM_IMPEDANCE: f64 = 376.730_313_7;
 

@@ -22,12 +22,17 @@ pub(crate) enum ProjectCheck {
     Boundaries,
     Domain,
     RawData,
+    FarFieldBox,
+    LumpedElement,
 
     // Stored results, compared with the current project.
     UpToDate,
+    MethodRevision,
     ScriptUnused,
     MeshConvergence,
+    MeasurementPassive,
     ResonanceAgrees,
+    MatchAgrees,
 
     // Studies.
     Point,

@@ -4,6 +4,7 @@ use simgate_verifier::{Finding, Status};
 
 use super::{FarField, Radiation};
 use crate::check::{Check, UpperLimits};
+use crate::scene::{Material, Scene};
 
 /// Numerical error keeps a lossless antenna below the warning limit.
 const EFFICIENCY_LIMITS_PCT: UpperLimits = UpperLimits {
@@ -12,6 +13,11 @@ const EFFICIENCY_LIMITS_PCT: UpperLimits = UpperLimits {
 };
 /// Twice the tolerance to which published directivities are reproduced.
 const MAX_PATTERN_EXCESS_DB: f64 = 0.2;
+/// Numerical error keeps the efficiency of a lossless antenna within this of 100 %.
+const MAX_LOSSLESS_SHORTFALL_PCT: f64 = 3.0;
+/// The accepted power is the small difference of the incident and the reflected power. A run is
+/// stopped once S11 is known to 0.002, so that difference to a tenth of this share.
+const LEAST_ACCEPTED_SHARE: f64 = 0.04;
 
 /// The finding of each check at its worst frequency. Empty if there is no far field.
 pub fn all(far_fields: &[FarField]) -> Vec<Finding> {
@@ -22,6 +28,36 @@ pub fn all(far_fields: &[FarField]) -> Vec<Finding> {
     .into_iter()
     .flatten()
     .collect()
+}
+
+/// A warning if the accepted power at one frequency is too uncertain to give an efficiency.
+pub fn power_balance(scene: &Scene, figures: &Radiation) -> Option<Finding> {
+    let Radiation {
+        f_ghz,
+        rad_efficiency_pct,
+        ..
+    } = *figures;
+    let is_lossless = scene.ports.len() == 1
+        && scene.loss_frequency_ghz().is_none()
+        && scene
+            .conductors()
+            .all(|conductor| conductor.material == Material::Metal);
+    let shortfall_pct = 100.0 - rad_efficiency_pct;
+    let cause = if is_lossless && shortfall_pct > MAX_LOSSLESS_SHORTFALL_PCT {
+        format!(
+            "nothing in the model has loss, yet {shortfall_pct:.1} % of the accepted power is missing"
+        )
+    } else if figures.accepted_share() < LEAST_ACCEPTED_SHARE {
+        let share_pct = 100.0 * figures.accepted_share();
+        format!(
+            "the port accepts only {share_pct:.2} % of the incident power, which is too little to measure"
+        )
+    } else {
+        return None;
+    };
+    let detail = format!("at {f_ghz:.4} GHz the efficiency and the gains are not final: {cause}");
+    let fix = "choose a frequency nearer a resonance, or use PML_8 faces and a finer mesh";
+    Some(Finding::warn(Check::PowerBalance, detail).with_fix(fix))
 }
 
 /// A reflection from an absorbing boundary changes the power through the box, but hardly the
@@ -50,9 +86,10 @@ fn check_pattern_power(far_fields: &[FarField]) -> Option<Finding> {
     })
 }
 
-/// No antenna radiates more power than it accepts.
+/// No antenna radiates more power than it accepts, where that is enough to be measured.
 fn check_efficiency(far_fields: &[FarField]) -> Option<Finding> {
     let figures = far_fields.iter().map(|far_field| far_field.figures);
+    let figures = figures.filter(|figures| figures.accepted_share() >= LEAST_ACCEPTED_SHARE);
     let worst = figures.max_by(|a, b| a.rad_efficiency_pct.total_cmp(&b.rad_efficiency_pct))?;
     let Radiation {
         f_ghz,

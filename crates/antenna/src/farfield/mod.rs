@@ -64,7 +64,27 @@ pub struct Radiation {
     pub max_phi_deg: Option<f64>,
 }
 
+impl Radiation {
+    /// The share of the incident power that the driven ports accept.
+    pub fn accepted_share(&self) -> f64 {
+        10_f64.powf((self.realized_gain_dbi - self.gain_dbi) / 10.0)
+    }
+}
+
 impl FarField {
+    /// The far field of the same currents if the power that is not radiated is `factor` times as
+    /// large. The realized gain stays, since it does not depend on that power.
+    #[must_use]
+    pub fn with_loss_scaled(mut self, factor: f64) -> Self {
+        let figures = &mut self.figures;
+        let lost_w = figures.pacc_w - figures.prad_w;
+        figures.pacc_w += (factor - 1.0) * lost_w.max(0.0);
+        let efficiency = figures.prad_w / figures.pacc_w;
+        figures.rad_efficiency_pct = 100.0 * efficiency;
+        figures.gain_dbi = figures.dmax_dbi + 10.0 * efficiency.log10();
+        self
+    }
+
     /// `driven` holds the states of the ports that were driven together, at the pattern's
     /// frequency.
     ///

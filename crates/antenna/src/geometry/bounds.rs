@@ -36,6 +36,19 @@ impl Bounds {
         }
     }
 
+    /// The box that is a single point.
+    pub fn at(point: Point) -> Self {
+        Self::between(point, point)
+    }
+
+    /// The part that two boxes share, which must [touch](Self::touches).
+    pub fn shared_with(self, other: Self) -> Self {
+        Self::between(
+            Axis::ALL.map(|axis| self.min[axis].max(other.min[axis])),
+            Axis::ALL.map(|axis| self.max[axis].min(other.max[axis])),
+        )
+    }
+
     /// The box with every face moved outwards by `distance`.
     pub fn grown(self, distance: f64) -> Self {
         Self {
@@ -67,6 +80,16 @@ impl Bounds {
     /// The box's two ends along `axis`, indexed by [`Side`].
     pub fn span(&self, axis: Axis) -> [f64; 2] {
         [self.min[axis], self.max[axis]]
+    }
+
+    /// The normal of a sheet, or `None` for any other box.
+    pub fn sheet_normal(&self) -> Option<Axis> {
+        let is_flat = |axis: &Axis| self.min[*axis] == self.max[*axis];
+        (Axis::ALL.into_iter().find(is_flat)).filter(|_| self.flat_axis_count() == 1)
+    }
+
+    pub fn centre(&self) -> Point {
+        Axis::ALL.map(|axis| self.middle(axis))
     }
 
     pub fn middle(&self, axis: Axis) -> f64 {

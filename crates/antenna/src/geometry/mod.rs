@@ -17,6 +17,18 @@ pub(crate) fn to_nanometre(millimetres: f64) -> f64 {
     (millimetres * 1e6).round() / 1e6
 }
 
+/// `point`, moved by `distance` along `axis`.
+pub(crate) fn shifted(mut point: Point, axis: Axis, distance: f64) -> Point {
+    point[axis] += distance;
+    point
+}
+
+/// A point as messages give it.
+pub(crate) fn describe([x, y, z]: Point) -> String {
+    let [x, y, z] = [x, y, z].map(|length| crate::units::to_significant_digits(length, 4) + 0.0);
+    format!("({x}, {y}, {z}) mm")
+}
+
 /// Where a point lies with respect to a line segment, in a plane or in space.
 pub(crate) struct SegmentOffset {
     /// The distance along the segment from its start.

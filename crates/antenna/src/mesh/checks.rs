@@ -2,11 +2,12 @@
 
 use simgate_verifier::Finding;
 
+use super::graded::{merging_distance, simplify};
 use super::limits::SMALLER_MESH;
-use super::{Mesh, MeshInfo, PML_CELLS};
+use super::{Mesh, MeshInfo};
 use crate::check::Check;
-use crate::geometry::{Axis, Bounds};
-use crate::scene::{Boundary, Port, Primitive, Pulse, Scene};
+use crate::geometry::{Axis, Bounds, TOLERANCE};
+use crate::scene::{Boundary, Material, Mesher, Port, Primitive, Pulse, Scene};
 
 /// A mesh with at least this many cells gets a warning that the run is slow.
 const SLOW_CELLS: u64 = 2_000_000;
@@ -20,18 +21,25 @@ const MORE_AIR: &str = "widen the air margin or raise the mesh divisor";
 
 impl Mesh {
     pub fn checks(&self, scene: &Scene) -> Vec<Finding> {
-        let scene = &scene.rounded();
         let info = self.info();
-        let mut checks = vec![check_size(&info)];
-        checks.extend(self.check_air(scene));
-        for port in &scene.ports {
-            checks.extend(self.check_port_on_wall(port));
-            checks.extend(self.check_port_width(port));
+        let meshed = &self.meshed(scene).scene;
+        let mut checks = vec![check_size(&info), self.check_connections(scene)];
+        let scene = &scene.rounded();
+        match scene.method.parts().mesher {
+            Mesher::Uniform => checks.extend(self.check_edges(scene)),
+            Mesher::Graded => checks.extend(simplify(scene).findings),
         }
+        checks.extend(self.check_air(scene));
+        for (port, meshed_port) in scene.ports.iter().zip(&meshed.ports) {
+            checks.extend(self.check_port_on_wall(port));
+            checks.extend(self.check_port_width(meshed_port));
+        }
+        let filling = meshed.dielectrics().filter(|body| meshed.fills_space(body));
+        checks.extend(filling.filter_map(|dielectric| self.check_dielectric(dielectric)));
         checks.extend(
-            scene
-                .dielectrics()
-                .filter_map(|dielectric| self.check_dielectric(dielectric)),
+            meshed
+                .conductors()
+                .find_map(|sheet| self.check_lossy_sheet(sheet)),
         );
         checks.extend(self.check_step_limit(scene));
         checks.extend(check_cell_ratio(&info));
@@ -40,11 +48,7 @@ impl Mesh {
 
     /// The air must keep the absorber, and the far field's surface, clear of the structure.
     fn check_air(&self, scene: &Scene) -> Option<Finding> {
-        let inside_absorber = Bounds::from_faces(|face| match self.boundaries[face] {
-            Boundary::Pml8 => self.line_from(face, PML_CELLS),
-            Boundary::Mur | Boundary::Pec | Boundary::Pmc => self.line_from(face, 0),
-        });
-        let reached = self.faces_reaching(scene, inside_absorber);
+        let reached = self.faces_reaching(scene, self.free_space());
         if !reached.is_empty() {
             let faces: Vec<_> = reached.iter().map(ToString::to_string).collect();
             let detail = format!(
@@ -63,9 +67,11 @@ impl Mesh {
 
     /// The engine gives no warning for a port that lies flat in a wall, where it cannot work.
     fn check_port_on_wall(&self, port: &Port) -> Option<Finding> {
-        let face = self
-            .mirror_faces()
-            .find(|&face| port.bounds().span(face.axis()) == [self.line_from(face, 0); 2])?;
+        let face = self.mirror_faces().find(|&face| {
+            let [low, high] = port.bounds().span(face.axis());
+            let behind = |end: f64| (end - self.wall_position(face)) * face.side().outward();
+            behind(low).min(behind(high)) > -TOLERANCE
+        })?;
         let consequence = if self.boundaries[face] == Boundary::Pec {
             "PEC face, which shorts it"
         } else {
@@ -120,18 +126,75 @@ impl Mesh {
         )
     }
 
+    /// The engine makes a lossy sheet perfect where it lies in a face of the domain, with no warning.
+    fn check_lossy_sheet(&self, sheet: &Primitive) -> Option<Finding> {
+        let bounds = sheet.shape.bounds();
+        let normal = bounds.sheet_normal()?;
+        let is_lossy = matches!(sheet.material, Material::ConductingSheet { .. });
+        (is_lossy && self.domain().span(normal).contains(&bounds.min[normal])).then(|| {
+            let detail = format!(
+                "`{}` lies in a wall of the domain, which has no loss",
+                sheet.name
+            );
+            Finding::fail(Check::MaterialsApplied, detail)
+                .with_fix("move the wall away with `walls_mm`, or use a perfect metal")
+        })
+    }
+
     fn check_step_limit(&self, scene: &Scene) -> Option<Finding> {
         let pulse_steps = (Pulse::of(scene).duration_s() / self.stable_timestep_s(scene)).ceil();
         let limit = scene.fdtd.max_timesteps;
-        (MIN_RUN_PULSES * pulse_steps > f64::from(limit)).then(|| {
-            let detail =
-                format!("the pulse alone takes {pulse_steps} or more of the {limit} steps allowed");
-            let fix = format!(
+        if MIN_RUN_PULSES * pulse_steps <= f64::from(limit) {
+            return None;
+        }
+        let (width, cause) = self.smallest_cell(scene)?;
+        let detail = format!(
+            "the pulse alone takes {pulse_steps} or more of the {limit} steps allowed, because of {cause}"
+        );
+        Some(if width < merging_distance(scene) {
+            Finding::fail(Check::NearlyCoincident, detail)
+                .with_fix("give both the same coordinate, or make the gap or the layer thicker")
+        } else {
+            Finding::warn(Check::StepLimit, detail).with_fix(format!(
                 "raise `max_timesteps` to {}, or remove the tiny feature that sets the time step",
                 SUGGESTED_RUN_PULSES * pulse_steps
-            );
-            Finding::warn(Check::StepLimit, detail).with_fix(fix)
+            ))
         })
+    }
+
+    /// The width of the smallest cell, and a phrase that names the bodies nearest to its two lines.
+    fn smallest_cell(&self, scene: &Scene) -> Option<(f64, String)> {
+        let cells = Axis::ALL.into_iter().flat_map(|axis| {
+            self.lines[axis]
+                .array_windows()
+                .map(move |&[low, high]| (high - low, axis, [low, high]))
+        });
+        let (width, axis, cell) = cells.min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let bodies =
+            (scene.primitives.iter()).map(|body| (format!("`{}`", body.name), body.shape.bounds()));
+        let ports = scene
+            .ports
+            .iter()
+            .map(|port| (format!("port {}", port.number), port.bounds()));
+        let owners: Vec<_> = bodies.chain(ports).collect();
+        let nearest = |line: f64| {
+            let distance = |bounds: &Bounds| {
+                let [low, high] = bounds.span(axis);
+                (low - line).abs().min((high - line).abs())
+            };
+            let owner = owners
+                .iter()
+                .min_by(|a, b| distance(&a.1).total_cmp(&distance(&b.1)));
+            owner.map(|(name, _)| name.as_str())
+        };
+        let mut names: Vec<_> = cell.into_iter().filter_map(nearest).collect();
+        names.dedup();
+        let cause = format!(
+            "a cell of {:.1} µm along {axis} at {}",
+            1e3 * width,
+            names.join(" and ")
+        );
+        Some((width, cause))
     }
 }
 

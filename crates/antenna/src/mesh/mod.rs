@@ -1,22 +1,27 @@
 //! Meshing: the lines of a rectilinear grid for a scene, and the boundary at each of its faces.
 
 mod checks;
+mod connections;
+mod displacement;
 pub mod graded;
 mod grading;
 mod limits;
 mod lines;
+mod meshed;
 mod smoothing;
 #[cfg(test)]
 mod tests;
 mod timestep;
 mod uniform;
+mod wiring;
 
 use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use self::lines::cell_widths;
+use self::lines::{cell_widths, nearest_line, reaching};
+pub use self::meshed::MeshedScene;
 use crate::geometry::{Axis, Bounds, Face, Side};
 use crate::scene::{Boundary, Mesher, Scene};
 use crate::units::LIGHT_SPEED;
@@ -56,20 +61,24 @@ impl Mesh {
     pub fn of(scene: &Scene) -> Result<Self> {
         let scene = &scene.rounded();
         let bounds = scene
-            .bounds()
+            .extent()
             .context("the model is empty; add a primitive and a port")?;
         let mesh = match scene.method.parts().mesher {
             Mesher::Uniform => uniform::mesh(scene, bounds)?,
             Mesher::Graded => graded::mesh(scene, bounds)?,
         };
+        mesh.ensure_solvable()?;
+        Ok(mesh)
+    }
+
+    fn ensure_solvable(&self) -> Result<()> {
         for axis in Axis::ALL {
             ensure!(
-                mesh.lines[axis].len() > 2,
+                self.lines[axis].len() > 2,
                 "the domain has no room along {axis}; make one of those faces absorbing"
             );
         }
-        mesh.ensure_fits()?;
-        Ok(mesh)
+        self.ensure_fits()
     }
 
     /// Refuses a mesh that the engine could not hold in this machine's memory.
@@ -134,6 +143,26 @@ impl Mesh {
         }
     }
 
+    /// The part of the domain that is outside every PML.
+    pub fn free_space(&self) -> Bounds {
+        Bounds::from_faces(|face| match self.boundaries[face] {
+            Boundary::Pml8 => self.line_from(face, PML_CELLS),
+            Boundary::Mur | Boundary::Pec | Boundary::Pmc => self.line_from(face, 0),
+        })
+    }
+
+    /// The largest box on which the boundaries do not disturb the engine's fields.
+    pub fn inside_boundaries(&self) -> Bounds {
+        Bounds::from_faces(|face| {
+            let depth = match self.boundaries[face] {
+                Boundary::Mur => 2,
+                Boundary::Pml8 => PML_CELLS + 1,
+                Boundary::Pec | Boundary::Pmc => 1,
+            };
+            self.line_from(face, depth)
+        })
+    }
+
     /// The surface on which the far field is recorded, just inside each boundary. The error is the
     /// reason why the mesh has no such surface.
     pub fn recording_box(&self, scene: &Scene) -> Result<Bounds, &'static str> {
@@ -145,14 +174,7 @@ impl Mesh {
         if Axis::ALL.into_iter().any(is_closed) {
             return Err("between two facing PEC or PMC walls there is no far field");
         }
-        let surface = Bounds::from_faces(|face| {
-            let depth = match self.boundaries[face] {
-                Boundary::Mur => 2,
-                Boundary::Pml8 => PML_CELLS + 1,
-                Boundary::Pec | Boundary::Pmc => 1,
-            };
-            self.line_from(face, depth)
-        });
+        let surface = self.inside_boundaries();
         if !self.faces_reaching(scene, surface).is_empty() {
             return Err("the air around the structure has no room to record the far field");
         }
@@ -193,6 +215,29 @@ impl Mesh {
         }
     }
 
+    /// The width of the cell on one side of the line nearest to `position`. Beyond the domain it is
+    /// that of the outermost cell.
+    fn cell_beyond(&self, axis: Axis, position: f64, side: Side) -> f64 {
+        let lines = &self.lines[axis];
+        let line = nearest_line(lines, position);
+        let cell = [line.saturating_sub(1), line][side].min(lines.len() - 2);
+        lines[cell + 1] - lines[cell]
+    }
+
+    /// The width of the widest cell that reaches into `span`.
+    fn widest_cell(&self, axis: Axis, span: [f64; 2]) -> f64 {
+        let lines = &self.lines[axis];
+        cell_widths(&lines[reaching(lines, span)]).fold(0.0, f64::max)
+    }
+
+    /// The box with each face on the nearest line, as the engine takes a port.
+    fn snapped(&self, bounds: Bounds) -> Bounds {
+        Bounds::from_faces(|face| {
+            let lines = &self.lines[face.axis()];
+            lines[nearest_line(lines, bounds.position(face))]
+        })
+    }
+
     /// The absorbing faces at which `surface` touches or cuts the structure.
     fn faces_reaching(&self, scene: &Scene, surface: Bounds) -> Vec<Face> {
         let Some(structure) = scene.bounds() else {
@@ -211,6 +256,21 @@ pub fn effective_divisor(scene: &Scene) -> f64 {
     } else {
         scene.mesh.divisor
     }
+}
+
+/// The scene with each coordinate as its mesher takes it.
+pub(crate) fn simplified(scene: &Scene) -> Scene {
+    match scene.method.parts().mesher {
+        Mesher::Uniform => scene.rounded(),
+        Mesher::Graded => graded::simplify(scene).scene,
+    }
+}
+
+/// The ratio of neighbouring cells in a graded mesh. It falls as the mesh is refined, so that all
+/// cells shrink in proportion.
+fn growth_ratio(scene: &Scene) -> f64 {
+    let refinement = graded::refinement(scene).max(1.0);
+    scene.mesh.smooth_ratio.powf(refinement.recip())
 }
 
 /// The same scene with every cell `factor` times narrower, and `factor` times the step limit.

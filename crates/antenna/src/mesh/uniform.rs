@@ -89,7 +89,9 @@ fn fixed_lines(scene: &Scene, axis: Axis, ends: [f64; 2], resolution: f64) -> Re
                         exact.push(edge.position);
                     }
                 }
-                let corners = shape.slanted_spans(axis).into_iter().flatten();
+                let sides = shape.slanted_sides();
+                let crossing = sides.iter().filter(|side| side.normal[axis] != 0.0);
+                let corners = crossing.flat_map(|side| side.extent.span(axis));
                 let mut spaced = Lines::default();
                 for corner in corners {
                     spaced.add(corner, edge_cell / 2.0);

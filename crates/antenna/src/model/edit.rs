@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail, ensure};
+use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::expression::BUILT_IN_NAMES;
@@ -61,9 +62,16 @@ impl Model {
         self.frequency = Some(band);
     }
 
-    /// `None` leaves the choice to the method.
-    pub fn set_boundaries(&mut self, boundaries: Option<[Boundary; 6]>) {
+    /// `None` leaves the choice to the method. `walls_mm` gives the position of each PEC or PMC
+    /// face that does not touch the structure.
+    pub fn set_boundaries(
+        &mut self,
+        boundaries: Option<[Boundary; 6]>,
+        walls_mm: IndexMap<String, Expression>,
+    ) {
         self.boundaries = boundaries;
+        self.walls_mm = walls_mm;
+        self.walls_mm.values_mut().for_each(Expression::simplify);
     }
 
     /// Zero leaves the margin to the method.
@@ -223,18 +231,20 @@ impl Model {
             .primitives
             .iter_mut()
             .flat_map(|primitive| primitive.shape.expressions_mut());
-        let mut coordinates = shape_expressions.chain(
-            self.ports
-                .iter_mut()
-                .flat_map(|port| port.expressions_mut()),
-        );
+        let port_expressions = self
+            .ports
+            .iter_mut()
+            .flat_map(|port| port.expressions_mut());
+        let mut coordinates = shape_expressions
+            .chain(port_expressions)
+            .chain(self.walls_mm.values_mut());
         coordinates.any(|expression| {
             expression.mentions(parameter)
                 && !other_names.iter().any(|name| expression.mentions(name))
         })
     }
 
-    /// The materials, primitives and ports whose expressions mention `parameter`.
+    /// The materials, primitives, ports and walls whose expressions mention `parameter`.
     fn users_of(&self, parameter: &str) -> Vec<String> {
         let uses =
             |all: Vec<&mut Expression>| all.iter().any(|expression| expression.mentions(parameter));
@@ -254,7 +264,14 @@ impl Model {
         let ports = ports.into_iter().filter_map(|mut port| {
             uses(port.expressions_mut()).then(|| format!("port {}", port.number))
         });
-        materials.chain(primitives).chain(ports).collect()
+        let walls = (self.walls_mm.iter())
+            .filter(|(_, position)| position.mentions(parameter))
+            .map(|(face, _)| format!("the wall at {face}"));
+        materials
+            .chain(primitives)
+            .chain(ports)
+            .chain(walls)
+            .collect()
     }
 }
 

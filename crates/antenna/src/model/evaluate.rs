@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::values::{MAX_LENGTH_MM, Parameters, frequency, within};
 use super::{Model, PrimitiveDefinition};
+use crate::geometry::Face;
 use crate::scene::{Band, Port, Primitive, Scene};
 
 const MAX_PARAMETERS: usize = 1000;
@@ -52,6 +53,7 @@ impl Model {
             band: self.frequency.context("the model has no frequency band")?,
             method: self.method(),
             boundaries: self.boundaries,
+            walls_mm: self.walls()?,
             air_margin_mm: self.air_margin_mm.filter(|margin| *margin > 0.0),
             fdtd: self.fdtd,
             mesh: self.mesh,
@@ -73,6 +75,7 @@ impl Model {
         for (subject, outcome) in [
             ("model", self.check_counts()),
             ("band", self.frequency.map_or(Ok(()), check_band)),
+            ("walls", self.walls().map(drop)),
             ("air margin", self.check_margin()),
             ("FDTD settings", self.check_fdtd()),
             ("mesh settings", self.check_mesh()),
@@ -125,6 +128,22 @@ impl Model {
             );
         }
         Ok(())
+    }
+
+    fn walls(&self) -> Result<[Option<f64>; 6]> {
+        let mut walls = [None; 6];
+        for (name, position) in &self.walls_mm {
+            let is_named = |face: &Face| face.to_string().eq_ignore_ascii_case(name);
+            let face = Face::ALL.into_iter().find(is_named).with_context(|| {
+                format!("a face is `xmin`, `xmax`, `ymin`, `ymax`, `zmin` or `zmax`: `{name:.40}`")
+            })?;
+            ensure!(
+                self.boundaries.is_some_and(|faces| !faces[face].absorbs()),
+                "only a PEC or PMC face has a position, and `{face}` absorbs"
+            );
+            walls[face] = Some(Parameters(&self.parameters).length(position)?);
+        }
+        Ok(walls)
     }
 
     fn check_margin(&self) -> Result<()> {

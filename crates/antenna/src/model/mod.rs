@@ -46,6 +46,9 @@ pub struct Model {
     #[serde(skip_serializing_if = "Option::is_none")]
     method: Option<Method>,
     boundaries: Option<[Boundary; 6]>,
+    /// The position of a PEC or PMC face, such as `zmin`, that lies away from the structure.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    walls_mm: IndexMap<String, Expression>,
     air_margin_mm: Option<f64>,
     fdtd: FdtdSettings,
     mesh: MeshSettings,
@@ -117,6 +120,11 @@ impl Model {
 
     pub fn parameters(&self) -> &IndexMap<String, f64> {
         &self.parameters
+    }
+
+    /// The position of each PEC or PMC face that lies away from the structure, by the face's name.
+    pub fn walls_mm(&self) -> &IndexMap<String, Expression> {
+        &self.walls_mm
     }
 
     pub fn band(&self) -> Option<Band> {

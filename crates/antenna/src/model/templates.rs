@@ -88,6 +88,7 @@ impl Model {
         self.boundaries = self
             .boundaries
             .filter(|faces| faces.iter().all(|face| face.absorbs()));
+        self.walls_mm.clear();
         self.set_material(METAL, MaterialDefinition::Metal)?;
         match template {
             Template::Patch {

@@ -53,16 +53,13 @@ impl Figures {
         for metric in metrics {
             for reading in metric.readings(solved) {
                 let name = metric.name_of(&reading);
+                let gate = metric.gate_of(&reading);
                 let field = reading.field.unwrap_or_else(|| {
                     figures.quantities.insert(name.clone(), reading.value);
                     format!("/quantities/{name}")
                 });
                 let quantity = Quantity::number(name, reading.value, metric.unit);
-                quantities.push(
-                    quantity
-                        .found_in(file, field)
-                        .resting_on(metric.gate.clone()),
-                );
+                quantities.push(quantity.found_in(file, field).resting_on(gate));
             }
         }
         (figures, quantities)

@@ -7,7 +7,7 @@ use simgate_verifier::{Finding, Gate};
 use crate::check::Check;
 use crate::farfield::FarField;
 use crate::response::Response;
-use crate::scene::Scene;
+use crate::scene::{Primitive, Scene};
 use crate::solution::Solution;
 use crate::units::frequency_label;
 
@@ -28,6 +28,16 @@ impl<'a> Solved<'a> {
             solution,
             response: solution.response()?,
         })
+    }
+
+    /// True unless the deepest minimum of the reflection is only a ripple in a circuit's match.
+    pub fn has_resonance(&self) -> bool {
+        (self.response).is_resonance(&self.response.resonance, &self.solution.frequencies_ghz)
+    }
+
+    /// True if a wire has no radius, so that the mesh decides its inductance.
+    pub(super) fn has_bare_wire(&self) -> bool {
+        self.scene.primitives.iter().any(Primitive::is_bare_wire)
     }
 
     /// A reading at each far-field frequency at which `value` gives one.
@@ -129,6 +139,11 @@ impl Metric {
         self.readings(solved).into_iter().next()
     }
 
+    /// The checks that must pass before one of this metric's readings is final.
+    pub fn gate_of(&self, reading: &Reading) -> Gate {
+        reading.doubts.iter().fold(self.gate.clone(), Gate::and)
+    }
+
     /// The name of one of this metric's readings in a record.
     pub fn name_of(&self, reading: &Reading) -> String {
         let name = reading.name_override.as_deref().unwrap_or(self.name);
@@ -157,6 +172,8 @@ pub struct Reading {
     pub value: f64,
     /// True if `value` is only a bound on the real value, so that its convergence means nothing.
     pub is_only_a_bound: bool,
+    /// The checks that found fault with this reading, and not with the metric's other readings.
+    pub doubts: Vec<Check>,
     /// The JSON pointer of the value within the figures, if they have a field for it. Any other
     /// reading is listed under their `quantities`.
     pub(super) field: Option<String>,
@@ -169,10 +186,18 @@ impl Reading {
         Self {
             value,
             is_only_a_bound: false,
+            doubts: Vec::new(),
             field: None,
             name_override: None,
             frequency_ghz: None,
         }
+    }
+
+    /// Keeps the reading from being final if `is_doubted`. The finding of `check` gives the cause.
+    #[must_use]
+    pub fn doubted_by(mut self, check: Check, is_doubted: bool) -> Self {
+        self.doubts.extend(is_doubted.then_some(check));
+        self
     }
 
     /// Names one of several readings, in place of the metric's name.

@@ -19,6 +19,7 @@ use strum::IntoEnumIterator;
 
 pub use self::figures::Figures;
 pub use self::metric::{ConvergenceRule, Metric, Reading, Solved, Tolerance};
+pub use self::radiation::doubts_on;
 pub use self::resonance::RESONANCE_TOLERANCE;
 use crate::check::Check;
 
@@ -48,7 +49,10 @@ pub fn checks(solved: &Solved<'_>) -> Vec<Finding> {
 /// with [`Rules::revised`]. Older runs then keep their verdicts, and gain a later warning.
 pub fn rules() -> Rules {
     let gates = metrics().into_iter().map(|metric| metric.gate);
-    gates.fold(Rules::of(Check::iter()), |rules, gate| {
+    let rules = gates.fold(Rules::of(Check::iter()), |rules, gate| {
         rules.including(gate.checks())
-    })
+    });
+    rules
+        .revised(Check::ResonanceInBand, 2)
+        .revised(Check::Efficiency, 2)
 }

@@ -13,6 +13,10 @@ use crate::scene::{Interpolation, Scene};
 const PROMINENCE_DB: f64 = 1.0;
 /// The reflection below which a port counts as matched.
 pub const MATCHED_DB: f64 = -10.0;
+/// A model is a circuit if over this share of the power reaches its other ports at some frequency.
+const CIRCUIT_SHARE: f64 = 0.4;
+/// A circuit's stop band reflects over this share of the power.
+const REFLECTED_SHARE: f64 = 0.5;
 
 /// The S-parameters and resonances while one port is driven.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +36,29 @@ impl Response {
     /// The reflection at the driven port.
     pub fn reflection(&self) -> &[Complex64] {
         &self.s[self.port]
+    }
+
+    /// The share of the incident power that arrives at the other ports, at each frequency.
+    pub fn transmitted_shares(&self) -> Vec<f64> {
+        let others = || self.s.iter().enumerate().filter(|&(to, _)| to != self.port);
+        let share = |point: usize| others().map(|(_, trace)| trace[point].norm_sqr()).sum();
+        (0..self.zin_ohm.len()).map(share).collect()
+    }
+
+    /// True for a circuit, such as a line or a filter, which passes power on to other ports.
+    pub fn is_circuit(&self) -> bool {
+        self.transmitted_shares()
+            .into_iter()
+            .any(|share| share > CIRCUIT_SHARE)
+    }
+
+    /// False if `minimum` is only a ripple in the match of a circuit. A circuit resonates where it
+    /// has a pass band, with most of the power reflected on both sides of it.
+    pub fn is_resonance(&self, minimum: &Resonance, frequencies_ghz: &[f64]) -> bool {
+        let point = frequencies_ghz.partition_point(|&f_ghz| f_ghz < minimum.f_res_ghz);
+        let (below, above) = self.reflection().split_at(point);
+        let reflects = |side: &[Complex64]| side.iter().any(|s| s.norm_sqr() > REFLECTED_SHARE);
+        !self.is_circuit() || (reflects(below) && reflects(above))
     }
 }
 
@@ -89,7 +116,8 @@ pub fn responses(
     Some(responses)
 }
 
-fn response(
+/// The response of the port with this index, from its column `s` of the S-matrix.
+pub(crate) fn response(
     scene: &Scene,
     frequencies_ghz: &[f64],
     port: usize,
@@ -126,7 +154,7 @@ fn response(
             bw_10db,
         }
     };
-    Some(Response {
+    let mut response = Response {
         port,
         resonance: resonance(reflection.deepest_index()),
         resonances: reflection
@@ -136,7 +164,19 @@ fn response(
             .collect(),
         zin_ohm,
         s,
-    })
+    };
+    // A circuit that has no resonance has no bandwidth either.
+    let judged = response.clone();
+    for minimum in response
+        .resonances
+        .iter_mut()
+        .chain([&mut response.resonance])
+    {
+        if !judged.is_resonance(minimum, frequencies_ghz) {
+            minimum.bw_10db = None;
+        }
+    }
+    Some(response)
 }
 
 /// The magnitude of a trace at `frequency`, interpolated linearly. It needs two points or more.

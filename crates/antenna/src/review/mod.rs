@@ -4,17 +4,19 @@
 //! tutor mode can show the same review.
 
 mod neighbourhood;
+mod overlaps;
 mod ports;
 mod primitives;
 mod settings;
-mod solids;
+mod units;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use simgate_verifier::{Finding, Status, Verdict};
 
+pub use self::units::check_frequency;
 use crate::check::Check;
-use crate::mesh::Mesh;
+use crate::mesh::{self, Mesh};
 use crate::model::Model;
 use crate::scene::Scene;
 
@@ -46,22 +48,38 @@ impl Review {
     }
 
     pub fn of_scene(scene: &Scene) -> Self {
-        Self::on_mesh(scene, Mesh::of(scene))
+        Self::with_wrong_unit(scene).unwrap_or_else(|| Self::on_mesh(scene, Mesh::of(scene)))
     }
 
     /// The review of a scene on a given mesh, or with the error that meshing gave.
     pub fn on_mesh(scene: &Scene, mesh: anyhow::Result<Mesh>) -> Self {
-        let mut checks = ports::check(scene);
+        if let Some(review) = Self::with_wrong_unit(scene) {
+            return Self {
+                mesh: mesh.ok(),
+                ..review
+            };
+        }
+        let mut checks = units::check(scene);
+        checks.extend(ports::check(&mesh::simplified(scene)));
+        checks.extend(overlaps::check(&scene.rounded()));
         checks.extend(primitives::check_shapes(scene));
         checks.extend(settings::check(scene));
         match &mesh {
             Ok(mesh) => {
-                checks.extend(primitives::check_on_mesh(scene, &mesh.lines));
+                checks.extend(primitives::check_on_mesh(scene, mesh));
                 checks.extend(mesh.checks(scene));
             }
             Err(error) => checks.push(Finding::fail(Check::MeshSize, format!("{error:#}"))),
         }
         Self::new(checks, mesh.ok())
+    }
+
+    /// The review of a scene whose size cannot be meant. Any further advice would mislead.
+    fn with_wrong_unit(scene: &Scene) -> Option<Self> {
+        let checks = units::check(scene);
+        first_failure(&checks)
+            .is_some()
+            .then(|| Self::new(checks, None))
     }
 
     /// The first reason not to solve the design.

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::solids::Solids;
 use crate::geometry::{Axis, Bounds, Point, TOLERANCE};
+use crate::metal::Metal;
 use crate::scene::{LumpedPort, Primitive};
 
 /// The grid has this many equal steps on each axis, so that it follows curved and slanted outlines.
@@ -19,7 +19,7 @@ type Node = [usize; 3];
 /// The bodies around a port, and a grid with a line on each of their faces.
 pub(super) struct Neighbourhood<'a> {
     port: &'a LumpedPort,
-    solids: Solids<'a>,
+    metal: Metal<'a>,
     lines: [Vec<f64>; 3],
 }
 
@@ -32,11 +32,13 @@ impl<'a> Neighbourhood<'a> {
     ) -> Self {
         let gap = port.gap();
         let region = gap.grown(reach_mm);
-        let solids = Solids::near(primitives, region);
-        let lines = Axis::ALL.map(|axis| grid_lines(&solids, gap, region, axis));
+        let near: Vec<_> = primitives
+            .filter(|body| body.shape.bounds().touches(&region))
+            .collect();
+        let lines = Axis::ALL.map(|axis| grid_lines(&near, gap, region, axis));
         Self {
             port,
-            solids,
+            metal: Metal::of(near),
             lines,
         }
     }
@@ -66,7 +68,7 @@ impl<'a> Neighbourhood<'a> {
         let mut pending: Vec<_> = start_nodes.into_iter().map(|node| (node, None)).collect();
         while let Some((node, mut crossing)) = pending.pop() {
             let point = self.point(node);
-            let Some(conductor) = self.solids.conductor_at(point) else {
+            let Some(conductor) = self.metal.conductor_at(point) else {
                 continue;
             };
             if (point[axis] - middle).abs() <= TOLERANCE {
@@ -114,7 +116,7 @@ impl<'a> Neighbourhood<'a> {
     fn first_conductor(&self, nodes: Vec<Node>) -> Option<&'a Primitive> {
         nodes
             .into_iter()
-            .find_map(|node| self.solids.conductor_at(self.point(node)))
+            .find_map(|node| self.metal.conductor_at(self.point(node)))
     }
 
     /// The nodes that are one step from `node` along an axis.
@@ -135,18 +137,18 @@ impl<'a> Neighbourhood<'a> {
     fn has_metal_between(&self, from: Node, to: Node) -> bool {
         let (from, to) = (self.point(from), self.point(to));
         let midpoint = Axis::ALL.map(|axis| from[axis].midpoint(to[axis]));
-        self.solids.conductor_at(midpoint).is_some()
+        self.metal.contains(midpoint)
     }
 }
 
 /// The lines of one axis: at the outlines nearest the gap, at the gap's ends and middle, and at
 /// uniform steps across `region`.
-fn grid_lines(solids: &Solids<'_>, gap: Bounds, region: Bounds, axis: Axis) -> Vec<f64> {
+fn grid_lines(bodies: &[&Primitive], gap: Bounds, region: Bounds, axis: Axis) -> Vec<f64> {
     let centre = gap.middle(axis);
     let mut lines = Vec::new();
-    for (primitive, bounds) in solids.iter() {
-        lines.extend(bounds.span(axis));
-        lines.extend(primitive.shape.corners(axis));
+    for body in bodies {
+        lines.extend(body.shape.bounds().span(axis));
+        lines.extend(body.shape.corners(axis));
     }
     lines.retain(|line| (region.min[axis]..=region.max[axis]).contains(line));
     let distance = |line: &f64| (line - centre).abs();

@@ -7,7 +7,7 @@ use simgate_verifier::Finding;
 
 use super::neighbourhood::Neighbourhood;
 use crate::check::Check;
-use crate::geometry::{Bounds, Face};
+use crate::geometry::{Bounds, Face, TOLERANCE};
 use crate::scene::{Boundary, LumpedPort, Material, PortKind, Primitive, Scene};
 use crate::shape::Shape;
 
@@ -16,9 +16,16 @@ const SHORT_REACH: f64 = 1.0 / 200.0;
 /// A path of metal that stays within this many shortest wavelengths of the port gets a warning.
 const NEAR_SHORT_REACH: f64 = 1.0 / 40.0;
 
+const NEEDS_GAP: &str = "a voltage needs a gap: the two conductors must not meet at the port";
+const SMALL_LOOP: &str =
+    "a short path of metal is a small inductance across the port; is it meant?";
+const WALL_AT_DISTANCE: &str = "a PEC face touches the structure unless it is given a position; \
+    to put the ground at a distance, call `oems_set_boundaries` with `walls_mm`, such as {\"zmin\": 0}";
+
 pub(super) fn check(scene: &Scene) -> Vec<Finding> {
     let mut findings = vec![check_excitation(scene)];
     let electric_walls = walls(scene, Boundary::Pec);
+    findings.extend(check_wall_positions(scene));
     for port in &scene.ports {
         findings.extend(match &port.kind {
             PortKind::Lumped(lumped) => {
@@ -97,12 +104,20 @@ fn check_contact(number: u32, port: &LumpedPort, close: &Neighbourhood<'_>) -> F
 fn check_short(number: u32, close: &Neighbourhood<'_>, wider: &Neighbourhood<'_>) -> Finding {
     if let Some(Primitive { name, .. }) = close.bridge() {
         let detail = format!("port {number} is shorted: `{name}` joins its ends");
-        Finding::fail(Check::PortShort, detail)
-            .with_fix("a voltage needs a gap: the two conductors must not meet at the port")
+        let fix = if name.starts_with("PEC face") {
+            WALL_AT_DISTANCE
+        } else {
+            NEEDS_GAP
+        };
+        Finding::fail(Check::PortShort, detail).with_fix(fix)
     } else if let Some(Primitive { name, .. }) = wider.bridge() {
         let detail = format!("port {number} is nearly shorted: `{name}` joins its ends close by");
-        Finding::warn(Check::PortShort, detail)
-            .with_fix("a short path of metal is a small inductance across the port; is it meant?")
+        let fix = if name.starts_with("PEC face") {
+            WALL_AT_DISTANCE
+        } else {
+            SMALL_LOOP
+        };
+        Finding::warn(Check::PortShort, detail).with_fix(fix)
     } else if let Some(Primitive { name, .. }) = close.conductor_in_gap() {
         let detail = format!("`{name}` reaches into the gap of port {number}");
         Finding::warn(Check::PortShort, detail)
@@ -130,9 +145,23 @@ fn check_magnetic_walls(scene: &Scene, number: u32, port: &LumpedPort) -> Option
     )
 }
 
-/// The PEC or the PMC faces, as infinite sheets. They have no margin, so they touch the structure.
+/// A failure if a wall was given a position that cuts the structure.
+fn check_wall_positions(scene: &Scene) -> Option<Finding> {
+    let structure = scene.bounds()?;
+    let cuts = |&face: &Face| {
+        let beyond = |wall: f64| (structure.position(face) - wall) * face.side().outward();
+        scene.walls_mm[face].is_some_and(|wall| beyond(wall) > TOLERANCE)
+    };
+    let face = Face::ALL.into_iter().find(cuts)?;
+    let detail = format!("the structure reaches through the wall at {face}");
+    Some(
+        Finding::fail(Check::BoundariesApplied, detail).with_fix("move the wall, or the structure"),
+    )
+}
+
+/// The PEC or the PMC faces, as infinite sheets.
 fn walls(scene: &Scene, kind: Boundary) -> Vec<Primitive> {
-    let (Some(faces), Some(structure)) = (scene.boundaries, scene.bounds()) else {
+    let (Some(faces), Some(structure)) = (scene.boundaries, scene.extent()) else {
         return Vec::new();
     };
     let unbounded = Bounds {

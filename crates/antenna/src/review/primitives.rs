@@ -2,10 +2,15 @@
 
 use simgate_verifier::Finding;
 
-use super::solids::Solids;
 use crate::check::Check;
 use crate::geometry::{Axis, Bounds, Point, TOLERANCE};
-use crate::scene::{Material, Primitive, Scene};
+use crate::mesh::Mesh;
+use crate::scene::{Material, Mesher, Primitive, Scene};
+
+/// The most primitives that get a finding each for being ignored.
+const MAX_NAMED: usize = 5;
+const FINER_MESH: &str = "a body must span a cell, and a sheet or a wire must lie along mesh lines; \
+    raise the mesh divisor, or use the `fast` method, which fits the mesh to the metal";
 
 /// The checks that need no mesh.
 pub(super) fn check_shapes(scene: &Scene) -> Vec<Finding> {
@@ -26,14 +31,17 @@ pub(super) fn check_shapes(scene: &Scene) -> Vec<Finding> {
         ));
     }
     if !wires.is_empty() {
-        findings.push(Finding::info(
-            Check::ThinWire,
-            format!(
-                "a wire of zero radius takes its radius from the cells around it, so its \
-                 resonance depends on the mesh: {:.200}",
-                wires.join(", ")
-            ),
-        ));
+        findings.push(
+            Finding::info(
+                Check::ThinWire,
+                format!(
+                    "a wire of zero radius takes its radius from the cells around it, so its \
+                 resonance depends on the mesh, and no impedance or bandwidth is final: {:.200}",
+                    wires.join(", ")
+                ),
+            )
+            .with_fix("give the wire its real radius, as a cylinder"),
+        );
     }
     findings
 }
@@ -62,12 +70,21 @@ fn check_material_suits_shape(primitive: &Primitive) -> Option<Finding> {
 }
 
 /// Checks that each primitive contains a point at which the engine samples materials.
-pub(super) fn check_on_mesh(scene: &Scene, lines: &[Vec<f64>; 3]) -> Vec<Finding> {
-    let mut findings: Vec<_> = scene
-        .primitives
-        .iter()
-        .filter_map(|primitive| check_is_sampled(scene, primitive, lines))
-        .collect();
+pub(super) fn check_on_mesh(scene: &Scene, mesh: &Mesh) -> Vec<Finding> {
+    let scene = &crate::mesh::simplified(scene);
+    let is_graded = scene.method.parts().mesher == Mesher::Graded;
+    let check = |primitive: &Primitive| match (is_graded, primitive.material.conducts()) {
+        // A graded mesh takes the metal as a whole, so a small part of it need not hold a line.
+        (true, true) => check_is_not_removed(scene, primitive),
+        (true, false) if !scene.fills_space(primitive) => None,
+        _ => check_is_sampled(scene, primitive, &mesh.lines),
+    };
+    let mut findings: Vec<_> = scene.primitives.iter().filter_map(check).collect();
+    if findings.len() > MAX_NAMED {
+        let more = findings.split_off(MAX_NAMED).len();
+        let detail = format!("the engine would ignore {more} further primitives");
+        findings.push(Finding::fail(Check::PrimitivesOnMesh, detail).with_fix(FINER_MESH));
+    }
     if findings.is_empty() {
         findings.push(Finding::pass(
             Check::PrimitivesOnMesh,
@@ -94,27 +111,44 @@ fn check_is_sampled(
                 .primitives
                 .iter()
                 .filter(|other| other.priority > primitive.priority);
-            Solids::near(stronger, bounds)
+            let near = stronger.filter(|other| other.shape.bounds().touches(&bounds));
+            near.collect::<Vec<_>>()
         });
         // One uncovered point is enough for the engine to use the primitive, so `?` ends the check.
-        cover = Some(higher_priority.at(point)?);
+        cover = Some(
+            *higher_priority
+                .iter()
+                .find(|other| other.shape.contains(point))?,
+        );
     }
     let name = &primitive.name;
     Some(match cover {
-        Some(cover) => Finding::fail(
-            Check::PrimitivesOnMesh,
-            format!(
-                "the engine would ignore `{name}`: `{}` covers it",
-                cover.name
-            ),
-        )
-        .with_fix("where bodies overlap, only the one of highest priority counts"),
+        Some(cover) => covered(primitive, cover),
         None => Finding::fail(
             Check::PrimitivesOnMesh,
             format!("the engine would ignore `{name}`: it falls between the mesh lines"),
         )
-        .with_fix("a body must span a cell, and a sheet or a wire must lie along mesh lines"),
+        .with_fix(FINER_MESH),
     })
+}
+
+/// A failure if a box of dielectric removes the whole of a conductor.
+fn check_is_not_removed(scene: &Scene, conductor: &Primitive) -> Option<Finding> {
+    let bounds = conductor.shape.bounds();
+    let removes = |cut: &&Primitive| {
+        cut.priority > conductor.priority
+            && cut.shape.as_box().is_some_and(|cut| cut.encloses(bounds))
+    };
+    Some(covered(conductor, scene.dielectrics().find(removes)?))
+}
+
+fn covered(primitive: &Primitive, cover: &Primitive) -> Finding {
+    let detail = format!(
+        "the engine would ignore `{}`: `{}` covers it",
+        primitive.name, cover.name
+    );
+    Finding::fail(Check::PrimitivesOnMesh, detail)
+        .with_fix("where bodies overlap, only the one of highest priority counts")
 }
 
 /// The points within `bounds` at which the engine samples the primitive's kind of material.

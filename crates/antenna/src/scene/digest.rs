@@ -31,6 +31,7 @@ impl Scene {
             band: Band { fmin_ghz, fmax_ghz },
             method,
             boundaries,
+            walls_mm,
             air_margin_mm,
             fdtd:
                 FdtdSettings {
@@ -52,7 +53,7 @@ impl Scene {
             primitives,
             ports,
         } = self;
-        json!({
+        let mut form = json!({
             "band": { "fmin_ghz": fmin_ghz, "fmax_ghz": fmax_ghz },
             "method": method,
             "boundaries": boundaries,
@@ -70,7 +71,11 @@ impl Scene {
             },
             "primitives": primitives.iter().map(primitive_form).collect::<Value>(),
             "ports": ports.iter().map(port_form).collect::<Value>(),
-        })
+        });
+        if walls_mm.iter().any(Option::is_some) {
+            form["walls_mm"] = json!(walls_mm);
+        }
+        form
     }
 }
 

@@ -12,7 +12,8 @@ pub enum Material {
     Metal,
     /// A lossy conductor, for flat primitives. `sigma` is in S/m.
     ConductingSheet { sigma: f64, thickness_um: f64 },
-    /// A dielectric whose loss is the constant conductivity that gives `tan_d` at `tan_d_freq_ghz`.
+    /// A dielectric. The engine's loss is a constant conductivity, which gives the loss tangent
+    /// `tan_d` only at `tan_d_freq_ghz`.
     Dielectric {
         eps_r: f64,
         tan_d: f64,
@@ -40,6 +41,18 @@ impl Material {
     /// √εr, and 1 for a conductor.
     pub fn refractive_index(self) -> f64 {
         self.eps_r().map_or(1.0, |eps_r| eps_r.max(1.0).sqrt())
+    }
+
+    /// True for a dielectric with no loss and a permittivity of 1, as is used to cut metal.
+    pub fn is_vacuum(self) -> bool {
+        matches!(
+            self,
+            Self::Dielectric {
+                eps_r: 1.0,
+                tan_d: 0.0,
+                ..
+            }
+        )
     }
 
     /// The priority of a primitive that specifies none.

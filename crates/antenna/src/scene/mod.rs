@@ -20,7 +20,7 @@ pub use self::method::{
 pub use self::port::{LumpedPort, Port, PortKind};
 pub use self::pulse::Pulse;
 pub use self::settings::{Band, Boundary, FarFieldSettings, FdtdSettings, MeshSettings};
-use crate::geometry::{Bounds, to_nanometre};
+use crate::geometry::{Bounds, Face, to_nanometre};
 use crate::shape::Shape;
 
 /// Everything that decides the outcome of a simulation. Every number is finite.
@@ -30,6 +30,9 @@ pub struct Scene {
     pub method: Method,
     /// The boundary condition at each face. `None` leaves the choice to the method.
     pub boundaries: Option<[Boundary; 6]>,
+    /// The position of each PEC or PMC face that does not touch the structure.
+    #[serde(default)]
+    pub walls_mm: [Option<f64>; 6],
     /// Air between the structure and each absorbing face. `None` leaves it to the method.
     pub air_margin_mm: Option<f64>,
     pub fdtd: FdtdSettings,
@@ -51,6 +54,43 @@ impl Scene {
         primitives.chain(ports).reduce(Bounds::union)
     }
 
+    /// The box from which the air margins start: the bounds, extended to each wall at a distance.
+    pub fn extent(&self) -> Option<Bounds> {
+        let bounds = self.bounds()?;
+        let position = |face: Face| self.walls_mm[face].unwrap_or(bounds.position(face));
+        Some(bounds.union(Bounds::from_faces(position)))
+    }
+
+    /// The frequency at which a first solve gives each loss tangent: the first that a material
+    /// names within the band, or else the band's centre. `None` if no dielectric has loss.
+    pub fn loss_frequency_ghz(&self) -> Option<f64> {
+        let named = |primitive: &Primitive| match primitive.material {
+            Material::Dielectric {
+                tan_d,
+                tan_d_freq_ghz,
+                ..
+            } if tan_d > 0.0 => Some(tan_d_freq_ghz),
+            _ => None,
+        };
+        let named: Vec<f64> = self.primitives.iter().filter_map(named).collect();
+        let in_band = named
+            .iter()
+            .copied()
+            .find(|&f_ghz| self.band.contains(f_ghz));
+        (!named.is_empty()).then(|| in_band.unwrap_or(self.band.centre_ghz()))
+    }
+
+    /// The scene in which the engine gives every dielectric its loss tangent at `f_ghz`.
+    pub fn with_loss_at(&self, f_ghz: f64) -> Self {
+        let mut scene = self.clone();
+        for primitive in &mut scene.primitives {
+            if let Material::Dielectric { tan_d_freq_ghz, .. } = &mut primitive.material {
+                *tan_d_freq_ghz = f_ghz;
+            }
+        }
+        scene
+    }
+
     /// The scene with every coordinate on a whole nanometre, as the mesh and the engine take it.
     pub fn rounded(&self) -> Self {
         let mut scene = self.clone();
@@ -59,7 +99,8 @@ impl Scene {
             .iter_mut()
             .flat_map(|primitive| primitive.shape.lengths_mut());
         let port_lengths = scene.ports.iter_mut().flat_map(Port::lengths_mut);
-        for length in shape_lengths.chain(port_lengths) {
+        let walls = scene.walls_mm.iter_mut().flatten();
+        for length in shape_lengths.chain(port_lengths).chain(walls) {
             *length = to_nanometre(*length);
         }
         scene
@@ -92,6 +133,19 @@ impl Scene {
     /// True if the antenna has a wire of zero radius and no dielectric.
     pub fn is_bare_wire_antenna(&self) -> bool {
         self.primitives.iter().any(Primitive::is_bare_wire) && self.dielectrics().next().is_none()
+    }
+
+    /// True if `dielectric` changes the space that it fills. Air that only cuts metal does not.
+    pub fn fills_space(&self, dielectric: &Primitive) -> bool {
+        let bounds = dielectric.shape.bounds();
+        let is_displaced = |other: &Primitive| {
+            let other_bounds = other.shape.bounds();
+            !other.material.is_vacuum()
+                && other.priority <= dielectric.priority
+                && other_bounds.touches(&bounds)
+                && other_bounds.shared_with(bounds).flat_axis_count() == 0
+        };
+        !dielectric.material.is_vacuum() || self.dielectrics().any(is_displaced)
     }
 }
 

@@ -84,6 +84,16 @@ impl Port {
             .all(|&axis| size[axis] == 0.0)
     }
 
+    /// Replaces each coordinate along `axis` that defines the port.
+    pub(crate) fn remap(&mut self, axis: Axis, map: &mut dyn FnMut(f64) -> f64) {
+        match &mut self.kind {
+            PortKind::Lumped(port) => {
+                port.start[axis] = map(port.start[axis]);
+                port.stop[axis] = map(port.stop[axis]);
+            }
+        }
+    }
+
     pub(super) fn lengths_mut(&mut self) -> Vec<&mut f64> {
         match &mut self.kind {
             PortKind::Lumped(port) => port.start.iter_mut().chain(&mut port.stop).collect(),

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Curvature, Edge, Geometry, Silhouette};
+use super::{Curvature, Edge, Geometry, Silhouette, SlantedSide};
 use crate::geometry::{Axis, Bounds, Point};
 
 impl Geometry for Bounds {
@@ -26,8 +26,13 @@ impl Geometry for Bounds {
         Edge::ends_of(*self, axis)
     }
 
-    fn slanted_spans(&self, _: Axis) -> Vec<[f64; 2]> {
+    fn slanted_sides(&self) -> Vec<SlantedSide> {
         Vec::new()
+    }
+
+    fn remap(&mut self, axis: Axis, map: &mut dyn FnMut(f64) -> f64) {
+        self.min[axis] = map(self.min[axis]);
+        self.max[axis] = map(self.max[axis]);
     }
 
     fn curvature(&self, _: Axis) -> Curvature {

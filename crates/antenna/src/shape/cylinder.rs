@@ -1,15 +1,19 @@
 //! A solid circular cylinder.
 
-use std::f64::consts::{FRAC_PI_2, PI};
+use std::f64::consts::{FRAC_PI_2, PI, TAU};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Curvature, Edge, Geometry, Silhouette};
-use crate::geometry::{Axis, Bounds, Point, SegmentOffset, to_nanometre};
+use super::{Curvature, Edge, Geometry, Polygon, Silhouette, SlantedSide};
+use crate::geometry::{Axis, Bounds, Point, SegmentOffset, shifted, to_nanometre};
 
 /// The number of straight segments with which half an end cap is drawn.
 const STEPS_PER_HALF_TURN: u32 = 24;
+/// The number of arcs into which the round side is divided. A multiple of four keeps each arc
+/// within one quadrant, so that its ends bound it.
+const ARCS: u32 = 32;
+const SECTION_SIDES: u32 = 72;
 
 /// A cylinder whose axis runs from `start` to `stop`, in any direction. `radius` is positive.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,6 +24,29 @@ pub struct Cylinder {
 }
 
 impl Cylinder {
+    /// The axis along which the cylinder runs, unless it is slanted.
+    pub fn axis(&self) -> Option<Axis> {
+        let mut advancing =
+            (Axis::ALL.into_iter()).filter(|&axis| self.start[axis] != self.stop[axis]);
+        advancing.next().filter(|_| advancing.next().is_none())
+    }
+
+    /// The section at right angles to `axis`, as a polygon of the same area.
+    pub(crate) fn section(&self, axis: Axis, elevation: f64) -> Polygon {
+        let step = TAU / f64::from(SECTION_SIDES);
+        let radius = self.radius * (step / step.sin()).sqrt();
+        let vertex = |index: u32| {
+            let point = towards(self.start, axis, step * f64::from(index), radius);
+            axis.across().map(|across| point[across])
+        };
+        Polygon {
+            normal: axis,
+            points: (0..SECTION_SIDES).map(vertex).collect(),
+            elevation,
+            length: 0.0,
+        }
+    }
+
     fn start_to_stop(&self) -> Point {
         Axis::ALL.map(|axis| self.stop[axis] - self.start[axis])
     }
@@ -27,6 +54,13 @@ impl Cylinder {
     fn length_squared(&self) -> f64 {
         self.start_to_stop().iter().map(|part| part * part).sum()
     }
+}
+
+/// The point at `distance` from `centre`, in the direction of `angle` about `axis`.
+fn towards(centre: Point, axis: Axis, angle: f64, distance: f64) -> Point {
+    let [u, v] = axis.across();
+    let along_u = shifted(centre, u, distance * angle.cos());
+    shifted(along_u, v, distance * angle.sin())
 }
 
 impl Geometry for Cylinder {
@@ -62,26 +96,39 @@ impl Geometry for Cylinder {
         Edge::ends_of(self.bounds(), axis)
     }
 
-    fn slanted_spans(&self, _: Axis) -> Vec<[f64; 2]> {
-        Vec::new()
+    fn slanted_sides(&self) -> Vec<SlantedSide> {
+        let Some(axis) = self.axis() else {
+            return Vec::new();
+        };
+        let arc = |index: u32| {
+            let angle = |fraction: f64| TAU * (f64::from(index) + fraction) / f64::from(ARCS);
+            let middle = towards(self.bounds().centre(), axis, angle(0.5), self.radius);
+            SlantedSide {
+                extent: Bounds::between(
+                    towards(self.start, axis, angle(0.0), self.radius),
+                    towards(self.stop, axis, angle(1.0), self.radius),
+                ),
+                normal: towards([0.0; 3], axis, angle(0.5), 1.0),
+                points: vec![middle],
+            }
+        };
+        (0..ARCS).map(arc).collect()
+    }
+
+    fn remap(&mut self, axis: Axis, map: &mut dyn FnMut(f64) -> f64) {
+        self.start[axis] = map(self.start[axis]);
+        self.stop[axis] = map(self.stop[axis]);
     }
 
     fn curvature(&self, axis: Axis) -> Curvature {
-        let Self {
-            start,
-            stop,
-            radius,
-        } = *self;
-        let advances_along = |axis: &Axis| start[*axis] != stop[*axis];
-        if Axis::ALL.into_iter().filter(advances_along).count() != 1 {
-            Curvature::Slanted { radius }
-        } else if advances_along(&axis) {
-            Curvature::Along { radius }
-        } else {
-            Curvature::Across {
-                centre: start[axis],
+        let radius = self.radius;
+        match self.axis() {
+            None => Curvature::Slanted { radius },
+            Some(own_axis) if own_axis == axis => Curvature::Along { radius },
+            Some(_) => Curvature::Across {
+                centre: self.start[axis],
                 radius,
-            }
+            },
         }
     }
 

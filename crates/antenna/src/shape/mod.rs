@@ -29,8 +29,7 @@ pub trait Geometry {
     /// The smallest box around the shape.
     fn bounds(&self) -> Bounds;
 
-    /// The shape as a box, if it is drawn as one. Only a box can serve as a ground plane, or
-    /// continue the metal of another body past its edge.
+    /// The shape as a box, if it is drawn as one.
     fn as_box(&self) -> Option<Bounds>;
 
     /// True if `point` is inside the shape or on its surface.
@@ -42,8 +41,11 @@ pub trait Geometry {
     /// The straight edges and flat faces at right angles to `axis`.
     fn edges(&self, axis: Axis) -> Vec<Edge>;
 
-    /// The intervals of `axis` covered by slanted straight sides, which any grid staircases.
-    fn slanted_spans(&self, axis: Axis) -> Vec<[f64; 2]>;
+    /// The slanted sides, and the arcs of a round side, which any grid staircases.
+    fn slanted_sides(&self) -> Vec<SlantedSide>;
+
+    /// Replaces each coordinate along `axis` that defines the shape.
+    fn remap(&mut self, axis: Axis, map: &mut dyn FnMut(f64) -> f64);
 
     /// How the shape's round surface, if it has one, lies with respect to `axis`.
     fn curvature(&self, axis: Axis) -> Curvature;
@@ -107,6 +109,16 @@ impl Edge {
         };
         Side::BOTH.map(end).to_vec()
     }
+}
+
+/// A part of a body's surface that is at right angles to no axis.
+#[derive(Clone, Debug)]
+pub struct SlantedSide {
+    pub extent: Bounds,
+    /// A unit vector at right angles to the side, which may point in or out.
+    pub normal: Point,
+    /// Some points of the side, away from its ends.
+    pub points: Vec<Point>,
 }
 
 /// How a round surface lies with respect to one axis.

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Curvature, Edge, Geometry, Silhouette};
-use crate::geometry::{Axis, Bounds, Point, SegmentOffset, Side, TOLERANCE, to_nanometre};
+use super::{Curvature, Edge, Geometry, Silhouette, SlantedSide};
+use crate::geometry::{Axis, Bounds, Point, SegmentOffset, Side, TOLERANCE, shifted, to_nanometre};
 
 /// An outline extruded along `normal` from `elevation` to `elevation + length`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -117,15 +117,40 @@ impl Geometry for Polygon {
             .collect()
     }
 
-    fn slanted_spans(&self, axis: Axis) -> Vec<[f64; 2]> {
-        if axis == self.normal {
-            return Vec::new();
-        }
-        let other = self.normal.normal_with(axis);
+    fn slanted_sides(&self) -> Vec<SlantedSide> {
+        let [u, v] = self.normal.across();
+        let slanted = |(start, end): (Point, Point)| {
+            let length = (end[u] - start[u]).hypot(end[v] - start[v]);
+            let mut normal = [0.0; 3];
+            normal[u] = (end[v] - start[v]) / length;
+            normal[v] = (start[u] - end[u]) / length;
+            let point_at = |fraction: f64| {
+                Axis::ALL.map(|axis| start[axis] + fraction * (end[axis] - start[axis]))
+            };
+            SlantedSide {
+                extent: Bounds::between(start, shifted(end, self.normal, self.length)),
+                normal,
+                points: [0.25, 0.5, 0.75].map(point_at).to_vec(),
+            }
+        };
         self.sides()
-            .filter(|(start, end)| start[axis] != end[axis] && start[other] != end[other])
-            .map(|(start, end)| Bounds::between(start, end).span(axis))
+            .filter(|(start, end)| start[u] != end[u] && start[v] != end[v])
+            .map(slanted)
             .collect()
+    }
+
+    fn remap(&mut self, axis: Axis, map: &mut dyn FnMut(f64) -> f64) {
+        if axis == self.normal {
+            let top = map(to_nanometre(self.elevation + self.length));
+            self.elevation = map(self.elevation);
+            self.length = to_nanometre(top - self.elevation);
+            return;
+        }
+        let is_first = axis == self.normal.across()[0];
+        for [u, v] in &mut self.points {
+            let coordinate = if is_first { u } else { v };
+            *coordinate = map(*coordinate);
+        }
     }
 
     fn curvature(&self, _: Axis) -> Curvature {

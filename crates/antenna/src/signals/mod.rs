@@ -15,6 +15,8 @@ pub use self::stop::{StopReason, StopRule};
 #[derive(Clone, Debug)]
 pub struct PortRecord {
     pub reference_ohm: f64,
+    /// The series inductance that the mesh adds to the port, which the spectra leave out.
+    pub excess_inductance_h: f64,
     pub voltage: Signal,
     /// The current times `reference_ohm`, sampled half a time step after the voltage.
     pub scaled_current: Signal,
@@ -132,13 +134,16 @@ impl Spectra {
             let pairs = spectrum(&port.voltage)
                 .into_iter()
                 .zip(spectrum(&port.scaled_current));
-            pairs
-                .map(|(voltage, scaled_current)| PortState {
-                    voltage,
-                    current: scaled_current / reference_ohm,
+            let state = |((voltage, scaled_current), f_ghz): ((Complex64, Complex64), &f64)| {
+                let current = scaled_current / reference_ohm;
+                let reactance = TAU * f_ghz * 1e9 * port.excess_inductance_h;
+                PortState {
+                    voltage: voltage - Complex64::I * reactance * current,
+                    current,
                     reference_ohm,
-                })
-                .collect()
+                }
+            };
+            pairs.zip(frequencies_ghz).map(state).collect()
         };
         self.signals.ports.iter().map(port_states).collect()
     }

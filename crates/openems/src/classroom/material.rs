@@ -109,10 +109,12 @@ impl Assignment {
         };
         let source = ScriptSource {
             parameters: parameters.to_owned(),
+            meshed: None,
             settings: ScriptSettings {
                 method,
                 band: BAND.to_owned(),
                 boundaries: [Boundary::Pml8; 6],
+                walls: String::new(),
                 air_margin_mm: None,
                 mesh: MeshSettings {
                     divisor,

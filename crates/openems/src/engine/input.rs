@@ -30,17 +30,21 @@ pub(crate) fn model_xml(scene: &Scene, mesh: &Mesh) -> String {
         .recording_box(scene)
         .ok()
         .filter(|_| scene.far_field.enabled);
-    run_xml(scene, mesh, driven.unwrap_or_default(), surface)
+    let with_loss = scene
+        .loss_frequency_ghz()
+        .map(|f_ghz| scene.with_loss_at(f_ghz));
+    let meshed = mesh.meshed(with_loss.as_ref().unwrap_or(scene));
+    run_xml(&meshed.scene, mesh, driven.unwrap_or_default(), surface)
 }
 
-/// The input of one run, which drives the port with this index and records on `surface`.
+/// The input of one run of a [meshed](Mesh::meshed) scene, which drives the port with this index
+/// and records on `surface`.
 pub(super) fn run_xml(
     scene: &Scene,
     mesh: &Mesh,
     driven: usize,
     surface: Option<Bounds>,
 ) -> String {
-    let scene = &scene.rounded();
     let mut lines = vec![
         r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_owned(),
         "<openEMS>".to_owned(),

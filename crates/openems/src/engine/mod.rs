@@ -19,7 +19,7 @@ use simgate_verifier::Finding;
 
 pub(crate) use self::input::model_xml;
 pub(crate) use self::recording::far_fields_of_run;
-pub(crate) use self::solve::{LOG_FILE, SolveOptions, analyse, solve, useful_threads};
+pub(crate) use self::solve::{LOG_FILE, SolveOptions, analyse, solve, step_cost, useful_threads};
 use crate::check::ProjectCheck;
 
 /// The name of the program, and of the engine in records.

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use simgate_antenna::scene::Scene;
+use simgate_antenna::mesh::MeshedScene;
 use simgate_antenna::signals::{PortRecord, PortSignals};
 use simgate_jail::{JailedPath, is_not_found};
 use simgate_sparams::Signal;
@@ -16,17 +16,19 @@ pub(super) struct Probes {
     number: u32,
     /// The port's reference impedance, in ohms.
     resistance: f64,
+    /// The series inductance that the mesh adds to the port.
+    #[serde(default)]
+    excess_inductance_h: f64,
 }
 
 impl Probes {
     /// The probes of every port, in the scene's order.
-    pub(super) fn of(scene: &Scene) -> Vec<Self> {
-        scene
-            .ports
-            .iter()
-            .map(|port| Self {
+    pub(super) fn of(meshed: &MeshedScene) -> Vec<Self> {
+        (meshed.scene.ports.iter().zip(&meshed.excess_inductances_h))
+            .map(|(port, &excess_inductance_h)| Self {
                 number: port.number,
                 resistance: port.reference_ohm(),
+                excess_inductance_h,
             })
             .collect()
     }
@@ -47,13 +49,19 @@ pub(super) fn read_signals(folder: &JailedPath, probes: &[Probes]) -> Result<Por
         text => Signal::from_probe_text(&text?).with_context(|| format!("`{name}` is damaged")),
     };
     let mut ports = Vec::new();
-    for &Probes { number, resistance } in probes {
+    for &Probes {
+        number,
+        resistance,
+        excess_inductance_h,
+    } in probes
+    {
         let mut scaled_current = read(current_file(number))?;
         for value in &mut scaled_current.values {
             *value *= resistance;
         }
         ports.push(PortRecord {
             reference_ohm: resistance,
+            excess_inductance_h,
             voltage: read(voltage_file(number))?,
             scaled_current,
         });

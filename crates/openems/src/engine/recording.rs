@@ -5,8 +5,8 @@ use num_complex::Complex64;
 use serde::{Deserialize, Serialize};
 use simgate_antenna::farfield::{FaceCurrents, FarField, Pattern, TangentialFields, Wall};
 use simgate_antenna::geometry::{Axis, Bounds, Face};
-use simgate_antenna::mesh::Mesh;
-use simgate_antenna::scene::{Band, Boundary, Pulse, Scene};
+use simgate_antenna::mesh::{Mesh, MeshedScene};
+use simgate_antenna::scene::{Band, Boundary, Pulse};
 use simgate_antenna::signals::{SignalCut, Spectra};
 use simgate_antenna::units::LIGHT_SPEED;
 use simgate_jail::JailedPath;
@@ -36,6 +36,9 @@ pub(super) struct Recording {
     quiet_from_s: f64,
     /// The PEC and PMC faces. Every other face was recorded.
     pub(super) walls: Vec<Wall>,
+    /// The frequency at which the loss tangents were right, if nothing but dielectrics has loss.
+    #[serde(default)]
+    pub(super) dielectric_loss_ghz: Option<f64>,
 }
 
 /// The Fourier transform of one field at one frequency.
@@ -49,13 +52,14 @@ struct Transform<'a> {
 impl Recording {
     /// `driven` must not be empty.
     pub(super) fn new(
-        scene: &Scene,
+        meshed: &MeshedScene,
         mesh: &Mesh,
         surface: Bounds,
         driven: &[usize],
         subfolder: Option<String>,
         cut: SignalCut,
     ) -> Self {
+        let scene = &meshed.scene;
         let wall = |face: Face| Wall {
             face,
             position_mm: mesh.wall_position(face),
@@ -70,11 +74,12 @@ impl Recording {
             subfolder,
             band: scene.band,
             theta_step_deg: scene.far_field.theta_step_deg,
-            probes: Probes::of(scene),
+            probes: Probes::of(meshed),
             driven: driven.to_vec(),
             cut,
             quiet_from_s: Pulse::of(scene).faded_s() + to_farthest_corner_s,
             walls: mesh.mirror_faces().map(wall).collect(),
+            dielectric_loss_ghz: None,
         }
     }
 
@@ -131,7 +136,12 @@ impl Recording {
         let driven = self.driven.iter().filter_map(|&port| states.get(port));
         let driven: Vec<_> = driven.flatten().copied().collect();
         let pattern = Pattern::new(faces, self.walls.clone(), f_ghz);
-        Ok(FarField::of(&pattern, &driven, self.theta_step_deg))
+        let far_field = FarField::of(&pattern, &driven, self.theta_step_deg);
+        // A constant loss tangent is a conductivity that rises in proportion to the frequency.
+        Ok(far_field.map(|far_field| match self.dielectric_loss_ghz {
+            Some(loss_ghz) => far_field.with_loss_scaled(f_ghz / loss_ghz),
+            None => far_field,
+        }))
     }
 
     fn folder(&self, sim_folder: &JailedPath) -> Result<JailedPath> {

@@ -14,7 +14,8 @@ use simgate_antenna::scene::{
 };
 use simgate_verifier::{Finding, Status};
 
-use super::structure::Structure;
+use super::far_field_box;
+use super::structure::{FieldDump, Structure};
 use crate::check::ProjectCheck;
 use crate::store::MeshedDesign;
 
@@ -47,6 +48,8 @@ pub(crate) struct ScriptDesign {
     pub(crate) parameters: IndexMap<String, f64>,
     /// The objects that the engine simulates but a scene cannot represent.
     pub(crate) omitted: Vec<String>,
+    field_dumps: Vec<FieldDump>,
+    ignored_inductors: Vec<String>,
 }
 
 impl ScriptDesign {
@@ -57,13 +60,13 @@ impl ScriptDesign {
         for (face, name) in faces.iter_mut().zip(&setup.boundaries) {
             *face = parse_boundary(name)?;
         }
-        let absorbing_faces = faces.iter().filter(|face| face.absorbs()).count();
-        let has_far_field = absorbing_faces > 0 && structure.recorded_faces == absorbing_faces;
+        let has_far_field = far_field_box::is_readable(&structure.field_dumps, faces);
         let mut design = Self {
             scene: Scene {
                 band,
                 method: Method::Article,
                 boundaries: Some(faces),
+                walls_mm: Default::default(),
                 air_margin_mm: None,
                 fdtd: FdtdSettings {
                     max_timesteps: setup.max_timesteps as u32,
@@ -85,6 +88,8 @@ impl ScriptDesign {
             },
             parameters: setup.parameters,
             omitted: structure.omitted,
+            field_dumps: structure.field_dumps,
+            ignored_inductors: structure.ignored_inductors,
         };
         design.mesh.ensure_fits()?;
         let bounds = design.scene.bounds();
@@ -112,6 +117,10 @@ impl ScriptDesign {
                 }
             }
         }
+        if let Some(finding) = far_field_box::check(&self.field_dumps, &self.scene, &self.mesh) {
+            checks.retain(|other| !other.is_of(Check::FarField) || other.is_problem());
+            checks.push(finding);
+        }
         checks.extend(self.script_only_checks());
         Review::new(checks, Some(self.mesh.clone()))
     }
@@ -120,6 +129,15 @@ impl ScriptDesign {
     /// mesh and boundaries.
     fn script_only_checks(&self) -> Vec<Finding> {
         let mut checks = Vec::new();
+        if !self.ignored_inductors.is_empty() {
+            let detail = format!(
+                "this version of openEMS ignores every inductor, with no warning, so it would simulate another circuit: {:.400}",
+                self.ignored_inductors.join(", ")
+            );
+            checks.push(Finding::fail(ProjectCheck::LumpedElement, detail).with_fix(
+                "use openEMS 0.37 or later, or put a port there and add the inductor to its S-parameters",
+            ));
+        }
         if !self.omitted.is_empty() {
             let detail = format!(
                 "the review, the pictures and the checks leave out: {:.400}",

@@ -1,15 +1,18 @@
 //! Generates `simulate.py` from a model.
 
 use anyhow::{Result, ensure};
+use indexmap::IndexMap;
 use serde_json::json;
+use simgate_antenna::geometry::Face;
+use simgate_antenna::loss;
 use simgate_antenna::mesh::{self, Mesh};
 use simgate_antenna::model::{
     Expression, MaterialDefinition, Model, PortDefinition, PrimitiveDefinition, ShapeDefinition,
 };
-use simgate_antenna::scene::{LumpedPort, MeshSettings};
+use simgate_antenna::scene::{LumpedPort, MeshSettings, Mesher, Primitive, Scene};
 
 use super::names::PythonNames;
-use super::source::{ScriptSettings, ScriptSource};
+use super::source::{MeshedSource, ScriptSettings, ScriptSource};
 
 /// The text of a script that simulates the model with no server.
 pub(super) fn generate(model: &Model) -> Result<String> {
@@ -19,26 +22,24 @@ pub(super) fn generate(model: &Model) -> Result<String> {
         "the model has no excited port; add one first"
     );
     let mesh = Mesh::of(&scene)?;
+    // A script makes one run, so it has the loss right only where the server's first run has.
+    let scene = loss::first_frequency_ghz(&scene)
+        .map(|f_ghz| scene.with_loss_at(f_ghz))
+        .unwrap_or(scene);
     let names = PythonNames::new(model.parameters().keys().map(String::as_str));
     let parameter =
         |(name, value): (&String, &f64)| format!("{} = {value:?}\n", names.variable(name));
-    let bodies = model.primitives.iter().zip(&scene.primitives);
-    let bodies = bodies.map(|(definition, evaluated)| {
-        body_code(
-            definition,
-            &model.materials[&definition.material],
-            evaluated.priority,
-            &names,
-        )
-    });
     let source = ScriptSource {
         parameters: model.parameters().iter().map(parameter).collect(),
-        geometry: bodies.collect::<Vec<_>>().join("\n"),
+        geometry: bodies_code(model, &scene, &names).join("\n"),
         ports: ports_code(model, &names),
+        meshed: (scene.method.parts().mesher == Mesher::Graded)
+            .then(|| meshed_source(&scene, &mesh, &names)),
         settings: ScriptSettings {
             method: scene.method,
             band: format!("{:?}, {:?}", scene.band.fmin_ghz, scene.band.fmax_ghz),
             boundaries: mesh.boundaries,
+            walls: walls_code(model, &names),
             air_margin_mm: scene.air_margin_mm,
             mesh: MeshSettings {
                 divisor: mesh::effective_divisor(&scene),
@@ -50,6 +51,56 @@ pub(super) fn generate(model: &Model) -> Result<String> {
         },
     };
     Ok(source.to_python())
+}
+
+/// The scene as the engine gets it from the server, in numbers.
+fn meshed_source(scene: &Scene, mesh: &Mesh, names: &PythonNames<'_>) -> MeshedSource {
+    let meshed = mesh.meshed(scene).scene;
+    let model = Model::describing("", &meshed, IndexMap::new());
+    MeshedSource {
+        lines: mesh.lines.clone(),
+        geometry: bodies_code(&model, &meshed, names).concat(),
+        ports: ports_code(&model, names),
+    }
+}
+
+/// The lines of each body of a model, which evaluates to `scene`.
+fn bodies_code(model: &Model, scene: &Scene, names: &PythonNames<'_>) -> Vec<String> {
+    let code = |(definition, evaluated): (&PrimitiveDefinition, &Primitive)| {
+        // Only a dielectric has expressions. The boxes of one meshed sheet differ in their loss.
+        let mut material = MaterialDefinition::from(evaluated.material);
+        if let (
+            MaterialDefinition::Dielectric { eps_r, tan_d, .. },
+            Some(MaterialDefinition::Dielectric {
+                eps_r: given_eps_r,
+                tan_d: given_tan_d,
+                ..
+            }),
+        ) = (&mut material, model.materials.get(&definition.material))
+        {
+            (*eps_r, *tan_d) = (given_eps_r.clone(), given_tan_d.clone());
+        }
+        body_code(definition, &material, evaluated.priority, names)
+    };
+    model
+        .primitives
+        .iter()
+        .zip(&scene.primitives)
+        .map(code)
+        .collect()
+}
+
+fn walls_code(model: &Model, names: &PythonNames<'_>) -> String {
+    let item = |face: Face| {
+        let mut walls = model.walls_mm().iter();
+        let (_, position) = walls.find(|(name, _)| name.eq_ignore_ascii_case(&face.to_string()))?;
+        Some(format!("{}: {}", usize::from(face), names.python(position)))
+    };
+    Face::ALL
+        .into_iter()
+        .filter_map(item)
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// The Python lines that add one body. Each body gets a material named after it, since the engine's
@@ -83,9 +134,8 @@ fn body_code(
             )
         }
     };
-    // The script meshes itself with `python/mesh_*.py`, which are frozen at these three shapes and
-    // would take any other for its bounding box. For a new shape, either refuse to generate the
-    // script or write the server's mesh lines into it as numbers.
+    // A script that has been changed meshes itself with `python/mesh_*.py`, which know only these
+    // three shapes and would take any other for its bounding box.
     let shape = match &definition.shape {
         ShapeDefinition::Box { start, stop } => {
             format!("AddBox({}, {}", names.list(start), names.list(stop))

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod built;
+mod far_field_box;
 mod file;
 mod generate;
 mod interpreter;

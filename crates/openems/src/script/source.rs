@@ -7,15 +7,19 @@ use simgate_antenna::mesh::graded;
 use simgate_antenna::scene::{
     Boundary, FarFieldSettings, FdtdSettings, MeshSettings, Mesher, Method, StopCriterion,
 };
+use simgate_verifier::sha256;
 
 const DESIGN: &str = include_str!("python/design.py");
 const BODIES: &str = include_str!("python/bodies.py");
 const ARTICLE_MESH: &str = include_str!("python/mesh_article.py");
 const FAST_MESH: &str = include_str!("python/mesh_fast.py");
+const SERVER_MESH: &str = include_str!("python/server_mesh.py");
 const RUN: &str = include_str!("python/run.py");
-pub(super) const PARTS: [&str; 5] = [DESIGN, BODIES, ARTICLE_MESH, FAST_MESH, RUN];
+pub(super) const PARTS: [&str; 6] = [DESIGN, BODIES, ARTICLE_MESH, FAST_MESH, SERVER_MESH, RUN];
 /// The start of a section heading in a part.
 const SECTION_HEADING: &str = "# ---- ";
+/// The start of the first section that is not part of the design.
+const END_OF_DESIGN: &str = "# ---- 5.";
 
 /// The end criterion of a script under the method `fast`. The server extrapolates the signal from
 /// fitted poles, but a script has to wait for the decay.
@@ -30,6 +34,15 @@ pub(crate) struct ScriptSource {
     pub(crate) settings: ScriptSettings,
     pub(crate) geometry: String,
     pub(crate) ports: String,
+    /// The design on the server's graded mesh, which the script uses until it is changed.
+    pub(crate) meshed: Option<MeshedSource>,
+}
+
+#[derive(Debug)]
+pub(crate) struct MeshedSource {
+    pub(crate) lines: [Vec<f64>; 3],
+    pub(crate) geometry: String,
+    pub(crate) ports: String,
 }
 
 #[derive(Debug)]
@@ -38,6 +51,8 @@ pub(crate) struct ScriptSettings {
     /// The lowest and the highest frequency in GHz, as two Python expressions with a comma between.
     pub(crate) band: String,
     pub(crate) boundaries: [Boundary; 6],
+    /// The items of a Python dictionary from the index of a face to the position of its wall.
+    pub(crate) walls: String,
     pub(crate) air_margin_mm: Option<f64>,
     pub(crate) mesh: MeshSettings,
     pub(crate) fdtd: FdtdSettings,
@@ -53,14 +68,19 @@ impl ScriptSource {
             Mesher::Uniform => ARTICLE_MESH,
             Mesher::Graded => FAST_MESH,
         };
-        let sections = [BODIES, mesh, RUN].map(from_first_heading);
+        let server_mesh = self.meshed.as_ref().map(|_| SERVER_MESH);
+        let parts = [Some(BODIES), Some(mesh), server_mesh, Some(RUN)]
+            .into_iter()
+            .flatten();
+        let sections: Vec<_> = parts.map(from_first_heading).collect();
         let mut script = String::new();
         let mut is_inside_markers = false;
         for line in [DESIGN, &sections.join("\n\n")].join("\n\n").lines() {
             match marker_in(line) {
+                Some("build") if self.meshed.is_some() => {}
                 Some(marker) => {
                     is_inside_markers = !marker.starts_with('/');
-                    script += &self.replacement(marker);
+                    script += &self.replacement(marker, &script);
                 }
                 None if is_inside_markers => {}
                 None => script.extend([line, "\n"]),
@@ -69,15 +89,53 @@ impl ScriptSource {
         script
     }
 
-    fn replacement(&self, marker: &str) -> String {
+    /// The text for a marker that follows `script_so_far`.
+    fn replacement(&self, marker: &str, script_so_far: &str) -> String {
         match marker {
             "parameters" => self.parameters.clone(),
             "settings" => self.settings.to_python(),
             "geometry" => self.geometry.clone(),
             "ports" => self.ports.clone(),
             "cells" => self.settings.cell_counts(),
+            "server_mesh" => (self.meshed.iter())
+                .map(|meshed| meshed.to_python(script_so_far))
+                .collect(),
+            "build" => {
+                "    geometria(CSX)\n    puertos, lineas = alimentacion(FDTD), list[Any]()\n"
+                    .to_owned()
+            }
             _ => String::new(),
         }
+    }
+}
+
+impl MeshedSource {
+    fn to_python(&self, script_so_far: &str) -> String {
+        let Self {
+            lines: [x, y, z],
+            geometry,
+            ports,
+        } = self;
+        let digest = sha256(
+            script_so_far
+                .split(END_OF_DESIGN)
+                .next()
+                .unwrap_or_default(),
+        );
+        format!(
+            r#"HUELLA = "{digest}"
+LINEAS_DEL_SERVIDOR = [
+    {x:?},
+    {y:?},
+    {z:?},
+]
+
+
+def diseno_del_servidor(CSX: ContinuousStructure, FDTD: openEMS) -> list[Any]:
+{geometry}{ports}
+
+"#
+        )
     }
 }
 
@@ -125,7 +183,7 @@ impl ScriptSettings {
             theta_step_deg,
         } = &self.far_field;
         let enabled = if *enabled { "True" } else { "False" };
-        let band = &self.band;
+        let Self { band, walls, .. } = self;
         format!(
             r#"# Caras xmin, xmax, ymin, ymax, zmin y zmax. MUR y PML_8 absorben; PEC y PMC reflejan.
 FRONTERAS = [{faces}]
@@ -142,6 +200,11 @@ PASO_THETA = {theta_step_deg:?}  # en grados
 
 def banda_ghz() -> tuple[float, float]:
     return {band}
+
+
+def paredes_mm() -> dict[int, float]:
+    """Dónde está cada cara PEC o PMC que no toca la antena. La cara 0 es xmin, y la 5, zmax."""
+    return {{{walls}}}
 
 
 "#

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simgate_antenna::check::Check;
@@ -37,6 +38,9 @@ pub struct FarFieldResults {
     checks: Vec<Finding>,
     /// Empty if the verdict is `fail`.
     farfield: Vec<Radiation>,
+    /// The figures that are not final, each with the checks that it has not passed.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    not_final: IndexMap<String, Vec<String>>,
     /// The run that holds these figures together with the earlier ones.
     run_id: Option<String>,
     files: Vec<String>,
@@ -65,13 +69,15 @@ impl FarFieldRequest {
             raw_folder,
         } = self.recorded_run(project)?;
         let added = engine::far_fields_of_run(&raw_folder, &self.freqs_ghz)?;
-        let checks = farfield::checks::all(&added);
+        let mut solution = evidence::SOLUTION.read(&earlier)?;
+        let checks = check_far_fields(&scene, &solution, &added);
         let verdict = Verdict::of(&checks);
         if verdict == Verdict::Fail {
             return Ok(FarFieldResults {
                 verdict,
                 checks,
                 farfield: Vec::new(),
+                not_final: IndexMap::new(),
                 run_id: None,
                 files: Vec::new(),
             });
@@ -82,7 +88,6 @@ impl FarFieldRequest {
             .iter()
             .map(|radiation| frequency_label(radiation.f_ghz))
             .collect();
-        let mut solution = evidence::SOLUTION.read(&earlier)?;
         let review = review_findings(&summary, &solution, &earlier);
         add_far_fields(&scene, &mut solution, added);
 
@@ -101,7 +106,14 @@ impl FarFieldRequest {
             started,
         };
         let results = ResultFolder::of(project, &self.tag)?;
-        views::publish(&results, &run, &outcome.seal(&run)?)?;
+        let sealed = outcome.seal(&run)?;
+        views::publish(&results, &run, &sealed)?;
+        let mut not_final = sealed.not_final;
+        not_final.retain(|name, _| {
+            labels
+                .iter()
+                .any(|label| name.ends_with(&format!("@{label}GHz")))
+        });
         let mut files = results.files()?;
         files.retain(|name| {
             labels
@@ -112,6 +124,7 @@ impl FarFieldRequest {
             verdict,
             checks,
             farfield,
+            not_final,
             run_id: Some(run.id().to_owned()),
             files,
         })
@@ -153,6 +166,17 @@ impl FarFieldRequest {
             raw_folder,
         })
     }
+}
+
+/// The findings on the far fields that are added to a solution.
+fn check_far_fields(scene: &Scene, solution: &Solution, added: &[FarField]) -> Vec<Finding> {
+    let doubts = added
+        .iter()
+        .flat_map(|far_field| quantities::doubts_on(scene, solution, &far_field.figures));
+    farfield::checks::all(added)
+        .into_iter()
+        .chain(doubts.map(|(_, finding)| finding))
+        .collect()
 }
 
 /// The earlier run's findings from before its solve, and a note that names that run.

@@ -4,4 +4,4 @@ mod far_field;
 mod simulator;
 
 pub use self::far_field::{FarFieldRequest, FarFieldResults};
-pub(crate) use self::simulator::{RunRequest, Simulator};
+pub(crate) use self::simulator::{RunRequest, SealedRun, Simulator};

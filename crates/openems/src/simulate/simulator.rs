@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 use anyhow::Result;
-use simgate_antenna::mesh::{self, Mesh};
+use simgate_antenna::mesh::Mesh;
 use simgate_antenna::model::Model;
 use simgate_antenna::quantities::{self, Figures, Solved};
 use simgate_antenna::review::Review;
@@ -39,8 +39,8 @@ pub(crate) struct RunRequest<'a> {
     /// True if the run is copied to `results/` and its pictures are drawn.
     pub(crate) is_published: bool,
     pub(crate) all_ports: bool,
-    /// The factor by which the model's cell size is divided.
-    pub(crate) refinement: f64,
+    /// Changes the model's scene before it is solved, as to a finer mesh.
+    pub(crate) adapt: &'a dyn Fn(Scene) -> Scene,
     /// The range of the job's progress that this run covers.
     pub(crate) progress: Range<f64>,
     /// The prefix of each progress message.
@@ -54,7 +54,7 @@ impl<'a> RunRequest<'a> {
             tag,
             is_published: true,
             all_ports: false,
-            refinement: 1.0,
+            adapt: &|scene| scene,
             progress: 0.0..1.0,
             label: String::new(),
         }
@@ -102,10 +102,7 @@ impl<'a> Simulator<'a> {
     /// run.
     pub(crate) fn run(&self, model: &Model, request: &RunRequest<'_>) -> Result<SealedRun> {
         let started = Instant::now();
-        let scene = model
-            .scene()
-            .ok()
-            .map(|scene| refined(scene, request.refinement));
+        let scene = model.scene().ok().map(request.adapt);
         if let Some((run, mut sealed)) = scene
             .as_ref()
             .and_then(|scene| self.reusable(scene, request))
@@ -127,9 +124,9 @@ impl<'a> Simulator<'a> {
         run.folder().child(MODEL_FILE)?.write_json(model)?;
         evidence::REVISION.write(&run, &METHOD_REVISION)?;
         let raw_folder = self.project.raw_data_of(request.tag)?;
-        let solvable = scene.as_ref().filter(|_| review.failure().is_none());
-        let attempt = solvable
-            .map(|scene| self.solve(scene, &raw_folder, &run, request))
+        let solvable = scene.as_ref().zip(review.mesh.as_ref());
+        let attempt = (solvable.filter(|_| review.failure().is_none()))
+            .map(|(scene, mesh)| self.solve(scene, mesh, &raw_folder, &run, request))
             .transpose();
 
         let mut checks = review.checks;
@@ -164,6 +161,7 @@ impl<'a> Simulator<'a> {
     fn solve(
         &self,
         scene: &Scene,
+        mesh: &Mesh,
         raw_folder: &JailedPath,
         run: &Run,
         request: &RunRequest<'_>,
@@ -175,10 +173,10 @@ impl<'a> Simulator<'a> {
                 .progress(start + fraction * (end - start), &message);
         };
         let options = SolveOptions {
-            threads: engine::useful_threads(&Mesh::of(scene)?, self.worker.cores()),
+            threads: engine::useful_threads(&mesh.info(), self.worker.cores()),
             all_ports: request.all_ports,
         };
-        let solution = engine::solve(&self.engine, scene, raw_folder, options, &report);
+        let solution = engine::solve(&self.engine, scene, mesh, raw_folder, options, &report);
         let log = raw_folder.child(engine::LOG_FILE)?;
         if log.is_file() {
             log.copy_to(&run.folder().child(engine::LOG_FILE)?)?;
@@ -254,13 +252,4 @@ fn has_every_quantity(record: &Record, solved: &Solved<'_>) -> bool {
     measured
         .iter()
         .all(|new| record.quantities.iter().any(|old| old.name == new.name))
-}
-
-/// A factor of 1 leaves the scene and its digest unchanged, so that earlier runs are found.
-fn refined(scene: Scene, factor: f64) -> Scene {
-    if factor == 1.0 {
-        scene
-    } else {
-        mesh::refined(&scene, factor)
-    }
 }

@@ -13,26 +13,14 @@ pub fn verify_claims(
     run_id: Option<&str>,
     claims: &[Claim],
 ) -> Result<ClaimsReport> {
-    let untagged = ResultFolder::of(project, "")?;
-    let (id, latest) = match run_id {
-        Some(id) => (id.to_owned(), untagged.summary().ok()),
-        None => {
-            let latest = untagged.summary()?;
-            let id = latest
-                .run_id
-                .clone()
-                .context("another program wrote these results; run the simulation here first")?;
-            (id, Some(latest))
-        }
+    let results = ResultFolder::of(project, "")?;
+    let id = match run_id {
+        Some(id) => id.to_owned(),
+        None => (results.summary()?.run_id)
+            .context("another program wrote these results; run the simulation here first")?,
     };
     let run = Run::open(&project.runs()?, &id)?;
-    let mut later_warnings = match latest.filter(|summary| summary.run_id.as_ref() == Some(&id)) {
-        Some(latest) => {
-            let convergence = untagged.convergence_of(&latest);
-            untagged.findings_since(&latest, convergence.as_ref())
-        }
-        None => Vec::new(),
-    };
+    let mut later_warnings = results.findings_on(&run);
     later_warnings.retain(|finding| finding.status != Status::Pass);
     // Damaged evidence gives no later warning, and the report below names the damage.
     later_warnings.extend(evidence::later_warnings(&run).unwrap_or_default());

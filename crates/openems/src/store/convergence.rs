@@ -13,7 +13,7 @@ pub(crate) const FINER_MESH: &str = "raise the mesh divisor and check again";
 /// twice the tolerance of the finest.
 const OWN_MESH_TOLERANCE_PCT: f64 = 2.0 * 100.0 * RESONANCE_TOLERANCE;
 
-/// The outcome of solving one model on three meshes.
+/// The outcome of solving one model on ever finer meshes.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Convergence {
     /// True if every quantity converged.
@@ -40,6 +40,9 @@ pub(crate) struct Estimate {
     pub(crate) extrapolated: Option<f64>,
     /// The error bound of the value on the model's own mesh.
     pub(crate) own_mesh_uncertainty: f64,
+    /// The part of both bounds that is due to MUR faces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) boundary_uncertainty: Option<f64>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -66,13 +69,16 @@ struct DocumentedEstimates {
     dmax_dbi: Option<Estimate>,
     #[serde(rename = "gain_dBi")]
     gain_dbi: Option<Estimate>,
+    /// Linear |S21| at the centre of the band.
+    transmission_at_centre: Option<Estimate>,
+    f_notch_ghz: Option<Estimate>,
 }
 
 #[derive(JsonSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
 struct DocumentedValues {
-    f_res_ghz: f64,
-    s11_min_db: f64,
+    f_res_ghz: Option<f64>,
+    s11_min_db: Option<f64>,
     /// Null unless both −10 dB edges lie in the band.
     bw_mhz: Option<f64>,
     #[serde(rename = "Dmax_dBi")]
@@ -90,19 +96,24 @@ impl Convergence {
                 .with_fix("`oems_check_convergence` measures it");
         };
         let problem = study.checks.iter().find(|check| check.is_problem());
-        let error_pct = study
-            .resonance()
+        let notch = study.estimates.get("f_notch_ghz").copied().flatten();
+        let subject = if study.resonance().is_some() {
+            "resonance"
+        } else {
+            "notch"
+        };
+        let error_pct = (study.resonance().or(notch))
             .map(|estimate| 100.0 * estimate.own_mesh_uncertainty / estimate.value);
         let parts = [
             error_pct.map(|error_pct| {
-                format!("this mesh's resonance is within {error_pct:.2} % of the converged one")
+                format!("this mesh's {subject} is within {error_pct:.2} % of the converged one")
             }),
             problem.map(|finding| finding.detail.clone()),
             study.run_id.as_ref().map(|id| format!("see run `{id}`")),
         ];
         let detail = parts.into_iter().flatten().collect::<Vec<_>>().join("; ");
         if problem.is_none()
-            && error_pct.is_some_and(|error_pct| error_pct <= OWN_MESH_TOLERANCE_PCT)
+            && error_pct.is_none_or(|error_pct| error_pct <= OWN_MESH_TOLERANCE_PCT)
         {
             return Finding::pass(CHECK, detail);
         }

@@ -6,6 +6,7 @@
 mod claims;
 pub(crate) mod convergence;
 pub(crate) mod evidence;
+mod mended_faults;
 pub(crate) mod mesh_files;
 pub(crate) mod outcome;
 pub(crate) mod project;

@@ -48,6 +48,16 @@ impl Outcome<'_> {
             .map(|solved| Figures::measure(&solved, &metrics, SUMMARY_FILE))
             .unzip();
         let mut quantities = quantities.unwrap_or_default();
+        // A mesh that moves the metal's edges puts every figure in doubt.
+        if self
+            .checks
+            .iter()
+            .any(|finding| finding.is_of(Check::EdgesOnMesh))
+        {
+            for quantity in &mut quantities {
+                quantity.gate = quantity.gate.clone().and(Check::EdgesOnMesh);
+            }
+        }
         let summary = self.summarise(run, &judgement, figures, &quantities);
         if summary.provisional.is_some() {
             for quantity in &mut quantities {
@@ -94,7 +104,14 @@ impl Outcome<'_> {
         evidence::SCENE.write(run, scene)?;
         if let Some(mesh) = self.mesh {
             evidence::MESH.write(run, mesh)?;
-            mesh_files::write(run.folder(), scene, mesh, self.parameters)?;
+            let loss_ghz = self.solution.and_then(|solution| solution.loss_ghz);
+            let solved = loss_ghz.map(|f_ghz| scene.with_loss_at(f_ghz));
+            mesh_files::write(
+                run.folder(),
+                solved.as_ref().unwrap_or(scene),
+                mesh,
+                self.parameters,
+            )?;
         }
         if let Some(solution) = self.solution {
             evidence::SOLUTION.write(run, solution)?;

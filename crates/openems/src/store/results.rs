@@ -16,7 +16,7 @@ use super::project::Project;
 use super::solved_index::IndexEntry;
 use super::summary::{SUMMARY_FILE, Summary};
 use super::tables::{S_PARAMETERS_FILE, Table};
-use super::{evidence, revision, script_file};
+use super::{evidence, mended_faults, revision, script_file};
 use crate::check::ProjectCheck;
 
 /// The folder that holds the latest results with one tag.
@@ -91,12 +91,34 @@ impl<'a> ResultFolder<'a> {
         })
     }
 
-    /// A warning if the design has changed since the run, and a finding on the error of its mesh.
-    pub(super) fn findings_since(
-        &self,
-        summary: &Summary,
-        convergence: Option<&Convergence>,
-    ) -> Vec<Finding> {
+    /// What has come up since any run or convergence study of the project was sealed.
+    pub(super) fn findings_on(&self, run: &Run) -> Vec<Finding> {
+        if let Ok(study) = evidence::CONVERGENCE.read(run) {
+            // A study is as old as its run on the model's own mesh, and has measured that mesh.
+            let own_mesh = study
+                .meshes
+                .first()
+                .and_then(|mesh| self.open_run(mesh.run_id.as_deref()));
+            let mut findings = own_mesh
+                .map(|run| self.findings_on(&run))
+                .unwrap_or_default();
+            findings.retain(|finding| !finding.is_of(ProjectCheck::MeshConvergence));
+            return findings;
+        }
+        // The latest results may reuse a run that was made under a tag.
+        let latest = self
+            .summary()
+            .ok()
+            .filter(|latest| latest.run_id.as_deref() == Some(run.id()));
+        let Some(summary) = latest.or_else(|| Summary::read(run.folder()).ok()) else {
+            return Vec::new();
+        };
+        self.findings_since(&summary, self.convergence_of(&summary).as_ref())
+    }
+
+    /// Warnings if the design or our method has changed since the run, and a finding on the error
+    /// of its mesh.
+    fn findings_since(&self, summary: &Summary, convergence: Option<&Convergence>) -> Vec<Finding> {
         let changed_source = match &summary.script {
             Some(script) => (!script.is_unchanged_in(self.project)).then_some("script"),
             None => self.has_model_changed(summary).then_some("model"),
@@ -107,6 +129,8 @@ impl<'a> ResultFolder<'a> {
             findings.push(Finding::warn(ProjectCheck::UpToDate, detail).with_fix("run it again"));
         }
         if summary.figures.is_some() {
+            let run = self.open_run(summary.run_id.as_deref());
+            findings.extend(run.and_then(|run| mended_faults::check(&run, summary).ok()?));
             let mesh_error = Convergence::finding(convergence);
             findings.push(match summary.script {
                 Some(_) => mesh_error.with_fix("run the script again on a finer mesh, and compare"),
@@ -201,14 +225,14 @@ impl<'a> ResultFolder<'a> {
     /// values.
     fn has_model_changed(&self, summary: &Summary) -> bool {
         let current_digest = || Some(self.project.model().ok()?.scene().ok()?.digest());
-        self.tag.is_empty()
+        summary.tag.as_ref().unwrap_or(&self.tag).is_empty()
             && summary.scene_sha256.is_some()
             && current_digest() != summary.scene_sha256
     }
 
     /// The convergence study of the run's scene. A study by another revision of our method or on
     /// another engine does not measure this run's error, so it is left out.
-    pub(super) fn convergence_of(&self, summary: &Summary) -> Option<Convergence> {
+    fn convergence_of(&self, summary: &Summary) -> Option<Convergence> {
         let study = IndexEntry::read(self.project, summary.scene_sha256.as_ref()?).convergence?;
         let study_run = self.open_run(study.run_id.as_deref())?;
         let run = self.open_run(summary.run_id.as_deref())?;

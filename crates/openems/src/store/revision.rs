@@ -8,7 +8,7 @@ use super::evidence;
 /// Raise this with every change to the mesh, the engine's input, the stop rule or the
 /// post-processing that can move a number. Older runs still open, but are not reused, and their
 /// convergence studies are not cited by newer runs.
-pub(crate) const METHOD_REVISION: u32 = 1;
+pub(crate) const METHOD_REVISION: u32 = 2;
 
 /// The revision of a run or an index entry that states none.
 pub(super) fn first_revision() -> u32 {
@@ -21,7 +21,7 @@ pub(super) fn have_same_method_and_engine(first: &Run, second: &Run) -> Result<b
         && engine_version_of(first)? == engine_version_of(second)?)
 }
 
-fn revision_of(run: &Run) -> Result<u32> {
+pub(super) fn revision_of(run: &Run) -> Result<u32> {
     if evidence::REVISION.exists_in(run)? {
         evidence::REVISION.read(run)
     } else {

@@ -20,6 +20,12 @@ use crate::store::{MAX_FILE_BYTES, ResultFolder, Workspace};
 /// The shift of the resonance that a laminate's permittivity tolerance of ±4 % can cause.
 const SHIFT_TOLERANCE_PCT: f64 = 2.0;
 const MIN_SHARED_POINTS: usize = 3;
+/// Noise and a drifting calibration keep a measured |S11| below this, which is +0.8 dB.
+const MAX_MEASURED_REFLECTION: f64 = 1.1;
+/// A curve whose linear |S11| varies by less than this has no resonance.
+const LEAST_DIP: f64 = 0.05;
+/// The difference in linear |S11| between two minima that tolerances of manufacture can cause.
+const MATCH_TOLERANCE: f64 = 0.25;
 
 /// Measurement against simulation, over the frequencies that both cover.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -49,6 +55,9 @@ struct Minimum {
     bw_mhz: Option<f64>,
     #[serde(skip)]
     is_at_edge: bool,
+    /// How far linear |S11| rises from the minimum.
+    #[serde(skip)]
+    rise: f64,
 }
 
 /// The measured reflection at one port, within the simulated band.
@@ -87,7 +96,11 @@ pub fn compare_measurement(
         &measurement.s11,
     );
     picture.write(chart.png()?)?;
-    let checks = vec![judge(&measured, &simulated, delta_f_pct)];
+    let checks = vec![
+        measurement.check_passivity(),
+        check_resonance(&measured, &simulated, delta_f_pct),
+        check_match(&measured, &simulated),
+    ];
     Ok(MeasurementComparison {
         verdict: Verdict::of(&checks),
         checks,
@@ -130,6 +143,17 @@ impl Measurement {
             frequencies_ghz: all_ghz[shared.clone()].to_vec(),
             s11: s11[shared].to_vec(),
         })
+    }
+
+    fn check_passivity(&self) -> Finding {
+        let largest = self.s11.iter().map(|s| s.norm()).fold(0.0, f64::max);
+        let detail = format!("the measured |S11| reaches {:+.1} dB", decibels(largest));
+        if largest <= MAX_MEASURED_REFLECTION {
+            return Finding::pass(ProjectCheck::MeasurementPassive, detail);
+        }
+        Finding::fail(ProjectCheck::MeasurementPassive, detail + ", and no antenna exceeds 0 dB").with_fix(
+            "check that the file's option line gives the format of its numbers (DB, MA or RI), and the analyser's calibration",
+        )
     }
 
     fn rms_difference_from(&self, curve: &Curve) -> f64 {
@@ -184,21 +208,39 @@ impl Minimum {
             s11_min_db: decibels(s11[point].norm()),
             bw_mhz: crossings.and_then(|[low, high]| Some(1e3 * (high? - low?))),
             is_at_edge: point == 0 || point + 1 == s11.len(),
+            rise: s11.iter().map(|s| s.norm()).fold(0.0, f64::max) - s11[point].norm(),
         })
     }
 }
 
-fn judge(measured: &Minimum, simulated: &Minimum, shift_pct: f64) -> Finding {
+fn check_resonance(measured: &Minimum, simulated: &Minimum, shift_pct: f64) -> Finding {
     let detail = format!("the measured resonance is {shift_pct:+.2} % from the simulated one");
     if measured.is_at_edge || simulated.is_at_edge {
         let detail =
             "a curve has its minimum at the edge of the shared band, so that is no resonance";
         Finding::warn(ProjectCheck::ResonanceAgrees, detail)
             .with_fix("measure and simulate a wider band")
+    } else if measured.rise.min(simulated.rise) < LEAST_DIP {
+        let detail = "a curve is nearly flat over the shared band, so it shows no resonance";
+        Finding::warn(ProjectCheck::ResonanceAgrees, detail)
+            .with_fix("check that the antenna was connected, and measure a wider band")
     } else if shift_pct.abs() > SHIFT_TOLERANCE_PCT {
         Finding::warn(ProjectCheck::ResonanceAgrees, detail)
             .with_fix("check the built dimensions, the permittivity, the feed and the mesh")
     } else {
         Finding::pass(ProjectCheck::ResonanceAgrees, detail)
     }
+}
+
+fn check_match(measured: &Minimum, simulated: &Minimum) -> Finding {
+    let detail = format!(
+        "the measured reflection falls to {:.1} dB, and the simulated one to {:.1} dB",
+        measured.s11_min_db, simulated.s11_min_db
+    );
+    let linear = |minimum: &Minimum| 10_f64.powf(minimum.s11_min_db / 20.0);
+    if (linear(measured) - linear(simulated)).abs() <= MATCH_TOLERANCE {
+        return Finding::pass(ProjectCheck::MatchAgrees, detail);
+    }
+    Finding::warn(ProjectCheck::MatchAgrees, detail)
+        .with_fix("check the connector, the feed's position and the board's loss, and that this is the right file")
 }

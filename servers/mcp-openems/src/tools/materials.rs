@@ -18,8 +18,7 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
     vec![
         Tool::new(
             "oems_create_dielectric",
-            "Creates or replaces a dielectric. Its loss is a constant conductivity, so the loss \
-             tangent is exact only at `tan_d_freq_ghz`: give the design frequency.",
+            "Creates or replaces a dielectric. Its loss tangent holds at the frequencies of use.",
             updates,
             create_dielectric,
         ),
@@ -58,7 +57,7 @@ struct CreateDielectric {
     eps_r: Expression,
     /// The loss tangent: a number or an expression (default 0).
     tan_d: Option<Expression>,
-    /// The frequency in GHz at which the loss tangent holds (default 1).
+    /// The design frequency in GHz, which can save a second solve.
     tan_d_freq_ghz: Option<f64>,
     /// The project (default: the active one).
     project: Option<String>,
@@ -81,7 +80,7 @@ struct CreateFr4 {
     eps_r: Option<Expression>,
     /// The loss tangent (default 0.025).
     tan_d: Option<Expression>,
-    /// The frequency in GHz at which the loss tangent holds (default 2.45).
+    /// The design frequency in GHz, which can save a second solve.
     tan_d_freq_ghz: Option<f64>,
     /// The project (default: the active one).
     project: Option<String>,

@@ -4,6 +4,8 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
+use simgate_antenna::geometry::Face;
+use simgate_antenna::model::Expression;
 use simgate_antenna::scene::{Band, Boundary, Method};
 use simgate_gate::Effect;
 use simgate_harness::{Call, Tool};
@@ -23,8 +25,8 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
         Tool::new(
             "oems_set_boundaries",
             "Sets what closes the six faces of the domain. MUR and PML_8 absorb; PML_8 is slower \
-             and better. PEC (an infinite ground plane) and PMC are mirrors that touch the \
-             structure, with no air margin.",
+             and better. PEC (an infinite ground plane) and PMC are mirrors, which touch the \
+             structure unless `walls_mm` places them.",
             updates,
             set_boundaries,
         ),
@@ -86,8 +88,23 @@ struct SetBoundaries {
     /// One of MUR, PML_8, PEC, PMC for all faces, or six in the order xmin, xmax, ymin, ymax,
     /// zmin, zmax. `auto` leaves the choice to the method.
     boundaries: Faces,
+    /// The position of each PEC or PMC face that lies away from the structure, as in
+    /// `{"zmin": 0}`: numbers or expressions.
+    #[serde(default)]
+    walls_mm: Walls,
     /// The project (default: the active one).
     project: Option<String>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Walls {
+    xmin: Option<Expression>,
+    xmax: Option<Expression>,
+    ymin: Option<Expression>,
+    ymax: Option<Expression>,
+    zmin: Option<Expression>,
+    zmax: Option<Expression>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -104,7 +121,19 @@ fn set_boundaries(server: &OpenEms, _: &Call<'_>, arguments: SetBoundaries) -> R
     };
     let faces = Boundary::parse_faces(&text)?;
     server.edit_model(arguments.project, |model| {
-        model.set_boundaries(faces);
+        let Walls {
+            xmin,
+            xmax,
+            ymin,
+            ymax,
+            zmin,
+            zmax,
+        } = arguments.walls_mm;
+        let positions = Face::ALL
+            .into_iter()
+            .zip([xmin, xmax, ymin, ymax, zmin, zmax]);
+        let walls = positions.filter_map(|(face, position)| Some((face.to_string(), position?)));
+        model.set_boundaries(faces, walls.collect());
         Ok(match faces {
             Some(faces) => format!("xmin, xmax, ymin, ymax, zmin, zmax are {}", json!(faces)),
             None => "the method chooses the boundaries".to_owned(),

@@ -5,9 +5,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use simgate_antenna::model::{Laminate, PatchDesign, Substrate, Template};
+use simgate_antenna::review::check_frequency;
 use simgate_antenna::scene::Band;
 use simgate_gate::Effect;
 use simgate_harness::{Call, Tool};
+use simgate_verifier::Finding;
 
 use super::full_mode_only;
 use crate::OpenEms;
@@ -193,6 +195,9 @@ struct AppliedTemplate {
     tune_with: &'static [&'static str],
     /// The backup of the replaced model, if it had geometry.
     replaced_model: Option<&'static str>,
+    /// A note if the frequency seems to be in the wrong unit.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<Finding>,
 }
 
 fn apply_template(
@@ -211,5 +216,6 @@ fn apply_template(
         frequency: model.band(),
         tune_with: template.tuning_parameters(),
         replaced_model,
+        checks: Vec::from_iter(model.band().and_then(check_frequency)),
     })
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use simgate_testkit::{assert_contains, assert_near};
 
-use crate::replies::number;
+use crate::replies::{assert_finding, number};
 use crate::workspace::{Workspace, fixture};
 
 #[test]
@@ -55,7 +55,7 @@ fn every_kind_of_run_of_version_1_gives_the_same_replies_and_passes_the_audit() 
     );
     let replies = fixture("version_1_studies.replies.jsonl");
     let calls = workspace.client.replay_recorded_calls(&replies).unwrap();
-    assert_eq!(calls.len(), 42);
+    assert_eq!(calls.len(), 40);
     for call in calls {
         assert!(
             !says_changed(&call.reply),
@@ -116,4 +116,17 @@ fn runs_of_version_1_are_drawn_and_reported_and_their_script_is_known_as_generat
     // A script that seemed to be edited by hand would be refused, or kept as a copy.
     let generated = workspace.call("oems_generate_script", json!({ "project": "shapes" }));
     assert_eq!(generated["previous_script"], Value::Null);
+}
+
+#[test]
+fn a_run_of_version_1_says_so_if_a_mended_fault_could_have_touched_it() {
+    let mut workspace = with_stored_studies();
+    // This project has a cylinder, a slanted polygon and a lossy sheet.
+    let results = workspace.call("oems_get_results", json!({ "project": "shapes" }));
+    assert_finding(&results, "method_revision", "warn", "staircase");
+    let claim = json!({ "quantity": "f_res_ghz", "value": results["f_res_ghz"] });
+    let claims = json!({ "project": "shapes", "run_id": results["run_id"], "claims": [claim] });
+    let report = workspace.call("verify_claims", claims);
+    assert_eq!(report["all_supported"], true);
+    assert_finding(&report, "method_revision", "warn", "loss of its copper");
 }

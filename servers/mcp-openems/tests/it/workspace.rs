@@ -76,6 +76,13 @@ impl Workspace {
         (workspace, reply.clone())
     }
 
+    /// A workspace whose project `p` has this model.
+    pub(crate) fn with_model(model: &Value) -> Self {
+        let workspace = Self::new();
+        std::fs::write(workspace.path("model.json"), model.to_string()).unwrap();
+        workspace
+    }
+
     /// A workspace that also holds the projects of an archive under `tests/fixtures`.
     pub(crate) fn with_stored_projects(archive: &str) -> Self {
         let workspace = Self::new();
@@ -116,6 +123,14 @@ impl Workspace {
         self.finish("oems_run_simulation", json!({}))
     }
 
+    /// The answer of `verify_claims` to one claim about the latest run, such as `supported`.
+    #[track_caller]
+    pub(crate) fn claim(&mut self, quantity: &str, value: &Value) -> String {
+        let claims = json!({ "claims": [{ "quantity": quantity, "value": value }] });
+        let report = self.call("verify_claims", claims);
+        report["claims"][0]["status"].as_str().unwrap().to_owned()
+    }
+
     #[track_caller]
     pub(crate) fn assert_refused(&mut self, tool: &str, arguments: Value, cause: &str) {
         let message = self.client.refusal(tool, arguments).unwrap();
@@ -146,6 +161,12 @@ impl Workspace {
 pub(crate) fn call_and_wait(client: &mut Client, tool: &str, mut arguments: Value) -> Value {
     arguments["max_wait_s"] = MAX_WAIT_S.into();
     client.call(tool, arguments).unwrap()
+}
+
+/// A model under `tests/fixtures/models`.
+pub(crate) fn model(name: &str) -> Value {
+    let text = std::fs::read_to_string(fixture(&format!("models/{name}.json")));
+    serde_json::from_str(&text.unwrap()).unwrap()
 }
 
 /// A file under `tests/fixtures`.

@@ -1,23 +1,30 @@
 //! The graded mesh along one axis: the lines and cell sizes that a scene requires, and the result.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 
-use super::edges::{self, SizedEdge};
+use super::cells::{self, SizedEdge};
+use super::placement::{Demands, Rim, Wish};
 use super::{AIR_CELLS, CONDUCTOR_CELLS, CellSizes, DIELECTRIC_CELLS};
 use crate::geometry::{Axis, Side};
-use crate::mesh::PML_CELLS;
 use crate::mesh::grading::{Grading, Zone};
 use crate::mesh::limits::check_line_count;
-use crate::mesh::lines::{Lines, thirds_rule};
+use crate::mesh::lines::{Lines, RimRule};
+use crate::mesh::{PML_CELLS, growth_ratio};
+use crate::metal::{EdgeKind, Slant};
 use crate::scene::{Boundary, Port, Primitive, Scene};
-use crate::shape::{Curvature, Edge, Shape};
+use crate::shape::Curvature;
 
-/// A conductor thinner than this fraction of the unrefined edge cell is meshed as a sheet.
-const FOIL_FRACTION: f64 = 1.0 / 8.0;
-/// A line within this fraction of a port's width from its middle serves as its centre line.
-const PORT_CENTRE_FRACTION: f64 = 1.0 / 8.0;
+/// A port or a wire that is moved by this fraction of the edge cell costs as much as a rim's error
+/// at its tolerance.
+const FEED_TOLERANCE: f64 = 0.03;
+/// The same for the lines through a rod, as a fraction of their spacing.
+const ROD_TOLERANCE: f64 = 0.04;
+/// The same for a dielectric's face, as a fraction of the edge cell. The field is not singular there.
+const DIELECTRIC_TOLERANCE: f64 = 0.1;
+/// A rod of more cells in its radius gets no lines of its own, since its staircase is fine enough.
+const MAX_ROD_CELLS: f64 = 3.5;
+/// The largest ratio of the cell across a sheet to the cell at its rim.
+const MAX_RIM_ASPECT: f64 = 1.5;
 /// The fewest cells in an air margin. The far field is recorded two cells in from a Mur face, and
 /// needs air between that surface and the structure.
 const MIN_AIR_MARGIN_CELLS: f64 = 4.0;
@@ -27,97 +34,161 @@ pub(super) struct AxisPlan<'a> {
     scene: &'a Scene,
     axis: Axis,
     sizes: CellSizes,
+    /// The free edges of the metal at right angles to the axis.
+    edges: &'a [SizedEdge<'a>],
     /// Lines that must be in the mesh at exactly these coordinates.
     fixed: Lines,
-    optional: Vec<OptionalLine>,
-    /// The edges of flat conductors.
-    sheet_edges: Vec<Edge>,
-    /// Cells that no further line may divide.
-    undivided_cells: Vec<[f64; 2]>,
+    wishes: Vec<Wish>,
     grading: Grading,
 }
 
-/// A line that is added unless another lies within `clearance` of it.
-struct OptionalLine {
-    position: f64,
-    clearance: f64,
+/// The two ends of an axis.
+pub(super) struct Ends {
+    /// Where the structure ends, or the wall at a distance from it.
+    pub(super) extent: [f64; 2],
+    pub(super) faces: [Boundary; 2],
+    pub(super) margin: f64,
 }
 
 impl<'a> AxisPlan<'a> {
-    pub(super) fn new(scene: &'a Scene, axis: Axis, sizes: CellSizes) -> Self {
-        // The growth ratio falls as the mesh is refined, so that all cells shrink in proportion.
-        let ratio = scene
-            .mesh
-            .smooth_ratio
-            .powf(sizes.refinement.max(1.0).recip());
+    /// `edges` holds the free edges at right angles to each axis.
+    pub(super) fn new(
+        scene: &'a Scene,
+        axis: Axis,
+        sizes: CellSizes,
+        edges: &'a [Vec<SizedEdge<'a>>; 3],
+        slants: &[Slant],
+    ) -> Self {
         let mut plan = Self {
             scene,
             axis,
             sizes,
+            edges: &edges[axis],
             fixed: Lines::default(),
-            optional: Vec::new(),
-            sheet_edges: Vec::new(),
-            undivided_cells: Vec::new(),
+            wishes: Vec::new(),
             grading: Grading {
                 zones: Vec::new(),
                 max_cell: sizes.wavelength / AIR_CELLS,
-                ratio,
+                ratio: growth_ratio(scene),
             },
         };
+        for conductor in scene.conductors() {
+            plan.add_conductor(conductor);
+        }
+        for edge in &edges[axis] {
+            plan.add_edge(edge);
+        }
+        for position in cells::corner_contacts(&edges[axis]) {
+            plan.fixed.add(position, 0.0);
+        }
+        for SizedEdge { free, cell } in edges.iter().flatten() {
+            if free.kind == (EdgeKind::Rim { normal: axis }) {
+                plan.refine(free.edge.extent.span(axis), MAX_RIM_ASPECT * cell);
+            }
+        }
+        for slant in slants.iter().filter(|slant| slant.normal[axis] != 0.0) {
+            plan.refine(slant.extent.span(axis), sizes.at_slant(slant, axis));
+        }
         for port in &scene.ports {
             plan.add_port(port);
         }
-        // Dielectrics come before conductors, so that a foil can reuse the line of its substrate.
-        for dielectric in scene.dielectrics() {
+        for dielectric in scene.dielectrics().filter(|body| scene.fills_space(body)) {
             plan.add_dielectric(dielectric);
         }
-        for conductor in scene.conductors() {
-            plan.add_conductor(&conductor.shape);
-        }
+        plan.grading.remove_duplicate_zones();
         plan
     }
 
-    /// All lines of the axis, for a structure that spans `extent` between the boundaries `faces`.
-    pub(super) fn into_lines(
-        mut self,
-        extent: [f64; 2],
-        faces: [Boundary; 2],
-        margin: f64,
-    ) -> Result<Vec<f64>> {
-        let mirrors = Side::BOTH
+    /// The width of the cells at `position`, before conflicts between lines are settled.
+    pub(super) fn cell_at(&self, position: f64) -> f64 {
+        self.grading.cell_at(position)
+    }
+
+    /// Limits the cells within `span` to the width `cell`.
+    pub(super) fn refine(&mut self, span: [f64; 2], cell: f64) {
+        self.grading.zones.push(Zone { span, cell });
+    }
+
+    /// The rims along this axis, in ascending order. `plans` give the cells across each sheet.
+    pub(super) fn rims(&self, plans: &[Self; 3]) -> Vec<Rim> {
+        let rim = |&SizedEdge { free, cell }: &SizedEdge<'_>| {
+            let EdgeKind::Rim { normal } = free.kind else {
+                return None;
+            };
+            let across = plans[normal].cell_at(free.edge.extent.min[normal]);
+            Some(Rim {
+                position: free.edge.position,
+                side: free.edge.side,
+                // A slanted side or a repair nearby may have asked for smaller cells.
+                cell: cell.min(self.cell_at(free.edge.position)),
+                rule: RimRule::new(across, self.grading.ratio),
+            })
+        };
+        let mut rims: Vec<Rim> = self.edges.iter().filter_map(rim).collect();
+        let order = |rim: &Rim| (rim.position + 0.0, rim.side.outward(), rim.cell);
+        rims.sort_by(|a, b| {
+            order(a)
+                .partial_cmp(&order(b))
+                .unwrap_or(std::cmp::Ordering::Equal)
+        });
+        rims.dedup_by_key(|rim| (rim.position, rim.side));
+        rims
+    }
+
+    /// All lines of the axis.
+    pub(super) fn into_lines(mut self, mut rims: Vec<Rim>, ends: &Ends) -> Result<Vec<f64>> {
+        check_line_count(rims.len() as f64)?;
+        // A sheet that ends on a wall continues in its mirror image.
+        for side in Side::BOTH
             .into_iter()
-            .filter(|&side| !faces[side].absorbs());
-        let walls: Vec<f64> = mirrors.map(|side| extent[side]).collect();
-        self.place_edges(&walls)?;
-        let [low, high] =
-            Side::BOTH.map(|side| self.place_end(side, extent[side], faces[side], margin));
-        for line in std::mem::take(&mut self.optional) {
-            if !self.is_in_undivided_cell(line.position) {
-                self.fixed.add(line.position, line.clearance);
-            }
+            .filter(|&side| !ends.faces[side].absorbs())
+        {
+            rims.retain(|rim| rim.position != ends.extent[side]);
         }
-        self.grading.remove_duplicate_zones();
+        let [low, high] = Side::BOTH.map(|side| self.place_end(side, ends));
         let mut fixed = std::mem::take(&mut self.fixed).into_vec();
         fixed.retain(|line| (low..=high).contains(line));
-        // Two close fixed lines force a small cell, from which the neighbouring cells must grow.
-        for &[start, stop] in fixed.array_windows() {
-            if stop - start < self.grading.cell_at(start.midpoint(stop)) / 2.0 {
+        self.wishes.sort_by(|a, b| {
+            a.position
+                .total_cmp(&b.position)
+                .then(a.tolerance.total_cmp(&b.tolerance))
+        });
+        self.wishes.dedup_by_key(|wish| wish.position);
+        check_line_count((fixed.len() + self.wishes.len()) as f64)?;
+        let demands = Demands {
+            fixed: &fixed,
+            rims: &rims,
+            wishes: &self.wishes,
+            grading: &self.grading,
+        };
+        let placed = demands.lines();
+        let holds_rim: Vec<bool> = (placed.array_windows())
+            .map(|&[start, stop]| demands.rims_in(start, stop).next().is_some())
+            .collect();
+
+        // A cell that a conflict has made small is one from which its neighbours must grow.
+        for (&[start, stop], &holds_rim) in placed.array_windows().zip(&holds_rim) {
+            if holds_rim || stop - start < self.cell_at(start.midpoint(stop)) / 2.0 {
                 self.refine([start, stop], stop - start);
             }
         }
-
         let mut lines = vec![low];
-        for &[start, stop] in fixed.array_windows() {
-            if !self.is_in_undivided_cell(start.midpoint(stop)) {
+        for (&[start, stop], &holds_rim) in placed.array_windows().zip(&holds_rim) {
+            let holds_wall = Side::BOTH.into_iter().any(|side| {
+                ends.faces[side] == Boundary::Pmc
+                    && (start..stop).contains(&ends.extent[side])
+                    && start != ends.extent[side]
+            });
+            if !holds_rim && !holds_wall {
                 lines.extend(self.grading.lines_between(start, stop)?);
             }
             lines.push(stop);
             check_line_count(lines.len() as f64)?;
         }
-        if faces[Side::High] == Boundary::Pml8 {
+        if ends.faces[Side::High] == Boundary::Pml8 {
             append_pml(&mut lines);
         }
-        if faces[Side::Low] == Boundary::Pml8 {
+        if ends.faces[Side::Low] == Boundary::Pml8 {
             lines.reverse();
             append_pml(&mut lines);
             lines.reverse();
@@ -125,33 +196,38 @@ impl<'a> AxisPlan<'a> {
         Ok(lines)
     }
 
-    /// Limits the cells within `span` to the width `cell`.
-    fn refine(&mut self, span: [f64; 2], cell: f64) {
-        self.grading.zones.push(Zone { span, cell });
-    }
-
-    fn suggest_line(&mut self, position: f64, clearance: f64) {
-        self.optional.push(OptionalLine {
+    fn wish(&mut self, position: f64, tolerance: f64) {
+        self.wishes.push(Wish {
             position,
-            clearance,
+            tolerance,
         });
     }
 
-    fn is_in_undivided_cell(&self, position: f64) -> bool {
-        self.undivided_cells
-            .iter()
-            .any(|&[low, high]| low < position && position < high)
+    fn has_rim_at(&self, position: f64) -> bool {
+        let is_there = |sized: &SizedEdge<'_>| {
+            sized.free.kind != EdgeKind::Face && sized.free.edge.position == position
+        };
+        self.edges.iter().any(is_there)
     }
 
+    /// A port takes the lines that the metal has. It asks only for one along its middle, where the
+    /// engine reads its voltage, and for its ends unless they lie on rims.
     fn add_port(&mut self, port: &Port) {
-        for line in port.required_lines(self.axis) {
-            self.fixed.add(line, 0.0);
-        }
+        let bounds = port.bounds();
+        let tolerance = FEED_TOLERANCE * self.sizes.edge;
         if port.voltage_axis() != self.axis {
-            // The engine reads the voltage on the line nearest the port's middle.
-            let bounds = port.bounds();
-            let clearance = PORT_CENTRE_FRACTION * bounds.size()[self.axis];
-            self.suggest_line(bounds.middle(self.axis), clearance);
+            self.wish(bounds.middle(self.axis), tolerance);
+            return;
+        }
+        let length = bounds.size()[self.axis];
+        self.refine(
+            bounds.span(self.axis),
+            length / self.sizes.refinement.max(1.0),
+        );
+        for end in bounds.span(self.axis) {
+            if !self.has_rim_at(end) {
+                self.wish(end, tolerance.min(FEED_TOLERANCE * length));
+            }
         }
     }
 
@@ -167,129 +243,76 @@ impl<'a> AxisPlan<'a> {
             && bounds.size().iter().all(|&side| side >= thickness);
         let cell = if is_thin_layer { layer_cell } else { bulk_cell };
         self.refine(span, cell);
-        if is_thin_layer {
-            for face in span {
-                self.fixed.add(face, 0.0);
-            }
-        }
         for edge in dielectric.shape.edges(self.axis) {
-            self.suggest_line(edge.position, cell.min(self.sizes.edge) / 2.0);
-        }
-    }
-
-    fn add_conductor(&mut self, shape: &Shape) {
-        let span = shape.bounds().span(self.axis);
-        self.refine(span, self.sizes.wavelength / CONDUCTOR_CELLS);
-        match shape.curvature(self.axis) {
-            Curvature::None => self.add_flat_faced_conductor(shape),
-            Curvature::Along { radius } => self.add_faces(shape, self.cell_resolving(2.0 * radius)),
-            Curvature::Across { centre, radius } => {
-                let cell = self.cell_resolving(radius);
-                self.fixed.add(centre, 0.0);
-                for surface in span {
-                    self.suggest_line(surface, cell / 4.0);
-                }
-                self.refine(span, cell);
+            if self.has_rim_at(edge.position) {
+                continue;
             }
-            Curvature::Slanted { radius } => self.refine(span, self.cell_resolving(radius)),
-        }
-        // A slanted side becomes a staircase, whose steps are half an edge cell wide.
-        for span in shape.slanted_spans(self.axis) {
-            self.refine(span, self.sizes.edge / 2.0);
+            if is_thin_layer && span.contains(&edge.position) {
+                self.fixed.add(edge.position, 0.0);
+            } else {
+                self.wish(
+                    edge.position,
+                    DIELECTRIC_TOLERANCE * cell.min(self.sizes.edge),
+                );
+            }
         }
     }
 
-    fn add_flat_faced_conductor(&mut self, shape: &Shape) {
-        let bounds = shape.bounds();
-        let span = bounds.span(self.axis);
-        let thickness = bounds.size()[self.axis];
-        match self.sheet_normal(shape) {
-            Some(normal) if normal == self.axis => {
-                // A foil gets one line: at its top if a line is there already, else at its bottom.
-                if !self.fixed.has_near(span[Side::High], 0.0) {
-                    self.fixed.add(span[Side::Low], 0.0);
-                }
+    fn add_conductor(&mut self, conductor: &Primitive) {
+        let span @ [low, high] = conductor.shape.bounds().span(self.axis);
+        self.refine(span, self.sizes.wavelength / CONDUCTOR_CELLS);
+        match conductor.shape.curvature(self.axis) {
+            Curvature::Across { centre, radius } => self.add_rod(centre, radius),
+            Curvature::Slanted { radius } => self.refine(span, self.sizes.resolving(radius)),
+            Curvature::None if conductor.is_bare_wire() && low == high => {
+                self.wish(low, FEED_TOLERANCE * self.sizes.edge);
                 self.refine(span, self.sizes.edge);
             }
-            Some(_) => self.sheet_edges.extend(shape.edges(self.axis)),
-            None if thickness > 0.0 => self.add_faces(shape, self.cell_resolving(thickness)),
-            None => self.add_faces(shape, self.sizes.edge),
+            Curvature::None | Curvature::Along { .. } => {}
         }
     }
 
-    /// Puts a line on each face of a solid, or on each tip of a wire.
-    fn add_faces(&mut self, shape: &Shape, cell: f64) {
-        for face in shape.edges(self.axis) {
-            self.fixed.add(face.position, 0.0);
-            self.refine([face.position; 2], cell);
+    /// Asks for evenly spaced lines through a metal cylinder, up to the first one outside it.
+    fn add_rod(&mut self, centre: f64, radius: f64) {
+        let cell = self.sizes.across_rod(radius);
+        self.refine([centre - radius, centre + radius], cell);
+        let cells = radius / cell;
+        let lines_each_side = if cells < MAX_ROD_CELLS {
+            cells.round() as i32 + 1
+        } else {
+            0
+        };
+        for line in -lines_each_side..=lines_each_side {
+            self.wish(centre + f64::from(line) * cell, ROD_TOLERANCE * cell);
         }
     }
 
-    /// The cell width that resolves a conductor's feature of the given size.
-    fn cell_resolving(&self, size: f64) -> f64 {
-        self.sizes.edge.min(size / self.sizes.refinement)
-    }
-
-    /// The axis along which a conductor is flat, or is a foil too thin to be given a cell.
-    fn sheet_normal(&self, shape: &Shape) -> Option<Axis> {
-        let size = shape.bounds().size();
-        let thickest_foil = FOIL_FRACTION * self.sizes.unrefined_edge();
-        Axis::ALL.into_iter().find(|&normal| {
-            size[normal] < thickest_foil
-                && normal
-                    .across()
-                    .iter()
-                    .all(|&axis| size[axis] > 2.0 * size[normal])
-        })
-    }
-
-    /// Places the lines at the free edges of sheets.
-    fn place_edges(&mut self, walls: &[f64]) -> Result<()> {
-        check_line_count(self.sheet_edges.len() as f64)?;
-        let free = edges::free_edges(self.scene, self.axis, &self.sheet_edges, walls);
-        // Adding 0.0 turns -0.0 into 0.0 before hashing.
-        let key = |position: f64, side: Side| ((position + 0.0).to_bits(), side);
-        let edge_keys: HashSet<_> = free
-            .iter()
-            .map(|edge| key(edge.position, edge.side))
-            .collect();
-        for SizedEdge { edge, cell } in edges::with_cells(&free, self.axis, self.sizes) {
-            let has_opposite_edge = edge_keys.contains(&key(edge.position, edge.side.opposite()));
-            if has_opposite_edge || self.fixed.has_near(edge.position, 0.0) {
-                // A line on the edge lengthens the metal by a third of a cell, so halve the cell.
-                self.fixed.add(edge.position, 0.0);
-                self.refine([edge.position; 2], cell / 2.0);
-            } else if !self.is_in_undivided_cell(edge.position) {
-                let [inside, outside] = thirds_rule(&edge, cell);
-                let span = [inside.min(outside), inside.max(outside)];
-                // An existing line within a third of a cell is on the same side of the edge, so
-                // it can replace the new one.
-                for line in span {
-                    self.fixed.add(line, cell / 3.0);
-                }
-                self.refine(span, cell);
-                self.undivided_cells.push(span);
-            }
+    fn add_edge(&mut self, &SizedEdge { free, cell }: &SizedEdge<'_>) {
+        self.refine([free.edge.position; 2], cell);
+        if free.kind == EdgeKind::Face {
+            self.fixed.add(free.edge.position, 0.0);
         }
-        Ok(())
     }
 
-    /// Places the outermost line before any PML, for a structure that ends at `structure_end`.
-    fn place_end(&mut self, side: Side, structure_end: f64, face: Boundary, margin: f64) -> f64 {
+    /// Places the outermost line before any PML.
+    fn place_end(&mut self, side: Side, ends: &Ends) -> f64 {
+        let structure_end = ends.extent[side];
         let mut end = structure_end;
-        if face.absorbs() {
-            end += side.outward() * margin;
+        if ends.faces[side].absorbs() {
+            end += side.outward() * ends.margin;
             let air = [structure_end.min(end), structure_end.max(end)];
-            self.refine(
-                air,
-                margin / MIN_AIR_MARGIN_CELLS / self.sizes.refinement.max(1.0),
-            );
-        } else if face == Boundary::Pmc && !self.fixed.has_near(end, self.sizes.edge) {
+            let cell = ends.margin / MIN_AIR_MARGIN_CELLS / self.sizes.refinement.max(1.0);
+            self.refine(air, cell);
+        } else if ends.faces[side] == Boundary::Pmc {
             // The engine puts a magnetic wall midway between the two outermost lines.
-            let cell = [-0.5, 0.5].map(|half| structure_end + half * self.sizes.edge);
-            self.fixed.add(cell[side.opposite()], 0.0);
-            self.undivided_cells.push(cell);
-            end = cell[side];
+            let cell = self.sizes.edge.min(self.cell_at(structure_end));
+            let [inner, outer] =
+                [-0.5, 0.5].map(|half| structure_end + side.outward() * half * cell);
+            self.fixed.remove(structure_end);
+            self.fixed.add(inner, 0.0);
+            self.wishes
+                .retain(|wish| (wish.position - inner) * side.outward() <= 0.0);
+            end = outer;
         }
         self.fixed.add(end, 0.0);
         end

@@ -1,13 +1,18 @@
 //! The graded mesh: fine at conductors' edges, by wavelength in dielectrics, and coarse in air.
 
 mod axis_plan;
-mod edges;
+mod cells;
+mod placement;
+mod simplify;
 
 use anyhow::Result;
 
-use self::axis_plan::AxisPlan;
+use self::axis_plan::{AxisPlan, Ends};
+pub(crate) use self::simplify::{merging_distance, simplify};
+use super::lines::cell_around;
 use super::{Mesh, effective_divisor};
-use crate::geometry::{Axis, Bounds, Side};
+use crate::geometry::{Axis, Bounds, Point, Side};
+use crate::metal::Metal;
 use crate::scene::{Boundary, Scene};
 
 /// The divisor at which the cell counts below apply. They scale with the divisor.
@@ -32,6 +37,9 @@ pub const DIELECTRIC_EDGE_CELLS: f64 = 36.0;
 const MUR_MARGIN: f64 = 0.25;
 const PML_MARGIN: f64 = 0.125;
 
+/// The most times that a mesh is refined where it cuts or joins the metal. Each halves the cells.
+const MAX_REPAIRS: usize = 5;
+
 /// A printed antenna is thinner than the shortest wavelength divided by this number.
 const THIN_ANTENNA_DIVISOR: f64 = 20.0;
 
@@ -47,6 +55,17 @@ struct CellSizes {
 }
 
 impl CellSizes {
+    fn of(scene: &Scene) -> Self {
+        let refinement = refinement(scene);
+        let wavelength = scene.band.shortest_wavelength() / refinement;
+        let edge_cells = EDGE_CELLS.max(DIELECTRIC_EDGE_CELLS * scene.largest_refractive_index());
+        Self {
+            wavelength,
+            edge: wavelength / edge_cells,
+            refinement,
+        }
+    }
+
     /// The edge cell at the base divisor. Features are classified by this length, so that refining
     /// the mesh does not change what counts as a foil or as a neighbouring edge.
     fn unrefined_edge(self) -> f64 {
@@ -54,20 +73,48 @@ impl CellSizes {
     }
 }
 
-pub(super) fn mesh(scene: &Scene, bounds: Bounds) -> Result<Mesh> {
-    let shortest_wavelength_mm = scene.band.shortest_wavelength();
+/// The scene's divisor over the one at which the cell counts apply.
+pub(super) fn refinement(scene: &Scene) -> f64 {
     let base_divisor = if scene.is_bare_wire_antenna() {
         WIRE_DIVISOR
     } else {
         DEFAULT_DIVISOR
     };
-    let refinement = effective_divisor(scene) / base_divisor;
-    let edge_cells = EDGE_CELLS.max(DIELECTRIC_EDGE_CELLS * scene.largest_refractive_index());
-    let sizes = CellSizes {
-        wavelength: shortest_wavelength_mm / refinement,
-        edge: shortest_wavelength_mm / refinement / edge_cells,
-        refinement,
-    };
+    effective_divisor(scene) / base_divisor
+}
+
+/// A region in which an earlier mesh cut or joined the metal, and the cells that it now gets.
+struct Repair {
+    region: Bounds,
+    cells: Point,
+}
+
+/// Meshes a scene, and refines the mesh until it keeps the metal's connections. If it still does
+/// not, the checks on the mesh say where.
+pub(super) fn mesh(drawn: &Scene, extent: Bounds) -> Result<Mesh> {
+    let scene = &simplify(drawn).scene;
+    let extent = scene.extent().unwrap_or(extent);
+    let mut repairs = Vec::new();
+    let mut mesh = mesh_with(scene, extent, &repairs)?;
+    for _ in 0..MAX_REPAIRS {
+        mesh.ensure_solvable()?;
+        let faults = mesh.connection_faults(drawn).unwrap_or_default();
+        if faults.is_empty() {
+            break;
+        }
+        repairs.extend(faults.iter().map(|fault| {
+            let centre = fault.region.centre();
+            Repair {
+                region: fault.region,
+                cells: Axis::ALL.map(|axis| cell_around(&mesh.lines[axis], centre[axis]) / 2.0),
+            }
+        }));
+        mesh = mesh_with(scene, extent, &repairs)?;
+    }
+    Ok(mesh)
+}
+
+fn mesh_with(scene: &Scene, extent: Bounds, repairs: &[Repair]) -> Result<Mesh> {
     let boundaries = scene.boundaries.unwrap_or_else(|| [absorber_for(scene); 6]);
     let margin_wavelengths = if boundaries.contains(&Boundary::Mur) {
         MUR_MARGIN
@@ -77,18 +124,33 @@ pub(super) fn mesh(scene: &Scene, bounds: Bounds) -> Result<Mesh> {
     let mut mesh = Mesh {
         lines: Default::default(),
         boundaries,
-        resolution_mm: shortest_wavelength_mm / effective_divisor(scene),
+        resolution_mm: scene.band.shortest_wavelength() / effective_divisor(scene),
         air_margin_mm: scene
             .air_margin_mm
             .unwrap_or(margin_wavelengths * scene.band.longest_wavelength()),
     };
-    for axis in Axis::ALL {
-        let faces = Side::BOTH.map(|side| boundaries[axis.face(side)]);
-        mesh.lines[axis] = AxisPlan::new(scene, axis, sizes).into_lines(
-            bounds.span(axis),
-            faces,
-            mesh.air_margin_mm,
-        )?;
+
+    let sizes = CellSizes::of(scene);
+    let metal = Metal::of(&scene.primitives);
+    let edges = Axis::ALL.map(|axis| sizes.at_edges(&metal.free_edges(axis), axis));
+    let slants = metal.slants(sizes.slant_reach());
+    let mut plans = Axis::ALL.map(|axis| AxisPlan::new(scene, axis, sizes, &edges, &slants));
+    for Repair { region, cells } in repairs {
+        for axis in Axis::ALL
+            .into_iter()
+            .filter(|&axis| region.size()[axis] > 0.0)
+        {
+            plans[axis].refine(region.span(axis), cells[axis]);
+        }
+    }
+    let rims = plans.each_ref().map(|plan| plan.rims(&plans));
+    for ((axis, plan), rims) in Axis::ALL.into_iter().zip(plans).zip(rims) {
+        let ends = Ends {
+            extent: extent.span(axis),
+            faces: Side::BOTH.map(|side| boundaries[axis.face(side)]),
+            margin: mesh.air_margin_mm,
+        };
+        mesh.lines[axis] = plan.into_lines(rims, &ends)?;
     }
     Ok(mesh)
 }
@@ -96,9 +158,11 @@ pub(super) fn mesh(scene: &Scene, bounds: Bounds) -> Result<Mesh> {
 /// Mur's condition steps four times faster than a PML, but detunes an antenna whose near field
 /// reaches the boundary. The near field of a printed antenna over a full ground plane does not.
 fn absorber_for(scene: &Scene) -> Boundary {
+    let metal = Metal::of(&scene.primitives);
+    // A slot in the ground plane has the near field of a dipole, so the ground must be whole.
     let mut boxes = scene
         .conductors()
-        .filter_map(|conductor| conductor.shape.as_box());
+        .filter_map(|conductor| metal.whole_box(conductor));
     let has_full_ground = boxes.any(|ground| {
         Axis::ALL
             .into_iter()

@@ -1,5 +1,7 @@
 //! The band around the resonance in which the reflection is below −10 dB.
 
+use simgate_verifier::Finding;
+
 use super::{ConvergenceRule, Metric, Reading, Solved, Tolerance};
 use crate::check::Check;
 use crate::response::Bandwidth;
@@ -11,6 +13,7 @@ pub(super) fn metrics() -> Vec<Metric> {
     let width = Metric::new("bw_mhz", "MHz", |solved| {
         read(solved, "bw_mhz", |band| band.bw_mhz)
     })
+    .checked_by(check_in_band)
     .swept_as("bw_mhz")
     .converging(ConvergenceRule {
         drifts_with_line_port: true,
@@ -41,7 +44,25 @@ fn read(solved: &Solved<'_>, field: &str, value: fn(&Bandwidth) -> f64) -> Vec<R
     let Some(band) = solved.response.resonance.bw_10db else {
         return Vec::new();
     };
-    let mut reading = Reading::of(value(&band)).in_field(format!("/bw_10db/{field}"));
-    reading.is_only_a_bound = band.touches_band_edge;
+    let simulated = solved.scene.band;
+    let is_only_a_bound = match field {
+        "f_low_ghz" => band.f_low_ghz == simulated.fmin_ghz,
+        "f_high_ghz" => band.f_high_ghz == simulated.fmax_ghz,
+        _ => band.touches_band_edge,
+    };
+    let mut reading = Reading::of(value(&band))
+        .in_field(format!("/bw_10db/{field}"))
+        .doubted_by(Check::BandwidthInBand, is_only_a_bound)
+        .doubted_by(Check::ThinWire, solved.has_bare_wire());
+    reading.is_only_a_bound = is_only_a_bound;
     vec![reading]
+}
+
+/// A note if the match goes on to an end of the simulated band, so that its width is not known.
+fn check_in_band(solved: &Solved<'_>) -> Vec<Finding> {
+    let band = solved.response.resonance.bw_10db;
+    let detail =
+        "the match reaches an end of the simulated band, so the bandwidth is only a lower bound";
+    let finding = Finding::info(Check::BandwidthInBand, detail).with_fix("widen the band");
+    Vec::from_iter(band.filter(|band| band.touches_band_edge).map(|_| finding))
 }

@@ -19,7 +19,12 @@ pub(super) fn metrics() -> Vec<Metric> {
     let frequency = Metric::new("f_res_ghz", "GHz", |solved| {
         at_each_minimum(solved, "f_res", "ghz", |minimum| minimum.f_res_ghz)
     })
-    .checked_by(|solved| vec![check_in_band(solved)])
+    .checked_by(|solved| {
+        [check_in_band(solved)]
+            .into_iter()
+            .chain(check_ripples(solved))
+            .collect()
+    })
     .resting_on(Check::ResonanceInBand)
     .swept_as("f_res_ghz")
     .converging(ConvergenceRule {
@@ -56,10 +61,24 @@ fn at_each_minimum(
     if response.resonances.len() > 1 {
         for (index, minimum) in response.resonances.iter().enumerate() {
             let reading = Reading::of(value(minimum)).named(format!("{stem}_{}_{unit}", index + 1));
+            let is_ripple = !response.is_resonance(minimum, &solved.solution.frequencies_ghz);
+            let reading = reading.doubted_by(Check::Ripple, is_ripple);
             readings.push(reading.in_field(format!("/resonances/{index}/{stem}_{unit}")));
         }
     }
     readings
+}
+
+/// A note if some minima are only ripples in the match of a circuit.
+fn check_ripples(solved: &Solved<'_>) -> Option<Finding> {
+    let is_ripple = |minimum| {
+        !solved
+            .response
+            .is_resonance(minimum, &solved.solution.frequencies_ghz)
+    };
+    let minima = &solved.response.resonances;
+    let detail = "a minimum with no stop band on both sides is a ripple in a circuit's match";
+    (minima.len() > 1 && minima.iter().any(is_ripple)).then(|| Finding::info(Check::Ripple, detail))
 }
 
 /// Checks that the deepest minimum is a resonance: deep enough, and not at the edge of the band.
@@ -72,13 +91,18 @@ fn check_in_band(solved: &Solved<'_>) -> Finding {
     } = solved.response.resonance;
     let position_in_band = (f_ghz - band.fmin_ghz) / (band.fmax_ghz - band.fmin_ghz);
     let minimum = format!("the reflection is least at {f_ghz:.4} GHz, with {level_db:.1} dB");
-    if level_db > NO_MATCH_DB {
+    if !solved.has_resonance() {
+        let detail = format!(
+            "{minimum}; the power passes on to another port, with no stop band on both sides, so that is no resonance"
+        );
+        Finding::info(Check::ResonanceInBand, detail)
+    } else if level_db > NO_MATCH_DB {
         Finding::warn(
             Check::ResonanceInBand,
             format!("{minimum}: the port is as good as open or shorted in the whole band"),
         )
         .with_fix(
-            "check that the port joins two conductors, and that the band suits the antenna's size",
+            "check that the port joins two conductors, and that the band suits the antenna's size; lengths are in mm",
         )
     } else if !(BAND_EDGE_FRACTION..=1.0 - BAND_EDGE_FRACTION).contains(&position_in_band) {
         let advice = if position_in_band < 0.5 {

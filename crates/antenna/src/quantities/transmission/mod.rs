@@ -1,10 +1,18 @@
-//! Each S-parameter of a model with several ports, at the deepest minimum of the reflection.
+//! What passes between the ports of a model that has several.
 
 use indexmap::IndexMap;
+use num_complex::Complex64;
+use simgate_sparams::Reflection;
 
-use super::{Metric, Reading, Solved};
+use super::{ConvergenceRule, Metric, RESONANCE_TOLERANCE, Reading, Solved, Tolerance};
 use crate::check::Check;
+use crate::response::magnitude_at;
 use crate::units::decibels;
+
+/// The uncertainty in linear |S21| within which a transmission counts as converged.
+const TRANSMISSION_TOLERANCE: f64 = 0.03;
+/// The transmission on both sides of a notch reaches this multiple of its lowest, which is 10 dB.
+const NOTCH_RISE: f64 = 3.162;
 
 pub(super) fn metrics() -> Vec<Metric> {
     let level = Metric::new("s_at_fres_db", "dB", |solved| {
@@ -15,7 +23,57 @@ pub(super) fn metrics() -> Vec<Metric> {
         };
         at_resonance_db(solved).into_iter().map(reading).collect()
     });
-    vec![level.resting_on(Check::Passivity)]
+    let at_centre = Metric::new("transmission_at_centre_db", "dB", |solved| {
+        let magnitude = |trace| {
+            magnitude_at(
+                &solved.solution.frequencies_ghz,
+                trace,
+                solved.scene.band.centre_ghz(),
+            )
+        };
+        Vec::from_iter(transmission(solved).map(|trace| Reading::of(decibels(magnitude(trace)))))
+    })
+    .converging(ConvergenceRule::new(
+        "transmission",
+        Tolerance::LinearMagnitude {
+            within: TRANSMISSION_TOLERANCE,
+            of: "|S21|",
+        },
+    ));
+    let notch = Metric::new("f_notch_ghz", "GHz", |solved| {
+        Vec::from_iter(notch_ghz(solved).map(Reading::of))
+    })
+    .converging(ConvergenceRule::new(
+        "notch",
+        Tolerance::Relative(RESONANCE_TOLERANCE),
+    ));
+    [level, at_centre, notch]
+        .map(|metric| metric.resting_on(Check::Passivity))
+        .into()
+}
+
+/// The transmission from the driven port to the first other one.
+fn transmission<'a>(solved: &Solved<'a>) -> Option<&'a [Complex64]> {
+    let response = solved.response;
+    let mut others = response
+        .s
+        .iter()
+        .enumerate()
+        .filter(|&(to, _)| to != response.port);
+    others.next().map(|(_, trace)| trace.as_slice())
+}
+
+/// The frequency of a circuit's lowest transmission, if it rises again on both sides.
+fn notch_ghz(solved: &Solved<'_>) -> Option<f64> {
+    let trace = transmission(solved).filter(|_| solved.response.is_circuit())?;
+    let curve = Reflection::new(&solved.solution.frequencies_ghz, trace)?;
+    let lowest = curve.deepest_index();
+    let rises = |side: &[Complex64]| {
+        side.iter()
+            .any(|s| s.norm() > NOTCH_RISE * trace[lowest].norm())
+    };
+    let (below, above) = trace.split_at(lowest);
+    (rises(below) && rises(above)).then(|| curve.interpolated_minimum(lowest).0)
 }
 
 /// The level of each trace, such as `S21`, at the sample nearest the resonance.

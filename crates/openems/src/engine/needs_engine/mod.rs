@@ -5,6 +5,7 @@ mod printed;
 mod wires;
 
 use simgate_antenna::check::Check;
+use simgate_antenna::mesh::Mesh;
 use simgate_antenna::response::Resonance;
 use simgate_antenna::scene::Scene;
 use simgate_antenna::solution::Solution;
@@ -41,6 +42,7 @@ impl Simulated {
         let solution = solve(
             &Engine::find().unwrap(),
             scene,
+            &Mesh::of(scene).unwrap(),
             &folder,
             options,
             &|_, _| {},

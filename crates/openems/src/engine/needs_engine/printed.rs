@@ -97,9 +97,10 @@ fn an_early_stop_gives_both_modes_of_a_patch_as_a_full_run_does() {
     // The reference is the same input run until it has decayed, with a plain Fourier transform.
     scene.fdtd.max_timesteps = 15 * solved.solution.timesteps as u32;
     let folder = solved.folder.child("whole").unwrap();
-    let xml = model_xml(&scene, &Mesh::of(&scene).unwrap());
-    run_to_end(&folder, &xml);
-    let signals = read_signals(&folder, &Probes::of(&scene)).unwrap();
+    let mesh = Mesh::of(&scene).unwrap();
+    let scene = scene.with_loss_at(solved.solution.loss_ghz.unwrap());
+    run_to_end(&folder, &model_xml(&scene, &mesh));
+    let signals = read_signals(&folder, &Probes::of(&mesh.meshed(&scene))).unwrap();
     let level = signals.final_level_db(50);
     assert!(level < -70.0, "{level}");
     let whole = signals.spectra(SignalCut::without_tail(signals.sample_count()));

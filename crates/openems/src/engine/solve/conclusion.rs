@@ -3,9 +3,10 @@
 use anyhow::Result;
 use simgate_antenna::check::Check;
 use simgate_antenna::farfield::Wall;
-use simgate_antenna::mesh::Mesh;
+use simgate_antenna::loss;
+use simgate_antenna::mesh::{Mesh, MeshedScene};
 use simgate_antenna::quantities::{self, Solved};
-use simgate_antenna::response::{self, checks};
+use simgate_antenna::response::{self, Response, checks};
 use simgate_antenna::scene::Scene;
 use simgate_antenna::signals::Spectra;
 use simgate_antenna::solution::Solution;
@@ -15,16 +16,75 @@ use simgate_verifier::Finding;
 use super::pass::{Pass, PassResult};
 use crate::engine::recording::{Recording, no_power_message};
 
+/// One pass for each driven port, with the loss tangents right at `loss_ghz`.
+pub(super) struct Round {
+    pub(super) loss_ghz: Option<f64>,
+    pub(super) passes: Vec<Pass>,
+}
+
+/// The round that gives the far field, and one with the loss set for a second frequency.
+pub(super) struct Rounds {
+    pub(super) main: Round,
+    pub(super) second: Option<Round>,
+}
+
+impl Round {
+    /// `None` if a pass failed, or an S-parameter is not finite.
+    pub(super) fn responses(
+        &self,
+        scene: &Scene,
+        frequencies_ghz: &[f64],
+    ) -> Option<Vec<Response>> {
+        let states = |pass: &Pass| Some(pass.result.as_ref()?.spectra.states(frequencies_ghz));
+        let states: Option<Vec<_>> = self.passes.iter().map(states).collect();
+        let driven: Vec<_> = self.passes.iter().map(|pass| pass.driven[0]).collect();
+        response::responses(scene, frequencies_ghz, &driven, &states?)
+    }
+}
+
+impl Rounds {
+    fn passes(&self) -> impl Iterator<Item = &Pass> {
+        let rounds = [&self.main].into_iter().chain(&self.second);
+        rounds.flat_map(|round| &round.passes)
+    }
+
+    fn responses(&self, scene: &Scene, frequencies_ghz: &[f64]) -> Option<Vec<Response>> {
+        let first = self.main.responses(scene, frequencies_ghz)?;
+        let Some(second) = &self.second else {
+            return Some(first);
+        };
+        loss::interpolate(
+            scene,
+            frequencies_ghz,
+            (self.main.loss_ghz?, &first),
+            (second.loss_ghz?, &second.responses(scene, frequencies_ghz)?),
+        )
+    }
+}
+
 pub(super) fn conclude(
     scene: &Scene,
     mesh: &Mesh,
+    meshed: &MeshedScene,
     sim_folder: &JailedPath,
-    passes: &[Pass],
+    rounds: &Rounds,
     mut solution: Solution,
 ) -> Result<Solution> {
-    add_costs_and_checks(&mut solution, passes);
-    let results: Option<Vec<_>> = passes.iter().map(|pass| pass.result.as_ref()).collect();
-    let Some(results) = results else {
+    add_costs_and_checks(&mut solution, rounds);
+    solution.loss_ghz = rounds.main.loss_ghz;
+    let has_failed = rounds.passes().any(|pass| pass.result.is_none());
+    let main_pass = rounds
+        .main
+        .passes
+        .get(solution.main)
+        .filter(|_| !has_failed);
+    let Some(
+        pass @ Pass {
+            result: Some(PassResult { cut, spectra }),
+            ..
+        },
+    ) = main_pass
+    else {
         return Ok(solution);
     };
     if !solution
@@ -38,8 +98,7 @@ pub(super) fn conclude(
             .insert(0, Finding::pass(Check::PrimitivesUsed, detail));
     }
 
-    let spectra: Vec<_> = results.iter().map(|result| &result.spectra).collect();
-    add_responses(&mut solution, scene, passes, &spectra);
+    add_responses(&mut solution, scene, rounds);
     let Some(f_res_ghz) = solution
         .response()
         .map(|response| response.resonance.f_res_ghz)
@@ -51,16 +110,17 @@ pub(super) fn conclude(
     if scene.far_field.enabled {
         match mesh.recording_box(scene) {
             Ok(surface) => {
-                let pass = &passes[solution.main];
-                let PassResult { cut, spectra } = results[solution.main];
-                let recording = Recording::new(
-                    scene,
+                let mut recording = Recording::new(
+                    meshed,
                     mesh,
                     surface,
                     &pass.driven,
                     pass.folder.clone(),
                     *cut,
                 );
+                recording.dielectric_loss_ghz = solution
+                    .loss_ghz
+                    .filter(|_| loss::is_only_in_dielectrics(scene));
                 recording.save(sim_folder)?;
                 add_far_fields(
                     &mut solution,
@@ -84,8 +144,8 @@ pub(super) fn conclude(
 }
 
 /// Sums the time that the passes took, and adds each distinct finding once.
-fn add_costs_and_checks(solution: &mut Solution, passes: &[Pass]) {
-    for pass in passes {
+fn add_costs_and_checks(solution: &mut Solution, rounds: &Rounds) {
+    for pass in rounds.passes() {
         solution.timesteps += pass.timesteps;
         solution.engine_s += pass.engine_s;
         for finding in &pass.checks {
@@ -123,14 +183,9 @@ fn add_far_fields(
 }
 
 /// Adds the responses and the checks on them, or else a failure that says why there are none.
-fn add_responses(solution: &mut Solution, scene: &Scene, passes: &[Pass], spectra: &[&Spectra]) {
+fn add_responses(solution: &mut Solution, scene: &Scene, rounds: &Rounds) {
     let frequencies_ghz = &solution.frequencies_ghz;
-    let states: Vec<_> = spectra
-        .iter()
-        .map(|spectra| spectra.states(frequencies_ghz))
-        .collect();
-    let driven: Vec<_> = passes.iter().map(|pass| pass.driven[0]).collect();
-    let Some(responses) = response::responses(scene, frequencies_ghz, &driven, &states) else {
+    let Some(responses) = rounds.responses(scene, frequencies_ghz) else {
         let detail = "the S-parameters are NaN or infinite, since a port got no incident wave";
         let fix = "check that each port spans a gap between two conductors";
         solution
@@ -138,7 +193,7 @@ fn add_responses(solution: &mut Solution, scene: &Scene, passes: &[Pass], spectr
             .push(Finding::fail(Check::PortSignals, detail).with_fix(fix));
         return;
     };
-    let passivity = if passes[solution.main].driven.len() == 1 {
+    let passivity = if rounds.main.passes[solution.main].driven.len() == 1 {
         checks::passivity(frequencies_ghz, &responses)
     } else {
         Finding::skip(

@@ -3,14 +3,17 @@
 mod conclusion;
 mod pass;
 
+use std::cell::Cell;
+
 use anyhow::{Context, Result, ensure};
-use simgate_antenna::mesh::Mesh;
+use simgate_antenna::geometry::Bounds;
+use simgate_antenna::loss::{self, Curve};
+use simgate_antenna::mesh::{Mesh, MeshInfo};
 use simgate_antenna::scene::{Band, Boundary, Scene};
 use simgate_antenna::solution::Solution;
 use simgate_jail::JailedPath;
-use simgate_verifier::Status;
 
-use self::conclusion::conclude;
+use self::conclusion::{Round, Rounds, conclude};
 use self::pass::{Pass, PassRunner};
 use super::probes::{Probes, read_signals};
 use super::{Engine, log};
@@ -34,18 +37,25 @@ pub(crate) struct SolveOptions {
 }
 
 /// The number of threads, at most `cores`, that still speeds the engine up on this mesh.
-pub(crate) fn useful_threads(mesh: &Mesh, cores: usize) -> usize {
-    let has_pml = mesh.boundaries.contains(&Boundary::Pml8);
-    let work = mesh.cells() * if has_pml { PML_COST } else { 1 };
-    cores.min((work / CELLS_PER_THREAD) as usize).max(1)
+pub(crate) fn useful_threads(mesh: &MeshInfo, cores: usize) -> usize {
+    cores
+        .min((step_cost(mesh) / CELLS_PER_THREAD) as usize)
+        .max(1)
 }
 
-/// Solves a scene in `sim_folder`, which is emptied first.
+/// The cost of one time step, in cells of a mesh that has no PML.
+pub(crate) fn step_cost(mesh: &MeshInfo) -> u64 {
+    let has_pml = mesh.boundaries.contains(&Boundary::Pml8);
+    mesh.cells * if has_pml { PML_COST } else { 1 }
+}
+
+/// Solves a scene on its mesh in `sim_folder`, which is emptied first.
 ///
 /// An error means that the engine could not run. A wrong model or result is a failed check.
 pub(crate) fn solve(
     engine: &Engine,
     scene: &Scene,
+    mesh: &Mesh,
     sim_folder: &JailedPath,
     options: SolveOptions,
     progress: &dyn Fn(f64, &str),
@@ -54,53 +64,69 @@ pub(crate) fn solve(
         .filter(|&port| options.all_ports || scene.ports[port].excite)
         .collect();
     ensure!(!driven.is_empty(), NO_SOURCE);
-    let mesh = Mesh::of(scene)?;
     sim_folder.remove()?;
     sim_folder.child(LOG_FILE)?.append()?;
 
-    let mut solution = empty_solution(scene, &mesh, engine.version.clone());
+    let mut solution = empty_solution(scene, mesh, engine.version.clone());
     solution.main = driven
         .iter()
         .position(|&port| scene.ports[port].excite)
         .unwrap_or_default();
-    solution.checks = mesh.checks(scene);
-    solution
-        .checks
-        .retain(|finding| finding.status == Status::Fail);
-    if !solution.checks.is_empty() {
-        return Ok(solution);
-    }
-
-    let runner = PassRunner {
-        engine,
-        scene,
-        mesh: &mesh,
-        sim_folder,
-        frequencies_ghz: &solution.frequencies_ghz,
-        threads: options.threads,
-    };
     let surface = mesh
         .recording_box(scene)
         .ok()
         .filter(|_| scene.far_field.enabled);
-    let mut passes: Vec<Pass> = Vec::new();
-    for (index, &port) in driven.iter().enumerate() {
-        let recorded = surface.filter(|_| index == solution.main);
-        let pass_progress = |fraction: f64, message: &str| {
-            progress(
-                ENGINE_SHARE * (index as f64 + fraction) / driven.len() as f64,
-                message,
-            );
-        };
-        let pass = runner.run(port, recorded, &pass_progress)?;
-        let has_failed = pass.result.is_none();
-        passes.push(pass);
-        if has_failed {
-            break;
+    let meshed = mesh.meshed(scene);
+    // Progress never falls, though further rounds may follow the first.
+    let progress_so_far = Cell::new(0.0_f64);
+    let run_round = |loss_ghz: Option<f64>, folder_prefix: &str, surface: Option<Bounds>| {
+        let mut meshed = meshed.clone();
+        if let Some(loss_ghz) = loss_ghz {
+            meshed.scene = meshed.scene.with_loss_at(loss_ghz);
         }
+        let runner = PassRunner {
+            engine,
+            scene,
+            mesh,
+            meshed: &meshed,
+            sim_folder,
+            folder_prefix,
+            frequencies_ghz: &solution.frequencies_ghz,
+            threads: options.threads,
+        };
+        let report = |fraction: f64, message: &str| {
+            progress_so_far.set(progress_so_far.get().max(ENGINE_SHARE * fraction));
+            progress(progress_so_far.get(), message);
+        };
+        let passes = runner.run_each(&driven, solution.main, surface, &report)?;
+        anyhow::Ok(Round { loss_ghz, passes })
+    };
+    let wanted_ghz = |round: &Round, choose: fn(&Scene, f64, &Curve<'_>) -> Option<f64>| {
+        let loss_ghz = round.loss_ghz?;
+        let responses = round.responses(scene, &solution.frequencies_ghz)?;
+        let curve = Curve {
+            frequencies_ghz: &solution.frequencies_ghz,
+            response: responses.get(solution.main)?,
+        };
+        choose(scene, loss_ghz, &curve)
+    };
+
+    let mut main = run_round(loss::first_frequency_ghz(scene), "", surface)?;
+    let mut discarded = None;
+    if let Some(loss_ghz) = wanted_ghz(&main, loss::better_frequency_ghz) {
+        discarded = Some(std::mem::replace(
+            &mut main,
+            run_round(Some(loss_ghz), "", surface)?,
+        ));
     }
+    let second = wanted_ghz(&main, loss::second_frequency_ghz)
+        .map(|loss_ghz| run_round(Some(loss_ghz), "second_", None))
+        .transpose()?;
+    let discarded_passes = discarded.iter().flat_map(|round| &round.passes);
+    solution.engine_s = discarded_passes.map(|pass| pass.engine_s).sum();
     progress(ENGINE_SHARE, "computing the results");
-    conclude(scene, &mesh, sim_folder, &passes, solution)
+    let rounds = Rounds { main, second };
+    conclude(scene, mesh, &meshed, sim_folder, &rounds, solution)
 }
 
 /// Judges one run that a script made in `sim_folder`, with all excited ports driven together.
@@ -115,22 +141,18 @@ pub(crate) fn analyse(
     let driven: Vec<usize> = (0..scene.ports.len())
         .filter(|&port| scene.ports[port].excite)
         .collect();
-    let signals = read_signals(sim_folder, &Probes::of(scene))?;
-    let pass = Pass::judge(
-        scene,
-        *driven.first().context(NO_SOURCE)?,
-        log,
-        &signals,
-        None,
-    )?;
+    let meshed = mesh.meshed(scene);
+    let signals = read_signals(sim_folder, &Probes::of(&meshed))?;
+    let first = *driven.first().context(NO_SOURCE)?;
+    let pass = Pass::judge(&meshed.scene, first, log, &signals, None)?;
     let solution = empty_solution(scene, mesh, log::version(log).unwrap_or_default());
-    conclude(
-        scene,
-        mesh,
-        sim_folder,
-        &[Pass { driven, ..pass }],
-        solution,
-    )
+    // A script gives each dielectric a conductivity, which is taken as meant.
+    let main = Round {
+        loss_ghz: None,
+        passes: vec![Pass { driven, ..pass }],
+    };
+    let rounds = Rounds { main, second: None };
+    conclude(scene, mesh, &meshed, sim_folder, &rounds, solution)
 }
 
 fn empty_solution(scene: &Scene, mesh: &Mesh, engine_version: String) -> Solution {
@@ -145,6 +167,7 @@ fn empty_solution(scene: &Scene, mesh: &Mesh, engine_version: String) -> Solutio
         main: 0,
         far_fields: Vec::new(),
         checks: Vec::new(),
+        loss_ghz: None,
         mesh: mesh.info(),
         engine_version,
         timesteps: 0,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use simgate_antenna::geometry::Bounds;
-use simgate_antenna::mesh::Mesh;
+use simgate_antenna::mesh::{Mesh, MeshedScene};
 use simgate_antenna::review::first_failure;
 use simgate_antenna::scene::{Pulse, Scene, StopCriterion};
 use simgate_antenna::signals::{PortSignals, SignalCut, Spectra, StopReason, StopRule, checks};
@@ -31,7 +31,11 @@ pub(super) struct PassRunner<'a> {
     pub(super) engine: &'a Engine,
     pub(super) scene: &'a Scene,
     pub(super) mesh: &'a Mesh,
+    /// The scene as the engine gets it.
+    pub(super) meshed: &'a MeshedScene,
     pub(super) sim_folder: &'a JailedPath,
+    /// The start of the name of each pass's subfolder.
+    pub(super) folder_prefix: &'a str,
     pub(super) frequencies_ghz: &'a [f64],
     pub(super) threads: usize,
 }
@@ -56,7 +60,7 @@ pub(super) struct PassResult {
 }
 
 impl Pass {
-    /// Checks the log and the signals. Without a `stop`, the engine ended by itself and every
+    /// Checks the log and the signals of a meshed scene. Without a `stop`, the engine ended by itself and every
     /// sample is used.
     pub(super) fn judge(
         scene: &Scene,
@@ -105,15 +109,43 @@ impl Pass {
 }
 
 impl PassRunner<'_> {
-    pub(super) fn run(
+    /// Drives each port in turn, until a pass fails. The pass with the index `recorded` records the
+    /// fields on `surface`.
+    pub(super) fn run_each(
+        &self,
+        driven: &[usize],
+        recorded: usize,
+        surface: Option<Bounds>,
+        progress: &dyn Fn(f64, &str),
+    ) -> Result<Vec<Pass>> {
+        let mut passes: Vec<Pass> = Vec::new();
+        for (index, &port) in driven.iter().enumerate() {
+            let pass_progress = |fraction: f64, message: &str| {
+                progress((index as f64 + fraction) / driven.len() as f64, message);
+            };
+            let pass = self.run(port, surface.filter(|_| index == recorded), &pass_progress)?;
+            let has_failed = pass.result.is_none();
+            passes.push(pass);
+            if has_failed {
+                break;
+            }
+        }
+        Ok(passes)
+    }
+
+    fn run(
         &self,
         driven: usize,
         surface: Option<Bounds>,
         progress: &dyn Fn(f64, &str),
     ) -> Result<Pass> {
-        let name = format!("port_{}", self.scene.ports[driven].number);
+        let name = format!(
+            "{}port_{}",
+            self.folder_prefix, self.scene.ports[driven].number
+        );
         let folder = self.sim_folder.child(&name)?;
-        let xml = input::run_xml(self.scene, self.mesh, driven, surface);
+        folder.remove()?;
+        let xml = input::run_xml(&self.meshed.scene, self.mesh, driven, surface);
         progress(0.0, &format!("setting up {} cells", self.mesh.cells()));
         let started = Instant::now();
         let mut process = Process::start(self.engine, &folder, &xml, self.threads)?;
@@ -129,7 +161,7 @@ impl PassRunner<'_> {
         Ok(Pass {
             folder: Some(name),
             engine_s,
-            ..Pass::judge(self.scene, driven, &log, &signals, stop)?
+            ..Pass::judge(&self.meshed.scene, driven, &log, &signals, stop)?
         })
     }
 
@@ -142,7 +174,7 @@ impl PassRunner<'_> {
         progress: &dyn Fn(f64, &str),
     ) -> Result<(PortSignals, Option<(SignalCut, StopReason)>)> {
         let started = Instant::now();
-        let probes = Probes::of(self.scene);
+        let probes = Probes::of(self.meshed);
         let pulse_s = Pulse::of(self.scene).duration_s();
         let mut rule = (self.scene.method.parts().stop == StopCriterion::Prediction)
             .then(|| StopRule::new(self.scene, driven, self.frequencies_ghz));
@@ -155,7 +187,8 @@ impl PassRunner<'_> {
             // The engine has printed its warnings by the time of the first sample.
             let is_wrong_model = samples_seen == 0
                 && signals.sample_count() > 0
-                && first_failure(&log::model_problems(&process.log()?, self.scene)).is_some();
+                && first_failure(&log::model_problems(&process.log()?, &self.meshed.scene))
+                    .is_some();
             let has_bad_signals = (time_s > pulse_s || !signals.is_finite())
                 && checks::check_usable(self.scene, &signals, driven).is_some();
             if has_ended || stop.is_some() || is_wrong_model || has_bad_signals {

@@ -8,6 +8,7 @@ El diseño está en las secciones 1 a 4. El resto lo malla, lo simula y lo anali
 """
 
 import argparse
+import hashlib
 import json
 import os
 import sys
@@ -31,7 +32,7 @@ from openEMS.physical_constants import C0, EPS0  # noqa: E402
 
 # <exports>
 __all__ = ["C0", "ContinuousStructure", "Figure", "NamedTuple", "Path", "openEMS"]
-__all__ += ["argparse", "json", "time"]
+__all__ += ["argparse", "hashlib", "json", "time"]
 # </exports>
 # ---- 1. Parámetros ----
 # Aquí solo van números, que --set puede cambiar. Las fórmulas van en las funciones.
@@ -60,6 +61,10 @@ PASO_THETA = 2.0
 
 def banda_ghz() -> tuple[float, float]:
     return 0.6, 1.4
+
+
+def paredes_mm() -> dict[int, float]:
+    return {}
 
 
 # </settings>

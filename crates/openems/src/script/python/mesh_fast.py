@@ -1,4 +1,4 @@
-"""The part of `simulate.py` that builds the `fast` mesh, by the server's rules."""
+"""The part of `simulate.py` that builds a graded mesh, for a `fast` design that has changed."""
 
 from typing import Any
 

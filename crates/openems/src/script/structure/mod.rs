@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::f64::consts::TAU;
 
 use anyhow::{Context, Result, ensure};
-use simgate_antenna::geometry::{Axis, Point};
+use simgate_antenna::geometry::{Axis, Bounds, Point};
 use simgate_antenna::model::{MAX_LENGTH_MM, MAX_PORTS, MAX_PRIMITIVES};
 use simgate_antenna::scene::{LumpedPort, Material, Port, PortKind, Primitive};
 
@@ -24,6 +24,16 @@ const MAX_LINES: usize = 20_000;
 const CYLINDRICAL_COORDINATES: &str = "1";
 /// CSXCAD's code in the attribute `DumpType`.
 const TIME_DOMAIN_E_FIELD: &str = "0";
+/// The binding names the two dumps of a far-field box with the box's name and `_E` or `_H`.
+const E_FIELD_SUFFIX: &str = "_E";
+
+/// A dump of the electric field on the faces of a box.
+#[derive(Clone, Debug)]
+pub(super) struct FieldDump {
+    pub(super) name: String,
+    pub(super) is_in_time: bool,
+    pub(super) faces: Vec<Bounds>,
+}
 
 /// What a script has built.
 #[derive(Debug, Default)]
@@ -32,8 +42,10 @@ pub(super) struct Structure {
     pub(super) lines: [Vec<f64>; 3],
     pub(super) primitives: Vec<Primitive>,
     pub(super) ports: Vec<Port>,
-    /// The number of faces with a time-domain near-field dump under the binding's default name.
-    pub(super) recorded_faces: usize,
+    /// The dumps of the electric field that a far field may be computed from.
+    pub(super) field_dumps: Vec<FieldDump>,
+    /// The lumped elements whose inductance the script's openEMS does not simulate.
+    pub(super) ignored_inductors: Vec<String>,
     /// The objects that the engine simulates but a scene cannot represent.
     pub(super) omitted: Vec<String>,
     /// The export's unit of length.
@@ -133,14 +145,30 @@ impl Structure {
             },
             ("Material", _) => dielectric(property.child("Property")?, centre_ghz)?,
             ("DumpBox", _) => {
-                if name == "nf2ff_E" && property.attribute("DumpType") == TIME_DOMAIN_E_FIELD {
-                    self.recorded_faces = bodies.children().count();
-                }
+                let Some(name) = name.strip_suffix(E_FIELD_SUFFIX) else {
+                    return Ok(());
+                };
+                let face = |body| {
+                    self.end_points(body)
+                        .map(|(start, stop)| Bounds::between(start, stop))
+                };
+                let boxes = bodies.children().filter(|body| body.name() == "Box");
+                let dump = FieldDump {
+                    name: format!("{name:.80}"),
+                    is_in_time: property.attribute("DumpType") == TIME_DOMAIN_E_FIELD,
+                    faces: boxes.map(face).collect::<Result<_>>()?,
+                };
+                self.field_dumps.push(dump);
                 return Ok(());
             }
             ("ProbeBox", _) => return Ok(()),
             ("Excitation", _) if is_port_source => return Ok(()),
             (kind, _) => {
+                // Only the versions that simulate an inductance export the element's type.
+                let has_inductance = property.number("L").is_ok_and(|henries| henries > 0.0);
+                if has_inductance && property.attribute("LEtype").is_empty() {
+                    self.ignored_inductors.push(format!("`{name:.80}`"));
+                }
                 self.omitted.push(format!("`{name:.80}` ({kind:.40})"));
                 return Ok(());
             }

@@ -7,7 +7,7 @@ use simgate_testkit::assert_near;
 
 use crate::classroom::Classroom;
 use crate::replies::{finding, quoted_after};
-use crate::workspace::call_and_wait;
+use crate::workspace::{Workspace, call_and_wait, model};
 
 /// A dipole as openEMS's tutorials write one, with the calls that fail on 0.0.35 as it is shipped.
 const TUTORIAL_STYLE: &str = r#"
@@ -104,7 +104,6 @@ fn a_generated_script_runs_alone_and_gives_the_servers_results() {
         0.0011 * number("/f_res_ghz"),
     );
     assert_near(&alone["s11_min_db"], number("/s11_min_db"), 0.3);
-    // The binding misses part of the power beside a ground plane, which the gain does not depend on.
     assert_near(
         &alone["farfield"][0]["gain_dBi"],
         number("/farfield/0/gain_dBi"),
@@ -113,7 +112,7 @@ fn a_generated_script_runs_alone_and_gives_the_servers_results() {
     assert_near(
         &alone["farfield"][0]["Dmax_dBi"],
         number("/farfield/0/Dmax_dBi"),
-        0.15,
+        0.02,
     );
     let label = |name: &str| name.split('_').next().unwrap().to_owned();
     let files = classroom.path("whip/results/alone").read_dir().unwrap();
@@ -295,4 +294,30 @@ fn a_script_in_the_tutorials_style_is_reviewed_and_judged() {
     assert!(finding(&review, "script_geometry", "warn").contains("a Sphere of `arms`"));
     assert!(finding(&review, "primitives_on_mesh", "fail").contains("`arms (3)`"));
     assert!(finding(&review, "boundaries", "warn").contains("no face"));
+}
+
+#[test]
+fn a_generated_script_solves_the_servers_mesh_until_it_is_changed() {
+    let mut model = model("inset_aircut");
+    model["mesh"] = json!({ "divisor": 15, "thin_layer_cells": 3 });
+    model["nf2ff"]["enabled"] = false.into();
+    let mut workspace = Workspace::with_model(&model);
+    let server = workspace.run();
+    workspace.call("oems_generate_script", json!({}));
+    let script = workspace.finish("oems_run_script", json!({ "file_name": "simulate.py" }));
+    assert_eq!(
+        (&script["verdict"], &script["cells"]),
+        (&json!("pass"), &server["cells"]),
+        "{script:#}"
+    );
+    assert_near(
+        &script["f_res_ghz"],
+        server["f_res_ghz"].as_f64().unwrap(),
+        0.003,
+    );
+
+    let changed = json!({ "file_name": "simulate.py", "script_args": ["--dry", "--set", "L=20"] });
+    workspace.finish("oems_run_script", changed);
+    let mesh = workspace.json("results/mesh_info.json");
+    assert!(mesh["params"]["L"] == 20.0 && mesh["cells"] != server["cells"]);
 }

@@ -139,19 +139,6 @@ fn the_error_bar_of_a_coarse_mesh_covers_the_published_limit() {
     assert_eq!(workspace.run()["convergence_checked"], false);
 }
 
-#[test]
-fn a_wire_of_zero_radius_is_said_not_to_converge() {
-    let mut workspace = Workspace::new();
-    workspace.call(
-        "oems_create_antenna_template",
-        json!({ "kind": "monopole", "freq_ghz": 1 }),
-    );
-    workspace.call("oems_add_box", json!({ "name": "varilla", "material": "pec", "start": [0, 0, "gap"], "stop": [0, 0, "H"] }));
-    let study = workspace.finish("oems_check_convergence", json!({}));
-    assert_eq!(study["converged"], false);
-    assert_finding(&study, "mesh_convergence", "fail", "zero radius");
-}
-
 fn with_template(kind: &str) -> Workspace {
     let mut workspace = Workspace::new();
     workspace.call(

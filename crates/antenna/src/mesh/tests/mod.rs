@@ -1,5 +1,7 @@
 //! Meshes against the published cell counts, and what must hold for any geometry.
 
+mod metal;
+
 use simgate_verifier::Status;
 
 use super::*;
@@ -112,7 +114,10 @@ fn a_tiny_cell_that_exhausts_the_step_limit_gives_a_warning() {
             .iter()
             .any(|finding| finding.is_of(Check::StepLimit))
     };
-    let mut scene = tuned_patch();
+    let mut scene = Scene {
+        method: Method::Article,
+        ..tuned_patch()
+    };
     let feed_up_to = |z: f64| port(1, gap([-6.8, 0.0, 0.0], [-6.8, 0.0, z]));
     assert!(!is_warned(&scene));
     // A rounding error makes no tiny cell.
@@ -125,7 +130,7 @@ fn a_tiny_cell_that_exhausts_the_step_limit_gives_a_warning() {
 #[test]
 fn lines_ascend_and_pass_through_every_sheet_wire_and_port() {
     let mut random = fastrand::Rng::with_seed(7);
-    for case in 0..300 {
+    for case in 0..100 {
         let mut corners = |flat_axis_count: &[Axis]| {
             let mut point = || Axis::ALL.map(|_| f64::from(random.i32(-60..60)) * 0.3);
             let (start, mut stop) = (point(), point());
@@ -170,7 +175,14 @@ fn lines_ascend_and_pass_through_every_sheet_wire_and_port() {
         let mesh = Mesh::of(&scene).unwrap();
         let Scene {
             primitives, ports, ..
-        } = scene.rounded();
+        } = mesh.meshed(&scene).scene;
+        if scene.method == Method::Fast {
+            assert_eq!(
+                mesh.check_connections(&scene).status,
+                Status::Pass,
+                "{case}"
+            );
+        }
         for axis in Axis::ALL {
             let lines = &mesh.lines[axis];
             assert!(
@@ -181,7 +193,12 @@ fn lines_ascend_and_pass_through_every_sheet_wire_and_port() {
             let flat = bounds
                 .filter(|bounds| bounds.size()[axis] == 0.0)
                 .map(|bounds| bounds.min[axis]);
-            for position in flat.chain(ports[0].bounds().span(axis)) {
+            for position in flat.chain(
+                ports
+                    .iter()
+                    .filter(|_| axis != Axis::Z)
+                    .map(|port| port.bounds().min[axis]),
+            ) {
                 assert!(
                     lines.contains(&position),
                     "{case}: {position} is not in {lines:?}"

@@ -1,0 +1,221 @@
+//! The scene as the engine gets it.
+//!
+//! The engine makes metal of each edge of the grid whose middle lies in a conductor. That leaves
+//! stubs along every slanted or round side, which slow the waves, and gives the surface of a cut to
+//! the cut. So with the graded mesh we decide each edge ourselves, and hand over boxes that lie on
+//! mesh lines.
+
+mod copper;
+mod ports;
+
+use super::graded::simplify;
+use super::lines::{RimRule, cell_around, nearest_line};
+use super::wiring::Wiring;
+use super::{Mesh, growth_ratio};
+use crate::geometry::{Axis, Bounds, Point};
+use crate::metal::Metal;
+use crate::scene::{Material, Mesher, Primitive, Scene};
+use crate::shape::Shape;
+
+/// The nodes in a circle act as a wire that is thinner by this fraction of a cell.
+const ROUND_SURFACE_DEFICIT: f64 = 0.25;
+/// A box reaches less than half a cell beyond its last line, so that it holds no further link.
+const MAX_EXTENSION: f64 = 0.45;
+
+/// What the engine solves in place of a drawn scene.
+#[derive(Clone, Debug)]
+pub struct MeshedScene {
+    pub scene: Scene,
+    /// For each port, the inductance that it has on the mesh beyond that of the drawn port.
+    pub excess_inductances_h: Vec<f64>,
+}
+
+impl Mesh {
+    /// The scene that the engine solves on this mesh.
+    pub fn meshed(&self, scene: &Scene) -> MeshedScene {
+        let drawn = self.as_drawn(scene);
+        if scene.method.parts().mesher == Mesher::Uniform {
+            return MeshedScene {
+                excess_inductances_h: vec![0.0; drawn.ports.len()],
+                scene: drawn,
+            };
+        }
+        let conductors = self.conductors_on_lines(&drawn);
+        let (ports, excess_inductances_h) = ports::on_lines(self, &drawn, &conductors);
+        MeshedScene {
+            scene: Scene {
+                primitives: in_order_of_priority(&drawn, conductors),
+                ports,
+                ..drawn
+            },
+            excess_inductances_h,
+        }
+    }
+
+    /// The scene that the metal on the mesh must match. With the graded mesh, it is simplified and
+    /// has each wire of zero radius on a line.
+    pub(super) fn as_drawn(&self, scene: &Scene) -> Scene {
+        if scene.method.parts().mesher == Mesher::Uniform {
+            return scene.rounded();
+        }
+        let scene = simplify(scene).scene;
+        let others = Metal::of(scene.primitives.iter().filter(|body| !body.is_bare_wire()));
+        let mut drawn = scene.clone();
+        for wire in drawn
+            .primitives
+            .iter_mut()
+            .filter(|body| body.is_bare_wire())
+        {
+            for axis in Axis::ALL {
+                let bounds = wire.shape.bounds();
+                if bounds.size()[axis] == 0.0 {
+                    let line = self.line_keeping_contacts(&others, [bounds.min, bounds.max], axis);
+                    wire.shape.remap(axis, &mut |_| line);
+                }
+            }
+        }
+        drawn
+    }
+
+    /// The line along `axis` onto which a wire or a port between two `ends` is moved. It is the
+    /// nearest one, unless the ends would touch other metal there than they do as drawn.
+    fn line_keeping_contacts(&self, metal: &Metal<'_>, ends: [Point; 2], axis: Axis) -> f64 {
+        let lines = &self.lines[axis];
+        let position = ends[0][axis];
+        let nearest = nearest_line(lines, position);
+        let other = if position < lines[nearest] {
+            nearest.saturating_sub(1)
+        } else {
+            nearest + 1
+        };
+        let keeps_contacts = |line: &&f64| {
+            ends.iter().all(|&end| {
+                let mut moved = end;
+                moved[axis] = **line;
+                metal.contains(moved) == metal.contains(end)
+            })
+        };
+        let mut choices = [lines.get(nearest), lines.get(other)].into_iter().flatten();
+        *choices.find(keeps_contacts).unwrap_or(&lines[nearest])
+    }
+
+    /// Each conductor as boxes on mesh lines, from the highest priority down. A link is metal if
+    /// its middle and both its ends are.
+    fn conductors_on_lines(&self, drawn: &Scene) -> Vec<Primitive> {
+        let bodies: Vec<_> = drawn
+            .primitives
+            .iter()
+            .map(|body| self.with_round_surface_moved(body))
+            .collect();
+        let metal = Metal::of(&bodies);
+        let mut conductors = metal.conductors().to_vec();
+        conductors.sort_by_key(|conductor| std::cmp::Reverse(conductor.priority));
+        let bounds = conductors.iter().map(|conductor| conductor.shape.bounds());
+        let Some(region) = bounds.reduce(Bounds::union) else {
+            return Vec::new();
+        };
+        let mut all = Wiring::around(&self.lines, region);
+        let mut wirings = Vec::new();
+        for &conductor in &conductors {
+            let bounds = conductor.shape.bounds();
+            let mut own = Wiring::around(&self.lines, bounds);
+            own.add_conductor(&metal, conductor);
+            if all.add(bounds, |segment| own.covers(segment)) {
+                wirings.push((conductor, own));
+            }
+        }
+
+        let mut pieces = Vec::new();
+        let mut taken = Wiring::around(&self.lines, region);
+        for (conductor, own) in &wirings {
+            let boxes = match conductor.material {
+                Material::ConductingSheet { .. } => {
+                    copper::boxes(self, &metal, conductor, own, &all)
+                }
+                material => own
+                    .boxes()
+                    .into_iter()
+                    .map(|piece| (piece, material))
+                    .collect(),
+            };
+            // The engine warns of a box that has no link of its own.
+            for (piece, material) in boxes {
+                if taken.fill(piece) {
+                    pieces.push(Primitive {
+                        material,
+                        shape: Shape::Box(self.as_it_acts(piece, conductor, growth_ratio(drawn))),
+                        ..Primitive::clone(conductor)
+                    });
+                }
+            }
+        }
+        pieces
+    }
+
+    /// A box of `conductor`, which for a sheet is extended to where its rims act. That adds no link.
+    /// It lets the input show the metal as drawn, and keeps a lossy box from being a mere line,
+    /// which the engine would make perfect.
+    fn as_it_acts(&self, piece: Bounds, conductor: &Primitive, ratio: f64) -> Bounds {
+        let Some(normal) = conductor.shape.bounds().sheet_normal() else {
+            return piece;
+        };
+        let rule = RimRule::new(cell_around(&self.lines[normal], piece.min[normal]), ratio);
+        let extended = Bounds::from_faces(|face| {
+            let position = piece.position(face);
+            let cell = self.cell_beyond(face.axis(), position, face.side());
+            let depth = if face.axis() == normal {
+                0.0
+            } else {
+                rule.depth(cell).min(MAX_EXTENSION * cell)
+            };
+            position + face.side().outward() * depth
+        });
+        extended.shared_with(self.domain())
+    }
+
+    /// The body, with a round surface moved outwards from the metal so that the nodes inside act as
+    /// the drawn radius.
+    fn with_round_surface_moved(&self, body: &Primitive) -> Primitive {
+        let mut body = body.clone();
+        if let Shape::Cylinder(cylinder) = &mut body.shape
+            && let Some(axis) = cylinder.axis()
+        {
+            let [u, v] = axis.across().map(|across| {
+                cell_around(
+                    &self.lines[across],
+                    cylinder.start[across] + cylinder.radius / 2.0,
+                )
+            });
+            let deficit = (ROUND_SURFACE_DEFICIT * u.min(v)).min(cylinder.radius / 2.0);
+            cylinder.radius += if body.material.conducts() {
+                deficit
+            } else {
+                -deficit
+            };
+        }
+        body
+    }
+}
+
+/// The dielectrics that fill space, then the conductors' boxes. Priorities are numbered anew, so
+/// that each box outranks every dielectric and every later box.
+fn in_order_of_priority(drawn: &Scene, conductors: Vec<Primitive>) -> Vec<Primitive> {
+    let dielectrics = drawn.dielectrics().filter(|body| drawn.fills_space(body));
+    let mut primitives: Vec<_> = dielectrics.cloned().collect();
+    let mut ranks: Vec<i32> = primitives.iter().map(|body| body.priority).collect();
+    ranks.sort_unstable();
+    for dielectric in &mut primitives {
+        dielectric.priority = ranks.partition_point(|&rank| rank < dielectric.priority) as i32;
+    }
+    let highest = ranks.len() + conductors.len();
+    primitives.extend(
+        conductors
+            .into_iter()
+            .enumerate()
+            .map(|(index, piece)| Primitive {
+                priority: (highest - index) as i32,
+                ..piece
+            }),
+    );
+    primitives
+}

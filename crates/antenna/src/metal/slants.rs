@@ -1,0 +1,76 @@
+//! The slanted and round sides at which the metal ends, and how narrow it is there.
+
+use super::{Metal, OFF_SURFACE};
+use crate::geometry::{Axis, Bounds, Point};
+use crate::shape::{Shape, SlantedSide};
+
+/// The ratio of successive distances at which a width is probed, and so its precision.
+const PROBE_RATIO: f64 = 1.1;
+/// The first such distance, as a fraction of the reach.
+const FIRST_PROBE: f64 = 1.0 / 200.0;
+
+/// A slanted side with metal behind it and none in front.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slant {
+    pub(crate) extent: Bounds,
+    /// A unit vector at right angles to the side.
+    pub(crate) normal: Point,
+    /// The width of the metal behind the side or of the gap in front, whichever is less.
+    pub(crate) width: f64,
+}
+
+impl Metal<'_> {
+    /// The free slanted sides of polygons and of cuts. Widths are measured up to `reach`.
+    pub(crate) fn slants(&self, reach: f64) -> Vec<Slant> {
+        let mut slants = Vec::new();
+        for &conductor in &self.conductors {
+            let bounds = conductor.shape.bounds();
+            let mut sides = match &conductor.shape {
+                // The mesh resolves a metal cylinder by its radius.
+                Shape::Cylinder(_) => Vec::new(),
+                shape => shape.slanted_sides(),
+            };
+            sides.extend(
+                (self.cuts_of(conductor, bounds)).flat_map(|cut| cut.shape.slanted_sides()),
+            );
+            let touching = sides.iter().filter(|side| side.extent.touches(&bounds));
+            slants.extend(touching.filter_map(|side| self.slant(side, bounds, reach)));
+        }
+        slants
+    }
+
+    /// The part of `side` within a conductor's `bounds`, unless metal continues across it.
+    fn slant(&self, side: &SlantedSide, bounds: Bounds, reach: f64) -> Option<Slant> {
+        let extent = side.extent.shared_with(bounds);
+        let width_at = |point: &Point| {
+            // A cut may be much taller than the sheet that it passes through.
+            let point = Axis::ALL.map(|axis| {
+                if side.normal[axis] == 0.0 {
+                    extent.middle(axis)
+                } else {
+                    point[axis]
+                }
+            });
+            let is_metal_at = |distance: f64| {
+                self.contains(Axis::ALL.map(|axis| point[axis] + distance * side.normal[axis]))
+            };
+            let (is_ahead, is_behind) = (is_metal_at(OFF_SURFACE), is_metal_at(-OFF_SURFACE));
+            if is_ahead == is_behind {
+                return None;
+            }
+            let mut width = FIRST_PROBE * reach;
+            while width < reach
+                && is_metal_at(width * PROBE_RATIO) == is_ahead
+                && is_metal_at(-width * PROBE_RATIO) == is_behind
+            {
+                width *= PROBE_RATIO;
+            }
+            Some(width)
+        };
+        Some(Slant {
+            extent,
+            normal: side.normal,
+            width: side.points.iter().filter_map(width_at).reduce(f64::min)?,
+        })
+    }
+}

@@ -1,0 +1,24 @@
+"""The part of `simulate.py` that holds a `fast` design as the server has meshed it."""
+
+from typing import Any
+
+from design import ContinuousStructure, Path, hashlib, openEMS
+
+# ---- 6 bis. El diseño tal como lo malló el servidor ----
+# El servidor ajusta la malla a cada borde y entrega a openEMS el metal en cajas que caen sobre las
+# líneas. Estos números se usan mientras nadie cambie las secciones 1 a 4 ni se use --set; en otro
+# caso se usa la malla de la sección 6, que es más sencilla y algo menos exacta.
+
+# <server_mesh>
+HUELLA = ""
+LINEAS_DEL_SERVIDOR: list[list[float]] = []
+
+
+def diseno_del_servidor(CSX: ContinuousStructure, FDTD: openEMS) -> list[Any]:
+    return []
+
+
+# </server_mesh>
+def diseno_sin_cambios() -> bool:
+    diseno = Path(__file__).read_text(encoding="utf-8").partition("# ---- 5.")[0]
+    return bool(hashlib.sha256(diseno.encode()).hexdigest() == HUELLA)

@@ -1,0 +1,205 @@
+//! One metric that is followed from mesh to mesh, and its error bar.
+
+use std::f64::consts::SQRT_2;
+
+use indexmap::IndexMap;
+use simgate_antenna::quantities::{ConvergenceRule, Metric, Tolerance};
+use simgate_antenna::scene::{Mesher, Port, Primitive, Scene};
+use simgate_verifier::{Extrapolation, Finding, Gate, Status};
+
+use crate::store::convergence::{Estimate, FINER_MESH, MeshResult};
+
+/// The ratio of the cell sizes of two successive meshes.
+pub(super) const REFINEMENT_RATIO: f64 = SQRT_2;
+/// No error bar is under this fraction of the metric's tolerance. Three meshes can agree by chance,
+/// and none of them shows the error of the early stop or of a PML.
+const LEAST_UNCERTAINTY: f64 = 0.1;
+
+pub(super) const REAL_RADIUS: &str = "give each wire its real radius, as a cylinder";
+pub(super) const WIDER_PORT: &str = "with the `article` method a port of no width gains inductance on every finer mesh; use `fast`, or make the port a flat strip twice as wide as the feed pin's diameter";
+const OPEN_BOUNDARIES: &str =
+    "MUR faces reflect this antenna's near field; set the boundaries to PML_8, and check again";
+
+/// The parts of a model that get thinner with every finer mesh, so that it has no limit.
+#[derive(Clone, Copy)]
+pub(super) struct Drift {
+    has_bare_wire: bool,
+    has_drifting_port: bool,
+}
+
+impl Drift {
+    pub(super) fn for_scene(scene: &Scene) -> Self {
+        Self {
+            has_bare_wire: scene.primitives.iter().any(Primitive::is_bare_wire),
+            has_drifting_port: scene.method.parts().mesher == Mesher::Uniform
+                && scene.ports.iter().any(Port::is_line),
+        }
+    }
+
+    fn has_limit(self) -> bool {
+        !self.has_bare_wire && !self.has_drifting_port
+    }
+
+    /// What to do about a metric that does not converge.
+    fn advice_on(self, rule: ConvergenceRule) -> &'static str {
+        if self.has_bare_wire {
+            REAL_RADIUS
+        } else if self.has_drifting_port && rule.drifts_with_line_port {
+            WIDER_PORT
+        } else {
+            FINER_MESH
+        }
+    }
+}
+
+pub(super) struct Series {
+    pub(super) metric: Metric,
+    rule: ConvergenceRule,
+    drift: Drift,
+    /// The metric's convergence check, plus each check of the metric's gate that a run did not
+    /// pass. The study has no finding for those checks, so a value that was provisional in a run
+    /// stays provisional in the study.
+    pub(super) gate: Gate,
+}
+
+impl Series {
+    /// `None` if the metric has no convergence rule.
+    pub(super) fn of(metric: Metric, drift: Drift) -> Option<Self> {
+        let rule = metric.convergence?;
+        Some(Self {
+            metric,
+            rule,
+            drift,
+            gate: Gate::of([rule.check]),
+        })
+    }
+
+    /// True if the metric is a level in decibels that is converged as a linear magnitude.
+    fn converges_as_magnitude(&self) -> bool {
+        matches!(self.rule.tolerance, Tolerance::LinearMagnitude { .. })
+    }
+
+    pub(super) fn is_frequency(&self) -> bool {
+        self.metric.unit == "GHz"
+    }
+
+    /// The name of the estimate.
+    pub(super) fn key(&self) -> &'static str {
+        if self.converges_as_magnitude() {
+            self.metric.stem()
+        } else {
+            self.metric.name
+        }
+    }
+
+    pub(super) fn unit(&self) -> &'static str {
+        if self.converges_as_magnitude() {
+            ""
+        } else {
+            self.metric.unit
+        }
+    }
+
+    fn value_in(&self, values: &IndexMap<String, Option<f64>>) -> Option<f64> {
+        let value = (*values.get(self.metric.name)?)?;
+        Some(if self.converges_as_magnitude() {
+            10f64.powf(value / 20.0)
+        } else {
+            value
+        })
+    }
+
+    /// The values on the three finest meshes, from coarse to fine, if each gives one.
+    fn finest_values(&self, meshes: &[MeshResult]) -> Option<[f64; 3]> {
+        let [first, second, third] = meshes
+            .last_chunk()?
+            .each_ref()
+            .map(|mesh| self.value_in(&mesh.values));
+        Some([first?, second?, third?])
+    }
+
+    /// The largest uncertainty of a converged `value`, and the unit as messages give it.
+    fn tolerance(&self, value: f64) -> (f64, String) {
+        match self.rule.tolerance {
+            Tolerance::Absolute(within) => (within, self.metric.unit.to_owned()),
+            Tolerance::Relative(share) => (share * value.abs(), self.metric.unit.to_owned()),
+            Tolerance::LinearMagnitude { within, of } => (within, format!("in linear {of}")),
+        }
+    }
+
+    /// The limit of the values, if they approach one, and the error that the finest mesh leaves.
+    fn extrapolate(&self, values: [f64; 3]) -> (Option<f64>, f64) {
+        let [coarsest, middle, finest] = values;
+        let shrinking = (finest - middle) / (middle - coarsest);
+        // A model that has a limit approaches it at first order or faster. Changes that shrink more
+        // slowly come from cells that fit the geometry in whole numbers.
+        let is_slow =
+            self.drift.has_limit() && (REFINEMENT_RATIO.recip()..1.0).contains(&shrinking);
+        let first_order = [
+            middle - (finest - middle) * REFINEMENT_RATIO,
+            middle,
+            finest,
+        ];
+        let Extrapolation {
+            limit, uncertainty, ..
+        } = Extrapolation::of(if is_slow { first_order } else { values }, REFINEMENT_RATIO);
+        let (tolerance, _) = self.tolerance(values[2]);
+        (limit, uncertainty.max(LEAST_UNCERTAINTY * tolerance))
+    }
+
+    pub(super) fn needs_finer_mesh(&self, meshes: &[MeshResult]) -> bool {
+        self.finest_values(meshes)
+            .is_some_and(|values| self.extrapolate(values).1 > self.tolerance(values[2]).0)
+    }
+
+    /// The finding on this metric, and its estimate if it converges. `None` if no mesh gives it.
+    pub(super) fn estimate(
+        &self,
+        meshes: &[MeshResult],
+        with_open_boundaries: Option<&IndexMap<String, Option<f64>>>,
+    ) -> Option<(Finding, Option<Estimate>)> {
+        let name = self.rule.check;
+        let own = meshes.iter().find_map(|mesh| self.value_in(&mesh.values))?;
+        let problem = |detail: String, fix: &str| {
+            let status = if self.rule.is_essential {
+                Status::Fail
+            } else {
+                Status::Warn
+            };
+            Some((Finding::new(name, status, detail).with_fix(fix), None))
+        };
+        let Some(values @ [coarsest, middle, finest]) = self.finest_values(meshes) else {
+            return problem(
+                format!("not every mesh gives a {name}"),
+                "widen the band, or raise the mesh divisor",
+            );
+        };
+        let (tolerance, unit) = self.tolerance(finest);
+        let (limit, mesh_error) = self.extrapolate(values);
+        if mesh_error > tolerance {
+            let detail = format!(
+                "the {name} does not converge: {coarsest:.4}, {middle:.4} and {finest:.4} {unit} do not \
+                 bound it within {tolerance:.4}"
+            );
+            return problem(detail, self.drift.advice_on(self.rule));
+        }
+        let open = with_open_boundaries.and_then(|values| self.value_in(values));
+        let boundary_error = open.map(|open| (open - own).abs());
+        if let Some(error) = boundary_error.filter(|&error| error > tolerance) {
+            let detail = format!(
+                "the {name} changes by {error:.4} {unit} with a PML in place of each MUR face"
+            );
+            return problem(detail, OPEN_BOUNDARIES);
+        }
+        let uncertainty = mesh_error + boundary_error.unwrap_or_default();
+        let estimate = Estimate {
+            value: finest,
+            uncertainty,
+            extrapolated: limit,
+            own_mesh_uncertainty: uncertainty + (finest - own).abs(),
+            boundary_uncertainty: boundary_error,
+        };
+        let detail = format!("the {name} is {finest:.4} ± {uncertainty:.4} {unit}");
+        Some((Finding::pass(name, detail), Some(estimate)))
+    }
+}
