@@ -17,6 +17,9 @@ use crate::engine::SolverFailure;
 /// A change that is smaller than the one before by more than this factor may be chance. The total
 /// energy of silicon, which converges as fast as anything does, shrinks by 6.5 on a k-grid step.
 const MAX_BELIEVABLE_SHRINKAGE: f64 = 8.0;
+/// Several numbers seldom agree by chance all at once, so from the rung below a list may change by
+/// this multiple of its tolerance.
+const ALLOWANCE_FOR_LISTS: f64 = 5.0;
 /// Where the rung below confirms a step, the error is taken as at least this share of its change.
 const SHARE_OF_CHANGE_BELOW: f64 = 1.0 / 3.0;
 
@@ -230,8 +233,14 @@ impl Level {
     /// believably to the change from `coarse` to `fine`.
     fn vouches_for(&self, coarse: &Self, fine: &Self) -> bool {
         let (earlier, later) = (self.changes_to(coarse), coarse.changes_to(fine));
-        coarse.tolerances().all(|(name, limit)| {
-            let changes = earlier.get(name).zip(later.get(name));
+        coarse.readings.iter().all(|reading| {
+            let Some(mut limit) = reading.tolerance else {
+                return true;
+            };
+            if reading.values.len() > 1 {
+                limit *= ALLOWANCE_FOR_LISTS;
+            }
+            let changes = earlier.get(&reading.name).zip(later.get(&reading.name));
             changes.is_some_and(|(earlier, later)| {
                 *earlier < limit.max(MAX_BELIEVABLE_SHRINKAGE * later)
             })

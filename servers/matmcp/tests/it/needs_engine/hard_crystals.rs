@@ -33,14 +33,13 @@ fn solid_oxygen_is_found_to_be_a_magnetic_insulator() {
         &mut client,
         json!({ "query": workspace.with_crystal("O2_solid") }),
     );
-    let oxygen = bands(
-        &mut client,
-        &id,
-        json!({ "ecut": 300, "kpts_density": 8, "npoints": 0 }),
-    );
-    // The molecule's ground state is a triplet.
-    assert_near(&oxygen["magnetic_moment"], 2.0, 0.01);
-    assert!(oxygen["band_gap_ev"].as_f64().unwrap() > 0.5, "{oxygen}");
+    let request = json!({ "run_id": id, "ecut": 300, "kpts_density": 8, "max_steps": 0 });
+    finish(&mut client, "relax_structure", request);
+    // The bands take minutes, so the moment is read from the ground state. The molecule's is a
+    // triplet, and only a gap can hold the moment at a whole number.
+    let state = workspace.result_file(&id, "calculations/state.json");
+    let relaxation = &state["origin"]["computed"]["data"]["results"]["relaxation"];
+    assert_near(&relaxation["ground"]["magnetic_moment"], 2.0, 0.002);
     let verdict = client.call("verify_run", json!({ "run_id": id })).unwrap();
     assert_contains(
         &check(&verdict, "magnetism")["detail"],

@@ -62,6 +62,25 @@ fn hydrogen_without_spin_is_a_metal_with_a_half_filled_band() {
     assert_contains(&magnetism["detail"], "yet this run has no spin");
 }
 
+/// Bcc chromium has one atom in its primitive cell, and no ferromagnetic state.
+#[test]
+fn chromium_is_found_to_be_an_antiferromagnet() {
+    let workspace = Workspace::with_engines();
+    workspace.write(
+        "POSCAR",
+        "Cr\n2.87\n1 0 0\n0 1 0\n0 0 1\nCr\n2\nDirect\n0 0 0\n.5 .5 .5\n",
+    );
+    let mut client = workspace.client();
+    let id = fetch(&mut client, json!({ "query": "POSCAR" }));
+    let request = json!({ "run_id": id, "ecut": 300, "kpts_density": 17 });
+    finish(&mut client, "relax_structure", request);
+    let verdict = client.call("verify_run", json!({ "run_id": id })).unwrap();
+    assert_contains(
+        &check(&verdict, "magnetism")["detail"],
+        "the antiferromagnetic state lies",
+    );
+}
+
 /// The atoms are far apart. Helium gives the minority spin an electron, without which its levels
 /// would be meaningless.
 #[test]
