@@ -240,6 +240,8 @@ impl<'a> Search<'a> {
         } else {
             (GapKind::Direct, width)
         };
+        // Where the bands touch, there is no gap that another could rival.
+        let indirect = indirect.filter(|_| kind != GapKind::Zero);
         Some(Gap {
             kind,
             gap_ev,

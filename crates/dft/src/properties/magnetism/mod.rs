@@ -11,6 +11,7 @@ pub(super) use self::finding::{add_rules, finding};
 use super::Computation;
 use super::bands::{Bands, LevelValues, TrackedLevels};
 use crate::cache::{CalculationCache, Conditions, Parameters};
+use crate::converge::Axis;
 use crate::engine::{GroundState, MAX_RETRY_LEVEL, Method, SolverFailure};
 
 /// A moment lifts electrons across the gap, and exchange must pay for that. For extended orbitals
@@ -20,6 +21,10 @@ const MAX_GAP_EV: f64 = 0.5;
 const MAX_GAP_OF_COMPACT_SHELL_EV: f64 = 2.0;
 /// A smaller gain is within the noise of a k-grid that is not yet converged.
 const MIN_GAIN_MEV_PER_ATOM: f64 = 1.0;
+/// No k-grid makes up a gain of this size.
+const CERTAIN_GAIN_MEV_PER_ATOM: f64 = 100.0;
+/// A gain that a k-grid made up falls below this share of itself on the next finer grid.
+const STEADY_SHARE: f64 = 0.6;
 /// The angular momenta of the shells in the order in which they fill: 1s, 2s, 2p, 3s and so on.
 const SHELLS: [usize; 19] = [0, 0, 1, 0, 1, 0, 2, 1, 0, 2, 1, 0, 3, 2, 1, 0, 3, 2, 1];
 
@@ -47,6 +52,10 @@ enum Order {
 struct Search<'a, 'engine> {
     cache: &'a mut CalculationCache<'engine>,
     unpolarized: &'a Conditions,
+    outcome: Outcome,
+}
+
+struct Outcome {
     trial: SpinTrial,
     /// The run's starting structure with the initial moments of the lowest state.
     start: Structure,
@@ -70,7 +79,7 @@ pub(crate) fn try_spin(job: &mut Computation<'_>, parameters: Parameters) -> Res
     }
     // The engine's starting settings tell the states apart, so finer ones would only cost time.
     let enough = job.cache.starting_parameters(job.run.structure())?;
-    let parameters = parameters.combined(enough, f64::min);
+    let mut parameters = parameters.combined(enough, f64::min);
     let is_settled =
         |trial: &SpinTrial| trial.parameters.combined(parameters, f64::max) == trial.parameters;
     if job.run.spin_trial.as_ref().is_some_and(is_settled) {
@@ -84,27 +93,60 @@ pub(crate) fn try_spin(job: &mut Computation<'_>, parameters: Parameters) -> Res
     if !can_be_magnetic(&conditions.structure, gap_ev) {
         return Ok(false);
     }
-    let mut search = Search::new(&mut job.cache, &conditions, &job.run.material.structure);
-    if let Err(error) = search.try_orders() {
-        search.trial.failure = Some(format!("{error:#}"));
-    }
-    let takes_it = search.trial.lowest != Order::Unpolarized
+    parameters.kpts_density = parameters.kpts_density.max(enough.kpts_density / 2.0);
+    let outcome = search_until_steady(
+        &mut job.cache,
+        conditions.with_parameters(parameters),
+        &job.run.material.structure,
+    );
+    let takes_it = outcome.trial.lowest != Order::Unpolarized
         && !job.run.has_given_moments
-        && !search.has_empty_spin;
+        && !outcome.has_empty_spin;
     if takes_it {
         let material = &mut job.run.material;
-        let atoms = search.start.sites.len();
+        let atoms = outcome.start.sites.len();
         if atoms > material.structure.sites.len() {
             material.add_note(&format!(
                 "the cell was doubled to {atoms} atoms for its antiferromagnetic order"
             ));
         }
-        job.run.method = Method::pbe(&search.start, job.run.method.hubbard_u_ev.clone());
-        material.structure = search.start;
+        job.run.method = Method::pbe(&outcome.start, job.run.method.hubbard_u_ev.clone());
+        material.structure = outcome.start;
         job.run.remove_all_results();
     }
-    job.run.spin_trial = Some(search.trial);
+    job.run.spin_trial = Some(outcome.trial);
     Ok(takes_it)
+}
+
+/// Tries the orders on ever finer k-grids until the outcome stands. A coarse grid gives too much
+/// weight to the levels that it happens to have at the Fermi level, which makes even graphene magnetic.
+fn search_until_steady(
+    cache: &mut CalculationCache<'_>,
+    mut conditions: Conditions,
+    start: &Structure,
+) -> Outcome {
+    let mut earlier: Option<SpinTrial> = None;
+    loop {
+        let mut search = Search::new(cache, &conditions, start);
+        if let Err(error) = search.try_orders() {
+            search.outcome.trial.failure = Some(format!("{error:#}"));
+        }
+        let trial = &search.outcome.trial;
+        let repeats = earlier.is_some_and(|earlier| {
+            earlier.lowest == trial.lowest
+                && trial.gain_mev_per_atom > STEADY_SHARE * earlier.gain_mev_per_atom
+        });
+        let finer = Axis::KGrid.refine(&conditions);
+        if repeats
+            || trial.lowest == Order::Unpolarized
+            || trial.gain_mev_per_atom > CERTAIN_GAIN_MEV_PER_ATOM
+            || trial.failure.is_some()
+            || !Axis::KGrid.allows(&finer)
+        {
+            return search.outcome;
+        }
+        (earlier, conditions) = (Some(search.outcome.trial), finer);
+    }
 }
 
 /// The gap at the high-symmetry points, which is 0 for a metal.
@@ -125,15 +167,17 @@ impl<'a, 'engine> Search<'a, 'engine> {
         Self {
             cache,
             unpolarized,
-            trial: SpinTrial {
-                parameters: unpolarized.parameters,
-                tried: Vec::new(),
-                lowest: Order::Unpolarized,
-                gain_mev_per_atom: 0.0,
-                failure: None,
+            outcome: Outcome {
+                trial: SpinTrial {
+                    parameters: unpolarized.parameters,
+                    tried: Vec::new(),
+                    lowest: Order::Unpolarized,
+                    gain_mev_per_atom: 0.0,
+                    failure: None,
+                },
+                start: start.clone(),
+                has_empty_spin: false,
             },
-            start: start.clone(),
-            has_empty_spin: false,
         }
     }
 
@@ -145,13 +189,13 @@ impl<'a, 'engine> Search<'a, 'engine> {
         }
         let without_spin = self.solve(structure)?;
         let ferromagnet = self.solve(&parallel)?;
-        self.trial.tried.push(Order::Ferromagnetic);
+        self.outcome.trial.tried.push(Order::Ferromagnetic);
         let mut lowest = structure;
         if self.take_if_lower(Order::Ferromagnetic, &without_spin, &ferromagnet) {
-            self.start = with_parallel_moments(&self.start);
+            self.outcome.start = with_parallel_moments(&self.outcome.start);
             lowest = &parallel;
         }
-        let carrier = match (compact_shell_element(structure), self.trial.lowest) {
+        let carrier = match (compact_shell_element(structure), self.outcome.trial.lowest) {
             (Some(element), _) => element,
             (None, Order::Ferromagnetic) => most_magnetic_element(structure),
             (None, _) => return Ok(()),
@@ -166,14 +210,14 @@ impl<'a, 'engine> Search<'a, 'engine> {
         let (Some(reference), Some(antiparallel), Some(start)) = (
             reference,
             with_antiparallel_moments(structure, carrier),
-            with_antiparallel_moments(&self.start, carrier),
+            with_antiparallel_moments(&self.outcome.start, carrier),
         ) else {
             return Ok(());
         };
         let (reference, antiferromagnet) = (self.solve(&reference)?, self.solve(&antiparallel)?);
-        self.trial.tried.push(Order::Antiferromagnetic);
+        self.outcome.trial.tried.push(Order::Antiferromagnetic);
         if self.take_if_lower(Order::Antiferromagnetic, &reference, &antiferromagnet) {
-            self.start = start;
+            self.outcome.start = start;
         }
         Ok(())
     }
@@ -184,9 +228,9 @@ impl<'a, 'engine> Search<'a, 'engine> {
             1e3 * (lowest.energy_ev - state.energy_ev) / state.forces_ev_per_a.len() as f64;
         let is_lower = gain_mev > MIN_GAIN_MEV_PER_ATOM;
         if is_lower {
-            self.trial.lowest = order;
-            self.trial.gain_mev_per_atom += gain_mev;
-            self.has_empty_spin = has_empty_spin(state);
+            self.outcome.trial.lowest = order;
+            self.outcome.trial.gain_mev_per_atom += gain_mev;
+            self.outcome.has_empty_spin = has_empty_spin(state);
         }
         is_lower
     }

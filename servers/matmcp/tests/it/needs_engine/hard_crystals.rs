@@ -89,6 +89,8 @@ fn typed_graphene_has_the_hexagonal_path_and_touching_bands() {
     );
     assert_eq!(graphene["band_path"], "Γ-M-K-Γ");
     assert_eq!(graphene["gap_type"], "zero_gap", "{graphene}");
+    // The coarse grid overweights K, and by itself would make the layer an antiferromagnet.
+    assert!(graphene["magnetic_moment"].is_null(), "{graphene}");
     assert_eq!(graphene["vbm"]["label"], "K");
     assert!(graphene["indirect_gap_ev"].is_null(), "{graphene}");
 }
