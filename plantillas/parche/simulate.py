@@ -360,10 +360,10 @@ def radiacion(cajas: Any, fuente: Any, f_ghz: float, datos: Path, salida: Path) 
     campo = cajas[0].CalcNF2FF(str(datos), f_ghz * 1e9, theta, phi, read_cached=False)
     radiada, intensidad = float(campo.Prad[0]), campo.P_rad[0]
     for caja in cajas[1:]:
-        # openEMS no da campo magnético sobre una pared PEC, y pierde así la potencia de media
-        # celda. La segunda caja pierde la de la celda entera: la diferencia es lo que falta.
+        # Sobre una pared PEC openEMS da la mitad del campo magnético, y pierde así la potencia de
+        # un cuarto de celda. La segunda caja pierde la de la celda entera.
         sin_pared = caja.CalcNF2FF(str(datos), f_ghz * 1e9, [0], [0], read_cached=False)
-        radiada += radiada - float(sin_pared.Prad[0])
+        radiada += (radiada - float(sin_pared.Prad[0])) / 3
     # Detrás de una pared PEC o PMC no hay campo, pero openEMS cuenta allí el de la imagen.
     t, p = np.meshgrid(np.radians(theta), np.radians(phi), indexing="ij")
     direccion = [np.sin(t) * np.cos(p), np.sin(t) * np.sin(p), np.cos(t)]

@@ -8,7 +8,7 @@
 use simgate_verifier::Finding;
 
 use crate::check::Check;
-use crate::farfield::Radiation;
+use crate::farfield::{FarField, Radiation};
 use crate::response::{self, Resonance, Response};
 use crate::scene::{Material, Primitive, Scene};
 
@@ -117,6 +117,21 @@ pub fn is_only_in_dielectrics(scene: &Scene) -> bool {
         && scene
             .conductors()
             .all(|conductor| conductor.material == Material::Metal)
+}
+
+/// The far field with the loss that its dielectrics have at its own frequency. One that is nearly
+/// right is left as it is, so that it agrees with the S-parameters.
+pub fn corrected(far_field: FarField, loss_ghz: f64) -> FarField {
+    let Radiation {
+        f_ghz,
+        rad_efficiency_pct,
+        ..
+    } = far_field.figures;
+    if mismatch(f_ghz, loss_ghz) * (1.0 - rad_efficiency_pct / 100.0) <= MAX_POWER_ERROR {
+        return far_field;
+    }
+    // A constant loss tangent is a conductivity that rises in proportion to the frequency.
+    far_field.with_loss_scaled(f_ghz / loss_ghz)
 }
 
 /// A warning if a far field lies too far from `loss_ghz` for its efficiency and gains to be right.

@@ -75,7 +75,7 @@ impl FarField {
     /// The far field of the same currents if the power that is not radiated is `factor` times as
     /// large. The realized gain stays, since it does not depend on that power.
     #[must_use]
-    pub fn with_loss_scaled(mut self, factor: f64) -> Self {
+    pub(crate) fn with_loss_scaled(mut self, factor: f64) -> Self {
         let figures = &mut self.figures;
         let lost_w = figures.pacc_w - figures.prad_w;
         figures.pacc_w += (factor - 1.0) * lost_w.max(0.0);

@@ -4,7 +4,7 @@ use simgate_verifier::Finding;
 
 use super::graded::{merging_distance, simplify};
 use super::limits::SMALLER_MESH;
-use super::{Mesh, MeshInfo};
+use super::{Mesh, MeshInfo, MeshedScene};
 use crate::check::Check;
 use crate::geometry::{Axis, Bounds, TOLERANCE};
 use crate::scene::{Boundary, Material, Mesher, Port, Primitive, Pulse, Scene};
@@ -22,7 +22,11 @@ const MORE_AIR: &str = "widen the air margin or raise the mesh divisor";
 impl Mesh {
     pub fn checks(&self, scene: &Scene) -> Vec<Finding> {
         let info = self.info();
-        let meshed = &self.meshed(scene).scene;
+        let MeshedScene {
+            scene: meshed,
+            timestep_s,
+            ..
+        } = &self.meshed(scene);
         let mut checks = vec![check_size(&info), self.check_connections(scene)];
         let scene = &scene.rounded();
         match scene.method.parts().mesher {
@@ -41,7 +45,7 @@ impl Mesh {
                 .conductors()
                 .find_map(|sheet| self.check_lossy_sheet(sheet)),
         );
-        checks.extend(self.check_step_limit(scene));
+        checks.extend(self.check_step_limit(scene, *timestep_s));
         checks.extend(check_cell_ratio(&info));
         checks
     }
@@ -141,8 +145,8 @@ impl Mesh {
         })
     }
 
-    fn check_step_limit(&self, scene: &Scene) -> Option<Finding> {
-        let pulse_steps = (Pulse::of(scene).duration_s() / self.stable_timestep_s(scene)).ceil();
+    fn check_step_limit(&self, scene: &Scene, timestep_s: f64) -> Option<Finding> {
+        let pulse_steps = (Pulse::of(scene).duration_s() / timestep_s).ceil();
         let limit = scene.fdtd.max_timesteps;
         if MIN_RUN_PULSES * pulse_steps <= f64::from(limit) {
             return None;

@@ -30,6 +30,9 @@ const LEAST_STEP_WAVELENGTHS: f64 = 1.0 / 5000.0;
 /// The limits on the reference grid, which keep its memory under about 150 MB.
 const MAX_NODES: f64 = 12e6;
 const MAX_STEPS_ON_SIDE: f64 = 2000.0;
+/// A neck may lie between two corners, so each gets a line. An outline with more corners than this
+/// has short sides, whose widths show every neck.
+const MAX_CORNERS: usize = 48;
 const MAX_FAULTS: usize = 200;
 
 /// A place where the metal on the mesh is not connected as drawn.
@@ -84,7 +87,7 @@ impl Mesh {
         let mut as_drawn = self.reference_grid(&metal, region, wavelength)?;
         let mut as_meshed = as_drawn.clone();
         for conductor in metal.conductors() {
-            as_drawn.add_conductor(&metal, conductor);
+            as_drawn.add_conductor(&metal, conductor, |point| metal.contains(point));
         }
         let meshed = self.meshed(scene).scene;
         let on_mesh = self.engine_wiring(&meshed, region);
@@ -174,7 +177,11 @@ impl Mesh {
             }
             for body in metal.bodies_near(region) {
                 lines.extend(body.shape.bounds().span(axis));
-                lines.extend(body.shape.corners(axis));
+                lines.extend(body.shape.edges(axis).iter().map(|edge| edge.position));
+                let corners = body.shape.corners(axis);
+                if corners.len() <= MAX_CORNERS {
+                    lines.extend(corners);
+                }
             }
             lines.extend(&self.lines[axis]);
             lines.sort_by(f64::total_cmp);

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::lines::{cell_widths, nearest_line, reaching};
-pub use self::meshed::MeshedScene;
+pub use self::meshed::{MeshedScene, PartialCell};
 use crate::geometry::{Axis, Bounds, Face, Side};
 use crate::scene::{Boundary, Mesher, Scene};
 use crate::units::LIGHT_SPEED;
@@ -181,8 +181,8 @@ impl Mesh {
         Ok(surface)
     }
 
-    /// The longest time step at which the scene is stable on this mesh, in seconds.
-    pub fn stable_timestep_s(&self, scene: &Scene) -> f64 {
+    /// The longest time step at which the scene's materials are stable on this mesh, in seconds.
+    fn stable_timestep_s(&self, scene: &Scene) -> f64 {
         let lowest_eps_r = scene.permittivities().fold(1.0, f64::min);
         timestep::in_vacuum(&self.lines) * lowest_eps_r.sqrt()
     }

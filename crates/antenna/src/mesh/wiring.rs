@@ -11,7 +11,7 @@ use crate::scene::Primitive;
 pub(super) type Node = [usize; 3];
 
 /// The edge of the grid from `node` to the next node along `axis`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Link {
     pub(super) node: Node,
     pub(super) axis: Axis,
@@ -85,16 +85,21 @@ impl Wiring {
         has_added
     }
 
-    /// Adds the links whose middle lies in `conductor`, and whose ends lie in any metal.
-    pub(super) fn add_conductor(&mut self, metal: &Metal<'_>, conductor: &Primitive) {
+    /// Adds the links whose middle lies in `conductor`, and whose ends pass `is_metal`.
+    pub(super) fn add_conductor(
+        &mut self,
+        metal: &Metal<'_>,
+        conductor: &Primitive,
+        is_metal: impl Fn(Point) -> bool,
+    ) {
         let bounds = conductor.shape.bounds();
         // A link that lies within a box needs no test, which saves most of the work.
         let whole_box = metal.whole_box(conductor);
         self.add(bounds, |segment| {
             whole_box.is_some_and(|whole| whole.encloses(segment))
                 || (metal.is_left_at(conductor, segment.centre())
-                    && metal.contains(segment.min)
-                    && metal.contains(segment.max))
+                    && is_metal(segment.min)
+                    && is_metal(segment.max))
         });
     }
 
@@ -115,9 +120,13 @@ impl Wiring {
         along.is_some_and(|axis| is_on_lines && self.has(Link { node, axis }))
     }
 
+    /// Every link, metal or not.
+    pub(super) fn links(&self) -> impl Iterator<Item = Link> + use<> {
+        links_of(self.lines.each_ref().map(|lines| [0, lines.len() - 1]))
+    }
+
     pub(super) fn metal_links(&self) -> impl Iterator<Item = Link> {
-        let all = self.lines.each_ref().map(|lines| [0, lines.len() - 1]);
-        links_of(all).filter(|&link| self.has(link))
+        self.links().filter(|&link| self.has(link))
     }
 
     /// The nodes that a metal link joins to `node`.

@@ -15,6 +15,10 @@ pub(crate) struct Slant {
     pub(crate) extent: Bounds,
     /// A unit vector at right angles to the side.
     pub(crate) normal: Point,
+    /// A point of the side.
+    pub(crate) point: Point,
+    /// The normal of the sheet whose rim this is, or `None` for the face of a solid.
+    pub(crate) sheet_normal: Option<Axis>,
     /// The width of the metal behind the side or of the gap in front, whichever is less.
     pub(crate) width: f64,
 }
@@ -42,15 +46,18 @@ impl Metal<'_> {
     /// The part of `side` within a conductor's `bounds`, unless metal continues across it.
     fn slant(&self, side: &SlantedSide, bounds: Bounds, reach: f64) -> Option<Slant> {
         let extent = side.extent.shared_with(bounds);
-        let width_at = |point: &Point| {
-            // A cut may be much taller than the sheet that it passes through.
-            let point = Axis::ALL.map(|axis| {
+        // A cut may be much taller than the sheet that it passes through.
+        let on_conductor = |point: &Point| {
+            Axis::ALL.map(|axis| {
                 if side.normal[axis] == 0.0 {
                     extent.middle(axis)
                 } else {
                     point[axis]
                 }
-            });
+            })
+        };
+        let width_at = |point: &Point| {
+            let point = on_conductor(point);
             let is_metal_at = |distance: f64| {
                 self.contains(Axis::ALL.map(|axis| point[axis] + distance * side.normal[axis]))
             };
@@ -70,6 +77,8 @@ impl Metal<'_> {
         Some(Slant {
             extent,
             normal: side.normal,
+            point: on_conductor(side.points.first()?),
+            sheet_normal: bounds.sheet_normal(),
             width: side.points.iter().filter_map(width_at).reduce(f64::min)?,
         })
     }

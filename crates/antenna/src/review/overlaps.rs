@@ -32,13 +32,15 @@ pub(super) fn check(scene: &Scene) -> Vec<Finding> {
 
 /// Says how much of `conductor` its largest cut removes.
 ///
-/// Air is drawn in order to cut, and so is a body that passes through. A dielectric that only lies
-/// on a sheet is most likely a cover with too high a priority.
+/// Air is drawn in order to cut, and so is a body that passes through or that insulates a pin. Any
+/// other dielectric that only lies on a sheet is most likely a cover with too high a priority.
 fn check_cuts(metal: &Metal<'_>, conductor: &Primitive) -> Option<Finding> {
     let bounds = conductor.shape.bounds();
     let only_lies_on = |cut: &Primitive| {
         let cut_bounds = cut.shape.bounds();
+        let mut inside = metal.conductors_near(cut_bounds);
         cut.material.eps_r() > Some(1.0)
+            && !inside.any(|pin| pin.priority > cut.priority)
             && Axis::ALL.into_iter().any(|axis| {
                 let [low, high] = cut_bounds.span(axis);
                 let is_thinner = bounds.size()[axis] < (high - low) / 4.0;

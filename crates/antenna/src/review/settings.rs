@@ -8,7 +8,8 @@ use crate::check::Check;
 use crate::scene::{Mesher, Scene};
 
 const MAX_BAND_RATIO: f64 = 4.0;
-const MIN_AIR_MARGIN_WAVELENGTHS: f64 = 0.25;
+/// A quarter of a wavelength, less the rounding of a margin that was measured on a mesh.
+const MIN_AIR_MARGIN_WAVELENGTHS: f64 = 0.245;
 const MIN_DIVISOR: f64 = 15.0;
 const MIN_CELLS_IN_DIELECTRIC: f64 = 10.0;
 const MIN_THIN_LAYER_CELLS: u32 = 3;

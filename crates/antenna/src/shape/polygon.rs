@@ -36,17 +36,25 @@ impl Polygon {
 
     /// True if `point` projects into the outline or onto it, by CSXCAD's non-zero winding rule.
     fn surrounds(&self, point: Point) -> bool {
-        let [u, v] = self.normal.across();
-        let in_plane = |point: Point| [point[u], point[v]];
+        let in_plane @ [u, v] = self.normal.across().map(|axis| point[axis]);
         let mut winding = 0;
-        for (start, end) in self.sides() {
-            if SegmentOffset::of(in_plane(point), in_plane(start), in_plane(end)).is_within(0.0) {
+        let Some(mut start) = self.points.last() else {
+            return false;
+        };
+        for end in &self.points {
+            let ([start_u, start_v], [end_u, end_v]) = (*start, *end);
+            start = end;
+            // Most sides lie wholly above or below the point.
+            let (low, high) = (v - TOLERANCE, v + TOLERANCE);
+            if (start_v < low && end_v < low) || (start_v > high && end_v > high) {
+                continue;
+            }
+            if SegmentOffset::of(in_plane, [start_u, start_v], *end).is_within(0.0) {
                 return true;
             }
             // This cross product is positive if the point lies to the left of the side.
-            let cross = (end[u] - start[u]) * (point[v] - start[v])
-                - (end[v] - start[v]) * (point[u] - start[u]);
-            let (starts_below, ends_below) = (start[v] <= point[v], end[v] <= point[v]);
+            let cross = (end_u - start_u) * (v - start_v) - (end_v - start_v) * (u - start_u);
+            let (starts_below, ends_below) = (start_v <= v, end_v <= v);
             if starts_below && !ends_below && cross > 0.0 {
                 winding += 1;
             } else if ends_below && !starts_below && cross < 0.0 {

@@ -4,7 +4,7 @@
 //! text from a user is a primitive's name, reduced to letters, digits and underscores.
 
 use simgate_antenna::geometry::{Axis, Bounds, Face, Point};
-use simgate_antenna::mesh::Mesh;
+use simgate_antenna::mesh::{Mesh, MeshedScene};
 use simgate_antenna::scene::{
     LumpedPort, Material, PortKind, Primitive, Pulse, Scene, StopCriterion, SurfaceSampling,
     TimeStep,
@@ -22,6 +22,8 @@ const SURFACE_MARGIN_MM: f64 = 1e-9;
 /// Samples per shortest wavelength on the recording surface, where the mesh is finer than that.
 const SAMPLES_PER_WAVELENGTH: f64 = 20.0;
 const MAX_NAME_LENGTH: usize = 80;
+/// The name of each material that stands for a partial cell. No body can have it.
+pub(crate) const PARTIAL_CELL_NAME: &str = "partial cell";
 
 /// The input that drives the first excited port, and records the fields if the far field is on.
 pub(crate) fn model_xml(scene: &Scene, mesh: &Mesh) -> String {
@@ -34,21 +36,22 @@ pub(crate) fn model_xml(scene: &Scene, mesh: &Mesh) -> String {
         .loss_frequency_ghz()
         .map(|f_ghz| scene.with_loss_at(f_ghz));
     let meshed = mesh.meshed(with_loss.as_ref().unwrap_or(scene));
-    run_xml(&meshed.scene, mesh, driven.unwrap_or_default(), surface)
+    run_xml(&meshed, mesh, driven.unwrap_or_default(), surface)
 }
 
 /// The input of one run of a [meshed](Mesh::meshed) scene, which drives the port with this index
 /// and records on `surface`.
 pub(super) fn run_xml(
-    scene: &Scene,
+    meshed: &MeshedScene,
     mesh: &Mesh,
     driven: usize,
     surface: Option<Bounds>,
 ) -> String {
+    let scene = &meshed.scene;
     let mut lines = vec![
         r#"<?xml version="1.0" encoding="UTF-8"?>"#.to_owned(),
         "<openEMS>".to_owned(),
-        fdtd_settings(scene, mesh),
+        fdtd_settings(scene, mesh, meshed.timestep_s),
         r#" <ContinuousStructure CoordSystem="0">"#.to_owned(),
         "  <Properties>".to_owned(),
     ];
@@ -59,6 +62,7 @@ pub(super) fn run_xml(
             .enumerate()
             .map(|(index, primitive)| primitive_property(index, primitive)),
     );
+    lines.extend(partial_cell_properties(meshed));
     for (index, port) in scene.ports.iter().enumerate() {
         lines.extend(match &port.kind {
             PortKind::Lumped(lumped) => lumped_port(port.number, lumped, index == driven),
@@ -82,7 +86,7 @@ pub(super) fn run_xml(
     lines.join("\n")
 }
 
-fn fdtd_settings(scene: &Scene, mesh: &Mesh) -> String {
+fn fdtd_settings(scene: &Scene, mesh: &Mesh, timestep_s: f64) -> String {
     let Pulse {
         centre_hz,
         half_width_hz,
@@ -99,7 +103,7 @@ fn fdtd_settings(scene: &Scene, mesh: &Mesh) -> String {
     };
     let time_step = match method.time_step {
         TimeStep::EngineEstimate => String::new(),
-        TimeStep::StabilityLimit => format!(r#" TimeStep="{:e}""#, mesh.stable_timestep_s(scene)),
+        TimeStep::StabilityLimit => format!(r#" TimeStep="{timestep_s:e}""#),
     };
     let faces = Face::ALL.map(|face| format!(r#" {face}="{}""#, mesh.boundaries[face]));
     format!(
@@ -145,11 +149,31 @@ fn primitive_property(index: usize, primitive: &Primitive) -> String {
             tan_d,
             tan_d_freq_ghz,
         } => {
-            let kappa = TAU * tan_d_freq_ghz * 1e9 * VACUUM_PERMITTIVITY * eps_r * tan_d;
+            let kappa = conductivity(eps_r, tan_d, tan_d_freq_ghz);
             let content = format!(r#"<Property Epsilon="{eps_r}" Kappa="{kappa:e}"/>{shape}"#);
             property("Material", &name, "", &content)
         }
     }
+}
+
+fn partial_cell_properties(meshed: &MeshedScene) -> impl Iterator<Item = String> {
+    let loss_ghz = meshed.scene.loss_frequency_ghz().unwrap_or_default();
+    let priority = meshed.scene.primitives.len() as i32 + 1;
+    meshed.partial_cells.iter().map(move |cell| {
+        let kappa = conductivity(cell.eps_r, cell.tan_d, loss_ghz);
+        let content = format!(
+            r#"<Property Epsilon="{}" Mue="{}" Kappa="{kappa:e}"/>{}"#,
+            cell.eps_r,
+            cell.mu_r,
+            primitives_element(&Shape::Box(cell.bounds), priority)
+        );
+        property("Material", PARTIAL_CELL_NAME, "", &content)
+    })
+}
+
+/// The conductivity in S/m that gives a loss tangent at one frequency.
+fn conductivity(eps_r: f64, tan_d: f64, f_ghz: f64) -> f64 {
+    TAU * f_ghz * 1e9 * VACUUM_PERMITTIVITY * eps_r * tan_d
 }
 
 /// The resistor, probes and source of a lumped port. Each box is written from its minimum to its

@@ -17,7 +17,7 @@ use simgate_text::{decode, last_lines};
 use simgate_variables::openems::ENGINE_FOLDER;
 use simgate_verifier::Finding;
 
-pub(crate) use self::input::model_xml;
+pub(crate) use self::input::{PARTIAL_CELL_NAME, model_xml};
 pub(crate) use self::recording::far_fields_of_run;
 pub(crate) use self::solve::{LOG_FILE, SolveOptions, analyse, solve, step_cost, useful_threads};
 use crate::check::ProjectCheck;

@@ -5,6 +5,7 @@ use num_complex::Complex64;
 use serde::{Deserialize, Serialize};
 use simgate_antenna::farfield::{FaceCurrents, FarField, Pattern, TangentialFields, Wall};
 use simgate_antenna::geometry::{Axis, Bounds, Face};
+use simgate_antenna::loss;
 use simgate_antenna::mesh::{Mesh, MeshedScene};
 use simgate_antenna::scene::{Band, Boundary, Pulse};
 use simgate_antenna::signals::{SignalCut, Spectra};
@@ -137,9 +138,8 @@ impl Recording {
         let driven: Vec<_> = driven.flatten().copied().collect();
         let pattern = Pattern::new(faces, self.walls.clone(), f_ghz);
         let far_field = FarField::of(&pattern, &driven, self.theta_step_deg);
-        // A constant loss tangent is a conductivity that rises in proportion to the frequency.
         Ok(far_field.map(|far_field| match self.dielectric_loss_ghz {
-            Some(loss_ghz) => far_field.with_loss_scaled(f_ghz / loss_ghz),
+            Some(loss_ghz) => loss::corrected(far_field, loss_ghz),
             None => far_field,
         }))
     }

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use serde_json::json;
 use simgate_antenna::geometry::Face;
 use simgate_antenna::loss;
-use simgate_antenna::mesh::{self, Mesh};
+use simgate_antenna::mesh::{self, Mesh, MeshedScene, PartialCell};
 use simgate_antenna::model::{
     Expression, MaterialDefinition, Model, PortDefinition, PrimitiveDefinition, ShapeDefinition,
 };
@@ -55,11 +55,30 @@ pub(super) fn generate(model: &Model) -> Result<String> {
 
 /// The scene as the engine gets it from the server, in numbers.
 fn meshed_source(scene: &Scene, mesh: &Mesh, names: &PythonNames<'_>) -> MeshedSource {
-    let meshed = mesh.meshed(scene).scene;
+    let MeshedScene {
+        scene: meshed,
+        partial_cells,
+        ..
+    } = mesh.meshed(scene);
+    let loss_ghz = meshed.loss_frequency_ghz().unwrap_or_default();
+    let priority = meshed.primitives.len() + 1;
+    let cell_code = |&PartialCell {
+                         bounds,
+                         eps_r,
+                         tan_d,
+                         mu_r,
+                     }: &PartialCell| {
+        format!(
+            "    celda_parcial(CSX, {eps_r:.5}, {mu_r:.5}, conductividad({eps_r:.5}, {tan_d:.3e}, {loss_ghz}))\
+             .AddBox({:.6?}, {:.6?}, priority={priority})\n",
+            bounds.min, bounds.max
+        )
+    };
+    let cells: String = partial_cells.iter().map(cell_code).collect();
     let model = Model::describing("", &meshed, IndexMap::new());
     MeshedSource {
         lines: mesh.lines.clone(),
-        geometry: bodies_code(&model, &meshed, names).concat(),
+        geometry: bodies_code(&model, &meshed, names).concat() + &cells,
         ports: ports_code(&model, names),
     }
 }

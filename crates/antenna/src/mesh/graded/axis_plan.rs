@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::cells::{self, SizedEdge};
 use super::placement::{Demands, Rim, Wish};
-use super::{AIR_CELLS, CONDUCTOR_CELLS, CellSizes, DIELECTRIC_CELLS};
+use super::{AIR_CELLS, CONDUCTOR_CELLS, CellSizes, DIELECTRIC_CELLS, MAX_ROD_CELLS};
 use crate::geometry::{Axis, Side};
 use crate::mesh::grading::{Grading, Zone};
 use crate::mesh::limits::check_line_count;
@@ -21,8 +21,6 @@ const FEED_TOLERANCE: f64 = 0.03;
 const ROD_TOLERANCE: f64 = 0.04;
 /// The same for a dielectric's face, as a fraction of the edge cell. The field is not singular there.
 const DIELECTRIC_TOLERANCE: f64 = 0.1;
-/// A rod of more cells in its radius gets no lines of its own, since its staircase is fine enough.
-const MAX_ROD_CELLS: f64 = 3.5;
 /// The largest ratio of the cell across a sheet to the cell at its rim.
 const MAX_RIM_ASPECT: f64 = 1.5;
 /// The fewest cells in an air margin. The far field is recorded two cells in from a Mur face, and

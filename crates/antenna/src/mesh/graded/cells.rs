@@ -12,11 +12,11 @@ const STRIP_FRACTION: f64 = 0.62;
 /// The largest cell at the rims of a slot, as a fraction of its width. The two rims then share a
 /// line down the middle of the slot.
 const SLOT_FRACTION: f64 = 0.72;
-/// The width of a slanted strip or gap, in steps of its staircase. With two or more, the nodes in a
-/// strip are joined by edges of the grid.
-const STEPS_ACROSS_SLANT: f64 = 2.1;
+/// The width of a slanted strip or gap, in steps of its staircase. Two keep the nodes in a strip
+/// joined, and its rims are set back by nearly one.
+const STEPS_ACROSS_SLANT: f64 = 3.0;
 /// The step of a staircase as a fraction of the edge cell: for a wide body, and at the least.
-const WIDE_STEP: f64 = 0.4;
+const WIDE_STEP: f64 = 0.7;
 const LEAST_STEP: f64 = 1.0 / 40.0;
 /// For the nodes of a square grid within 1, √2, 2, √5, 3 and √13 cells of a node: the radius in
 /// cells of the round wire that has their capacitance and inductance. The values follow from the

@@ -37,6 +37,9 @@ pub const DIELECTRIC_EDGE_CELLS: f64 = 36.0;
 const MUR_MARGIN: f64 = 0.25;
 const PML_MARGIN: f64 = 0.125;
 
+/// A metal cylinder with more cells in its radius gets no lines of its own.
+pub(super) const MAX_ROD_CELLS: f64 = 3.5;
+
 /// The most times that a mesh is refined where it cuts or joins the metal. Each halves the cells.
 const MAX_REPAIRS: usize = 5;
 

@@ -14,9 +14,7 @@ const CELL_SCALES: [f64; 7] = [1.0, 0.82, 0.67, 0.55, 0.45, 0.37, 0.3];
 const MAX_CELL_STRETCH: f64 = 1.15;
 /// A rim that acts this fraction of its largest cell away from its drawn position costs 1.
 const RIM_TOLERANCE: f64 = 0.025;
-/// A cell that is e times narrower than it need be costs this much, since it shortens the time step.
-const NARROW_CELL_COST: f64 = 2.0;
-/// The cost of ignoring a wish. It exceeds that of a cell 30 times too narrow.
+/// The cost of ignoring a wish. It exceeds that of a cell 8 times too narrow.
 const MAX_WISH_COST: f64 = 25.0;
 /// The search for the start of a cell ends once the cell costs this much.
 const HOPELESS_COST: f64 = 2000.0;
@@ -189,7 +187,10 @@ impl Rim {
     }
 }
 
+/// The cost of a cell that is narrower than it need be, and so shortens the time step. It is 0.7 for
+/// half the width, and 33 for a tenth.
 fn narrowness_cost(low: Candidate, high: Candidate) -> f64 {
     let ratio = low.cell.min(high.cell) / (high.position - low.position);
-    NARROW_CELL_COST * ratio.max(1.0).ln().powi(2)
+    let squared = ratio.max(1.0).ln().powi(2);
+    squared + squared * squared
 }

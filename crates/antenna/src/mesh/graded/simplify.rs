@@ -32,6 +32,8 @@ struct Coordinate {
     owner: String,
     /// The owner's bounds, if it is a conductor.
     metal: Option<Bounds>,
+    /// False for a vertex within the owner's bounds, which is close to another only by chance.
+    is_face: bool,
 }
 
 pub(crate) fn simplify(scene: &Scene) -> Simplified {
@@ -184,6 +186,7 @@ fn movable_coordinates(scene: &mut Scene, axis: Axis, distance: f64) -> Vec<Coor
             position: position + 0.0,
             owner: owner.to_owned(),
             metal: conducts.then_some(bounds),
+            is_face: bounds.span(axis).contains(&position),
         });
         position
     };
@@ -226,7 +229,8 @@ fn merge_finding(
             .is_some_and(|(a, b)| !a.touches(&b) && a.grown(distance).touches(&b))
     };
     let joined = pairs().find(closes_gap);
-    let (first, second) = joined.or_else(|| pairs().next())?;
+    let (first, second) =
+        joined.or_else(|| pairs().find(|(first, second)| first.is_face && second.is_face))?;
     let (status, outcome) = match joined {
         Some(_) => (Status::Warn, "were joined"),
         None => (Status::Info, "were given the same coordinate"),

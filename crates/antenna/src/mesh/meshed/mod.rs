@@ -3,11 +3,15 @@
 //! The engine makes metal of each edge of the grid whose middle lies in a conductor. That leaves
 //! stubs along every slanted or round side, which slow the waves, and gives the surface of a cut to
 //! the cut. So with the graded mesh we decide each edge ourselves, and hand over boxes that lie on
-//! mesh lines.
+//! mesh lines, with corrections for the cells that the metal covers in part.
 
 mod copper;
+mod outline;
+mod partial_cells;
 mod ports;
 
+use self::outline::{Outline, with_thin_rod_widened};
+pub use self::partial_cells::PartialCell;
 use super::graded::simplify;
 use super::lines::{RimRule, cell_around, nearest_line};
 use super::wiring::Wiring;
@@ -17,8 +21,6 @@ use crate::metal::Metal;
 use crate::scene::{Material, Mesher, Primitive, Scene};
 use crate::shape::Shape;
 
-/// The nodes in a circle act as a wire that is thinner by this fraction of a cell.
-const ROUND_SURFACE_DEFICIT: f64 = 0.25;
 /// A box reaches less than half a cell beyond its last line, so that it holds no further link.
 const MAX_EXTENSION: f64 = 0.45;
 
@@ -28,6 +30,10 @@ pub struct MeshedScene {
     pub scene: Scene,
     /// For each port, the inductance that it has on the mesh beyond that of the drawn port.
     pub excess_inductances_h: Vec<f64>,
+    /// Boxes of material that outrank every body, and round off the staircases.
+    pub partial_cells: Vec<PartialCell>,
+    /// The longest time step at which the engine is stable, in seconds.
+    pub timestep_s: f64,
 }
 
 impl Mesh {
@@ -37,12 +43,28 @@ impl Mesh {
         if scene.method.parts().mesher == Mesher::Uniform {
             return MeshedScene {
                 excess_inductances_h: vec![0.0; drawn.ports.len()],
+                partial_cells: Vec::new(),
+                timestep_s: self.stable_timestep_s(&drawn),
                 scene: drawn,
             };
         }
-        let conductors = self.conductors_on_lines(&drawn);
+        let bodies: Vec<_> = drawn
+            .primitives
+            .iter()
+            .map(|body| with_thin_rod_widened(self, body))
+            .collect();
+        let outline = Outline::new(self, &bodies, &drawn, growth_ratio(&drawn));
+        let (conductors, wiring) = self.conductors_on_lines(&drawn, &outline);
+        let partial_cells = partial_cells::of(self, &drawn, &outline, &wiring);
+        let time_step_factor = if partial_cells.is_empty() {
+            1.0
+        } else {
+            partial_cells::TIME_STEP_FACTOR
+        };
         let (ports, excess_inductances_h) = ports::on_lines(self, &drawn, &conductors);
         MeshedScene {
+            partial_cells,
+            timestep_s: time_step_factor * self.stable_timestep_s(&drawn),
             scene: Scene {
                 primitives: in_order_of_priority(&drawn, conductors),
                 ports,
@@ -99,38 +121,38 @@ impl Mesh {
         *choices.find(keeps_contacts).unwrap_or(&lines[nearest])
     }
 
-    /// Each conductor as boxes on mesh lines, from the highest priority down. A link is metal if
-    /// its middle and both its ends are.
-    fn conductors_on_lines(&self, drawn: &Scene) -> Vec<Primitive> {
-        let bodies: Vec<_> = drawn
-            .primitives
-            .iter()
-            .map(|body| self.with_round_surface_moved(body))
-            .collect();
-        let metal = Metal::of(&bodies);
+    /// Each conductor as boxes on mesh lines, from the highest priority down, and the wiring of them
+    /// all. A link is metal if its middle and both its ends are.
+    fn conductors_on_lines(
+        &self,
+        drawn: &Scene,
+        outline: &Outline<'_>,
+    ) -> (Vec<Primitive>, Wiring) {
+        let metal = &outline.metal;
         let mut conductors = metal.conductors().to_vec();
         conductors.sort_by_key(|conductor| std::cmp::Reverse(conductor.priority));
         let bounds = conductors.iter().map(|conductor| conductor.shape.bounds());
-        let Some(region) = bounds.reduce(Bounds::union) else {
-            return Vec::new();
-        };
+        let region = bounds
+            .reduce(Bounds::union)
+            .unwrap_or(Bounds::at(self.domain().min));
         let mut all = Wiring::around(&self.lines, region);
         let mut wirings = Vec::new();
         for &conductor in &conductors {
             let bounds = conductor.shape.bounds();
             let mut own = Wiring::around(&self.lines, bounds);
-            own.add_conductor(&metal, conductor);
+            own.add_conductor(metal, conductor, |point| outline.contains(point));
             if all.add(bounds, |segment| own.covers(segment)) {
                 wirings.push((conductor, own));
             }
         }
 
+        let ratio = growth_ratio(drawn);
         let mut pieces = Vec::new();
         let mut taken = Wiring::around(&self.lines, region);
         for (conductor, own) in &wirings {
             let boxes = match conductor.material {
                 Material::ConductingSheet { .. } => {
-                    copper::boxes(self, &metal, conductor, own, &all)
+                    copper::boxes(self, metal, conductor, own, &all)
                 }
                 material => own
                     .boxes()
@@ -143,13 +165,13 @@ impl Mesh {
                 if taken.fill(piece) {
                     pieces.push(Primitive {
                         material,
-                        shape: Shape::Box(self.as_it_acts(piece, conductor, growth_ratio(drawn))),
+                        shape: Shape::Box(self.as_it_acts(piece, conductor, ratio)),
                         ..Primitive::clone(conductor)
                     });
                 }
             }
         }
-        pieces
+        (pieces, all)
     }
 
     /// A box of `conductor`, which for a sheet is extended to where its rims act. That adds no link.
@@ -171,29 +193,6 @@ impl Mesh {
             position + face.side().outward() * depth
         });
         extended.shared_with(self.domain())
-    }
-
-    /// The body, with a round surface moved outwards from the metal so that the nodes inside act as
-    /// the drawn radius.
-    fn with_round_surface_moved(&self, body: &Primitive) -> Primitive {
-        let mut body = body.clone();
-        if let Shape::Cylinder(cylinder) = &mut body.shape
-            && let Some(axis) = cylinder.axis()
-        {
-            let [u, v] = axis.across().map(|across| {
-                cell_around(
-                    &self.lines[across],
-                    cylinder.start[across] + cylinder.radius / 2.0,
-                )
-            });
-            let deficit = (ROUND_SURFACE_DEFICIT * u.min(v)).min(cylinder.radius / 2.0);
-            cylinder.radius += if body.material.conducts() {
-                deficit
-            } else {
-                -deficit
-            };
-        }
-        body
     }
 }
 

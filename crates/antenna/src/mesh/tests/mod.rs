@@ -207,3 +207,17 @@ fn lines_ascend_and_pass_through_every_sheet_wire_and_port() {
         }
     }
 }
+
+#[test]
+fn a_port_in_a_wall_fails() {
+    for wall in [Boundary::Pmc, Boundary::Pec] {
+        let mut scene = monopole();
+        scene.boundaries.as_mut().unwrap()[Face::XMin] = wall;
+        let checks = Mesh::of(&scene).unwrap().checks(&scene);
+        assert!(
+            checks
+                .iter()
+                .any(|finding| finding.is_of(Check::PortOnWall) && finding.status == Status::Fail)
+        );
+    }
+}

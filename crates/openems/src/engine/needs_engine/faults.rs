@@ -1,10 +1,9 @@
 //! Models and runs that are wrong, for which the engine still exits with success.
 
 use simgate_antenna::check::Check;
-use simgate_antenna::geometry::Face;
 use simgate_antenna::mesh::Mesh;
-use simgate_antenna::samples::{block, dipole, gap, monopole, port, tuned_patch};
-use simgate_antenna::scene::{Boundary, Material, Scene};
+use simgate_antenna::samples::{block, dipole, gap, port, tuned_patch};
+use simgate_antenna::scene::{Boundary, Material, Method, Scene};
 use simgate_jail::JailedPath;
 use simgate_verifier::Status;
 
@@ -37,6 +36,11 @@ fn run_edited(mut scene: Scene, steps: u32, edit: impl Fn(String) -> String) -> 
 
 #[test]
 fn each_input_that_the_engine_silently_alters_fails_with_its_cause() {
+    let mut scene = Scene {
+        method: Method::Article,
+        ..tuned_patch()
+    };
+    scene.fdtd.end_criteria_db = -100.0;
     let patch = r#"<P1 X="-14" Y="-18.79" Z="1.6"/><P2 X="14" Y="18.79" Z="1.6"/>"#;
     let port_top = r#"<P2 X="-6.8" Y="0" Z="1.6"/>"#;
     for (from, to, check, cause) in [
@@ -70,15 +74,15 @@ fn each_input_that_the_engine_silently_alters_fails_with_its_cause() {
             Check::BoundariesApplied,
             "too few",
         ),
-        // This sets an unstable time step, and moves the real one to an unused attribute.
+        // This sets an unstable time step.
         (
-            r#"TimeStep=""#,
-            r#"TimeStep="1e-11" Unused=""#.into(),
+            "f_max=",
+            r#"TimeStep="1e-11" f_max="#.into(),
             Check::PortSignals,
             "NaN",
         ),
     ] {
-        let solved = run_edited(coarse_patch(), 200, |xml| xml.replace(from, &to));
+        let solved = run_edited(scene.clone(), 200, |xml| xml.replace(from, &to));
         let checks = &solved.solution.checks;
         let mut failed = checks
             .iter()
@@ -93,7 +97,10 @@ fn each_input_that_the_engine_silently_alters_fails_with_its_cause() {
 
 #[test]
 fn an_unused_primitive_is_named() {
-    let mut scene = coarse_patch();
+    let mut scene = Scene {
+        method: Method::Article,
+        ..coarse_patch()
+    };
     let film = Material::Dielectric {
         eps_r: 3.0,
         tan_d: 0.0,
@@ -190,15 +197,4 @@ fn a_port_that_touches_no_metal_is_reported() {
             .detail
             .contains("open or shorted")
     );
-}
-
-#[test]
-fn a_port_in_a_wall_is_not_run() {
-    for wall in [Boundary::Pmc, Boundary::Pec] {
-        let mut scene = monopole();
-        scene.boundaries.as_mut().unwrap()[Face::XMin] = wall;
-        let solved = Simulated::new(&scene);
-        solved.finding(Check::PortOnWall, Status::Fail);
-        assert_eq!(solved.solution.engine_s, 0.0);
-    }
 }

@@ -145,7 +145,7 @@ impl PassRunner<'_> {
         );
         let folder = self.sim_folder.child(&name)?;
         folder.remove()?;
-        let xml = input::run_xml(&self.meshed.scene, self.mesh, driven, surface);
+        let xml = input::run_xml(self.meshed, self.mesh, driven, surface);
         progress(0.0, &format!("setting up {} cells", self.mesh.cells()));
         let started = Instant::now();
         let mut process = Process::start(self.engine, &folder, &xml, self.threads)?;

@@ -19,6 +19,11 @@ def diseno_del_servidor(CSX: ContinuousStructure, FDTD: openEMS) -> list[Any]:
 
 
 # </server_mesh>
+def celda_parcial(CSX: ContinuousStructure, permitividad: float, mu: float, perdidas: float) -> Any:
+    """El material que corrige una celda cubierta solo en parte por un borde oblicuo o curvo."""
+    return CSX.AddMaterial("partial cell", epsilon=permitividad, mue=mu, kappa=perdidas)
+
+
 def diseno_sin_cambios() -> bool:
     diseno = Path(__file__).read_text(encoding="utf-8").partition("# ---- 5.")[0]
     return bool(hashlib.sha256(diseno.encode()).hexdigest() == HUELLA)

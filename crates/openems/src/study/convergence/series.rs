@@ -14,6 +14,9 @@ pub(super) const REFINEMENT_RATIO: f64 = SQRT_2;
 /// No error bar is under this fraction of the metric's tolerance. Three meshes can agree by chance,
 /// and none of them shows the error of the early stop or of a PML.
 const LEAST_UNCERTAINTY: f64 = 0.1;
+/// An error of first order is as large as its change over a refinement of 2. Where the changes
+/// grow, the error bar is this many times that.
+const GROWING_CHANGES_FACTOR: f64 = 3.0;
 
 pub(super) const REAL_RADIUS: &str = "give each wire its real radius, as a cylinder";
 pub(super) const WIDER_PORT: &str = "with the `article` method a port of no width gains inductance on every finer mesh; use `fast`, or make the port a flat strip twice as wide as the feed pin's diameter";
@@ -131,18 +134,27 @@ impl Series {
     fn extrapolate(&self, values: [f64; 3]) -> (Option<f64>, f64) {
         let [coarsest, middle, finest] = values;
         let shrinking = (finest - middle) / (middle - coarsest);
-        // A model that has a limit approaches it at first order or faster. Changes that shrink more
-        // slowly come from cells that fit the geometry in whole numbers.
-        let is_slow =
-            self.drift.has_limit() && (REFINEMENT_RATIO.recip()..1.0).contains(&shrinking);
-        let first_order = [
-            middle - (finest - middle) * REFINEMENT_RATIO,
-            middle,
-            finest,
-        ];
         let Extrapolation {
-            limit, uncertainty, ..
-        } = Extrapolation::of(if is_slow { first_order } else { values }, REFINEMENT_RATIO);
+            mut limit,
+            mut uncertainty,
+            ..
+        } = Extrapolation::of(values, REFINEMENT_RATIO);
+        // A model that has a limit approaches it at first order or faster. Changes that shrink more
+        // slowly, or grow, come from cells that fit the geometry in whole numbers.
+        if self.drift.has_limit() && shrinking >= 1.0 {
+            uncertainty = GROWING_CHANGES_FACTOR * (finest - coarsest).abs();
+        } else if self.drift.has_limit() && shrinking > REFINEMENT_RATIO.recip() {
+            let first_order = [
+                middle - (finest - middle) * REFINEMENT_RATIO,
+                middle,
+                finest,
+            ];
+            Extrapolation {
+                limit,
+                uncertainty,
+                ..
+            } = Extrapolation::of(first_order, REFINEMENT_RATIO);
+        }
         let (tolerance, _) = self.tolerance(values[2]);
         (limit, uncertainty.max(LEAST_UNCERTAINTY * tolerance))
     }

@@ -174,3 +174,38 @@ fn the_monopole_template_converges_near_nec2c() {
     assert_near(&study["f_res_ghz"]["value"], expected, 0.015 * expected);
     assert_near(&study["Dmax_dBi"]["value"], 5.16, 0.1);
 }
+
+#[test]
+fn a_round_cavity_bored_from_a_block_has_its_closed_form_frequency() {
+    // The port lies where the field is weak, so that it hardly loads the cavity.
+    let results = solve(&json!({
+        "method": "fast",
+        "frequency": { "fmin_ghz": 5, "fmax_ghz": 6.5 },
+        "boundaries": ["PEC", "PEC", "PEC", "PEC", "PEC", "PEC"],
+        "materials": { "pec": { "type": "metal" }, "gas": { "type": "dielectric", "eps_r": 1, "tan_d": 0.003 } },
+        "primitives": [
+            { "name": "block", "material": "pec", "kind": "box", "start": [-22, -22, -1], "stop": [22, 22, 7], "priority": 1 },
+            { "name": "bore", "material": "gas", "kind": "cylinder", "start": [0, 0, 0], "stop": [0, 0, 6], "radius": 20, "priority": 2 },
+        ],
+        "ports": [{ "number": 1, "resistance": 50, "direction": "z", "start": [17, 0, 0], "stop": [17, 0, 6], "excite": true }],
+    }));
+    let tm010_ghz = 2.404_826 * LIGHT_SPEED / (std::f64::consts::TAU * 20.0);
+    assert_near(&results["f_res_ghz"], tm010_ghz, 0.002 * tm010_ghz);
+}
+
+#[test]
+fn a_patch_turned_on_its_board_keeps_its_resonance() {
+    let [upright, turned] = [0.0_f64, 30.0].map(|degrees| {
+        let (sine, cosine) = degrees.to_radians().sin_cos();
+        let turn = |[x, y]: [f64; 2]| [x * cosine - y * sine, x * sine + y * cosine];
+        let corners = [[14.0, 14.0], [-14.0, 14.0], [-14.0, -14.0], [14.0, -14.0]].map(turn);
+        let [x, y] = turn([5.7, 0.0]);
+        let mut model = model("near_z");
+        model["frequency"] = json!({ "fmin_ghz": 2.3, "fmax_ghz": 3.3 });
+        model["primitives"][2] = json!({ "name": "patch", "material": "pec", "kind": "polygon", "normal": "z", "elevation": 1.524, "points": corners });
+        (model["ports"][0]["start"], model["ports"][0]["stop"]) = (json!([x, y, 0]), json!([x, y, 1.524]));
+        model["nf2ff"]["enabled"] = false.into();
+        number(&solve(&model)["f_res_ghz"])
+    });
+    assert_near(turned, upright, 0.003 * upright);
+}

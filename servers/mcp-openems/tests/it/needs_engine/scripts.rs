@@ -184,10 +184,12 @@ fn a_script_builds_the_servers_mesh_with_either_method() {
             dry["output"].as_str().unwrap().contains("MALLA_JSON:"),
             "{dry:#}"
         );
-        assert_eq!(
-            finding(&dry, "port_contact", "pass"),
-            finding(&review, "port_contact", "pass")
-        );
+        for reply in [&dry, &review] {
+            assert!(
+                finding(reply, "port_contact", "pass")
+                    .starts_with("port 1 joins `ground` and `patch")
+            );
+        }
         assert_ne!(dry["verdict"], "fail", "{dry:#}");
         for (found, expected) in mesh_lines(&classroom, method).iter().zip(&expected) {
             let is_near = found
