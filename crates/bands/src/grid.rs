@@ -106,8 +106,9 @@ impl Grid {
     pub fn states_below(&self, energies_ev: &[Vec<f64>], energy_ev: f64) -> f64 {
         let mut states = 0.0;
         for (corners, volume_fraction) in &self.tetrahedra {
-            for band in 0..energies_ev[0].len() {
-                let mut levels = corners.map(|corner| energies_ev[corner][band]);
+            let at_corners = corners.map(|corner| &energies_ev[corner]);
+            for band in 0..at_corners[0].len() {
+                let mut levels = at_corners.map(|bands| bands[band]);
                 levels.sort_by(f64::total_cmp);
                 states += volume_fraction * fraction_below(levels, energy_ev);
             }

@@ -159,7 +159,9 @@ def ground_state(
         start_from(last_calculator[warm], calculator, atoms)
     last_calculator.clear()
     atoms.calc = calculator
-    with diagnosing_basis(calculation["ecut_ev"], atoms.get_volume(), ORBITALS_PER_ATOM * len(atoms)):
+    with diagnosing_basis(
+        calculation["ecut_ev"], atoms.get_volume(), ORBITALS_PER_ATOM * len(atoms)
+    ):
         energy_ev = atoms.get_potential_energy()
     result = {
         "energy_ev": energy_ev,

@@ -39,7 +39,7 @@ pub(crate) struct FilledBands {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Filling {
-    Gap(Gap),
+    Gap(Box<Gap>),
     Metal,
     NoEmptyBands,
     /// A fixed moment keeps electrons above empty states of the other spin.
@@ -168,7 +168,7 @@ fn fill(levels: &Levels) -> Filling {
             if gap.kind != GapKind::Zero && conflicts_with_moment {
                 Filling::Excited
             } else {
-                Filling::Gap(gap)
+                Filling::Gap(Box::new(gap))
             }
         }
     }

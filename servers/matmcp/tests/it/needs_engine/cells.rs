@@ -14,7 +14,7 @@ fn the_cell_of_a_soft_crystal_converges() {
     let mut client = workspace.client();
     let id = builtin(&mut client, "Ar");
     // The cutoff starts where the Pulay stress is small, which only saves time.
-    let request = json!({ "run_id": id, "ecut": 600, "kpts_density": 10, "relax_cell": true });
+    let request = json!({ "run_id": id, "ecut": 600, "kpts_density": 15, "relax_cell": true });
     let result = finish(&mut client, "relax_structure", request);
     assert_eq!(result["converged"], true, "{result}");
     workspace.assert_covers(&id, "lattice_a_a", (5.94, 0.03), 0.09);
