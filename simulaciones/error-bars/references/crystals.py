@@ -171,7 +171,7 @@ def measure(
     if crystal.relax_cell:
         atoms = with_relaxed_cell(atoms, level)
         if atoms.pbc.all():
-            values["volume_a3"] = atoms.get_volume()
+            values["volume_per_atom_a3"] = atoms.get_volume() / len(atoms)
         else:
             values["lattice_a_a"] = atoms.cell.lengths()[0]
     solved = solve(atoms, level)
