@@ -344,7 +344,7 @@ def adaptacion(puertos: list[Any], fuente: Any, datos: Path, salida: Path) -> di
 
 
 def cajas_de_campo(FDTD: openEMS, lineas: list[Any]) -> list[Any]:
-    """La caja que rodea la antena y, si hay una pared PEC, otra que se queda a una celda de ella."""
+    """La caja que rodea la antena y, si hay una pared PEC, otra que acaba a una celda de ella."""
     cajas = [FDTD.CreateNF2FFBox()]
     if "PEC" in FRONTERAS:
         esquinas = np.array([cajas[0].start, cajas[0].stop])

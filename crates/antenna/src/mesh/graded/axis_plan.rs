@@ -21,6 +21,8 @@ const FEED_TOLERANCE: f64 = 0.03;
 const ROD_TOLERANCE: f64 = 0.04;
 /// The same for a dielectric's face, as a fraction of the edge cell. The field is not singular there.
 const DIELECTRIC_TOLERANCE: f64 = 0.1;
+/// The fewest cells across a wide port, which then holds three lines.
+const CELLS_ACROSS_PORT: f64 = 2.7;
 /// The largest ratio of the cell across a sheet to the cell at its rim.
 const MAX_RIM_ASPECT: f64 = 1.5;
 /// The fewest cells in an air margin. The far field is recorded two cells in from a Mur face, and
@@ -208,13 +210,25 @@ impl<'a> AxisPlan<'a> {
         self.edges.iter().any(is_there)
     }
 
-    /// A port takes the lines that the metal has. It asks only for one along its middle, where the
-    /// engine reads its voltage, and for its ends unless they lie on rims.
+    /// A port takes the lines that the metal has. It asks for one along its middle, where the engine
+    /// reads its voltage, and for its ends unless they lie on rims.
     fn add_port(&mut self, port: &Port) {
         let bounds = port.bounds();
         let tolerance = FEED_TOLERANCE * self.sizes.edge;
         if port.voltage_axis() != self.axis {
             self.wish(bounds.middle(self.axis), tolerance);
+            let width = bounds.size()[self.axis];
+            let is_rod = |body: &Primitive| {
+                matches!(body.shape.curvature(self.axis), Curvature::Across { .. })
+                    && body.shape.bounds().touches(&bounds)
+            };
+            // A narrow port is left to one line, and a port on a rod to the rod's own lines.
+            if width >= self.sizes.unrefined_edge() && !self.scene.conductors().any(is_rod) {
+                self.refine(
+                    bounds.span(self.axis),
+                    width / CELLS_ACROSS_PORT / self.sizes.refinement,
+                );
+            }
             return;
         }
         let length = bounds.size()[self.axis];

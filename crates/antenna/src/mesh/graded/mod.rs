@@ -14,6 +14,7 @@ use super::{Mesh, effective_divisor};
 use crate::geometry::{Axis, Bounds, Point, Side};
 use crate::metal::Metal;
 use crate::scene::{Boundary, Scene};
+use crate::units::LIGHT_SPEED;
 
 /// The divisor at which the cell counts below apply. They scale with the divisor.
 pub const DEFAULT_DIVISOR: f64 = 20.0;
@@ -36,6 +37,9 @@ pub const DIELECTRIC_EDGE_CELLS: f64 = 36.0;
 /// field, whereas a PML also works inside the near field.
 const MUR_MARGIN: f64 = 0.25;
 const PML_MARGIN: f64 = 0.125;
+/// The least margin to a Mur face, in wavelengths at the centre of the band. A narrow band would
+/// otherwise bring the face close enough to move a patch's resonance by 0.5 %.
+const MUR_CENTRE_MARGIN: f64 = 0.415;
 
 /// A metal cylinder with more cells in its radius gets no lines of its own.
 pub(super) const MAX_ROD_CELLS: f64 = 3.5;
@@ -119,18 +123,18 @@ pub(super) fn mesh(drawn: &Scene, extent: Bounds) -> Result<Mesh> {
 
 fn mesh_with(scene: &Scene, extent: Bounds, repairs: &[Repair]) -> Result<Mesh> {
     let boundaries = scene.boundaries.unwrap_or_else(|| [absorber_for(scene); 6]);
-    let margin_wavelengths = if boundaries.contains(&Boundary::Mur) {
-        MUR_MARGIN
+    let longest_wavelength = scene.band.longest_wavelength();
+    let margin_mm = if boundaries.contains(&Boundary::Mur) {
+        (MUR_MARGIN * longest_wavelength)
+            .max(MUR_CENTRE_MARGIN * LIGHT_SPEED / scene.band.centre_ghz())
     } else {
-        PML_MARGIN
+        PML_MARGIN * longest_wavelength
     };
     let mut mesh = Mesh {
         lines: Default::default(),
         boundaries,
         resolution_mm: scene.band.shortest_wavelength() / effective_divisor(scene),
-        air_margin_mm: scene
-            .air_margin_mm
-            .unwrap_or(margin_wavelengths * scene.band.longest_wavelength()),
+        air_margin_mm: scene.air_margin_mm.unwrap_or(margin_mm),
     };
 
     let sizes = CellSizes::of(scene);

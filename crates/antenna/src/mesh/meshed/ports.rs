@@ -4,11 +4,11 @@
 //! radius. On the mesh that radius follows the cells, and so changes with every refinement. The
 //! difference from the drawn radius is a series inductance, which is taken out of the results.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{E, TAU};
 
 use crate::geometry::{Axis, Bounds, Point, Side, TOLERANCE};
-use crate::mesh::lines::{RimRule, cell_around, lines_within, nearest_line};
-use crate::mesh::{Mesh, growth_ratio};
+use crate::mesh::Mesh;
+use crate::mesh::lines::{cell_around, lines_within, nearest_line};
 use crate::metal::Metal;
 use crate::scene::{LumpedPort, Port, PortKind, Primitive, Scene};
 use crate::shape::Curvature;
@@ -20,9 +20,8 @@ const PIN_RADIUS_WAVELENGTHS: f64 = 0.01;
 const PIN_RADIUS_LENGTHS: f64 = 0.25;
 /// The lines within this many radii of a rod's axis lie in its metal.
 const ROD_REACH: f64 = 1.06;
-/// A square bar acts as a wire whose radius is 0.59 of its side, which is this much more than a
-/// strip of the same perimeter.
-const SQUARE_BAR_EXCESS: f64 = 0.18;
+/// A single line of a grid acts as a wire whose radius is this fraction of the cell's diagonal.
+const LINE_RADIUS: f64 = 0.1404;
 /// A port with fewer lines than this keeps as many on each side of its middle, so that it does not
 /// move sideways.
 const FEW_LINES: usize = 6;
@@ -53,7 +52,7 @@ pub(super) fn on_lines(
         }
         let excess_h = drawn_radius(drawn, lumped, &drawn_metal).map_or(0.0, |radius| {
             let length_m = lumped.gap().size()[lumped.direction] / 1e3;
-            let on_mesh = radius_on_mesh(mesh, drawn, gap, lumped.direction);
+            let on_mesh = radius_on_mesh(mesh, gap, lumped.direction);
             VACUUM_PERMEABILITY / TAU * length_m * (radius / on_mesh).ln()
         });
         (moved, excess_h)
@@ -123,11 +122,12 @@ fn gap_on_lines(mesh: &Mesh, port: &LumpedPort, drawn: &Metal<'_>, meshed: &Meta
 
 /// The equivalent radius of the port as drawn. `None` on a wire of zero radius, which has none.
 fn drawn_radius(scene: &Scene, port: &LumpedPort, metal: &Metal<'_>) -> Option<f64> {
-    let section =
-        |bounds: Bounds| bar_radius(port.direction.across().map(|axis| bounds.size()[axis]));
-    if section(port.gap()) > 0.0 {
-        return Some(section(port.gap()));
+    let section = |bounds: Bounds| port.direction.across().map(|axis| bounds.size()[axis]);
+    if section(port.gap()) != [0.0; 2] {
+        return Some(mean_distance(section(port.gap())));
     }
+    // A strip acts as a wire whose radius is a quarter of its width.
+    let as_wire = |[width, depth]: [f64; 2]| (width + depth) / 4.0;
     let wavelength = scene.band.shortest_wavelength() / scene.largest_refractive_index();
     let free_radius = (PIN_RADIUS_WAVELENGTHS * wavelength)
         .min(PIN_RADIUS_LENGTHS * port.gap().size()[port.direction]);
@@ -135,7 +135,7 @@ fn drawn_radius(scene: &Scene, port: &LumpedPort, metal: &Metal<'_>) -> Option<f
         .into_iter()
         .filter_map(|end| metal.conductor_at(end));
     let radius = conductors
-        .map(|conductor| section(conductor.shape.bounds()))
+        .map(|conductor| as_wire(section(conductor.shape.bounds())))
         .fold(rod_radius(port, metal).unwrap_or(free_radius), f64::min);
     (radius > 0.0).then_some(radius)
 }
@@ -160,20 +160,48 @@ fn rod_radius(port: &LumpedPort, metal: &Metal<'_>) -> Option<f64> {
         .reduce(f64::min)
 }
 
-/// The equivalent radius of the lines in `gap`. Like a sheet, they act as if they were a little
-/// wider than they are.
-fn radius_on_mesh(mesh: &Mesh, scene: &Scene, gap: Bounds, direction: Axis) -> f64 {
-    let [u, v] = direction.across();
-    let size = gap.size();
-    let (wide, narrow) = if size[u] >= size[v] { (u, v) } else { (v, u) };
-    let across = cell_around(&mesh.lines[narrow], gap.middle(narrow));
-    let rule = RimRule::new(across, growth_ratio(scene));
-    let depth = |side: Side| rule.depth(mesh.cell_beyond(wide, gap.span(wide)[side], side));
-    bar_radius([size[u], size[v]]) + (depth(Side::Low) + depth(Side::High)) / 4.0
+/// The equivalent radius of the lines in `gap`. Each carries a current in proportion to the area
+/// around it, and the engine reads the voltage on the middle one.
+fn radius_on_mesh(mesh: &Mesh, gap: Bounds, direction: Axis) -> f64 {
+    let [along_u, along_v] = direction.across().map(|axis| {
+        let lines = &mesh.lines[axis];
+        let middle = lines[nearest_line(lines, gap.middle(axis))];
+        let within = lines[lines_within(lines, gap.span(axis))].iter();
+        let offset_and_width = |&line: &f64| (line - middle, cell_around(lines, line));
+        within.map(offset_and_width).collect::<Vec<_>>()
+    });
+    let (mut area, mut sum_of_logarithms) = (0.0, 0.0);
+    for &(u, width) in &along_u {
+        for &(v, depth) in &along_v {
+            let distance = u.hypot(v).max(LINE_RADIUS * width.hypot(depth));
+            area += width * depth;
+            sum_of_logarithms += width * depth * distance.ln();
+        }
+    }
+    (sum_of_logarithms / area).exp()
 }
 
-/// The radius of the round wire that has the inductance of a rectangular bar. It is a quarter of
-/// the width for a strip.
-fn bar_radius([width, height]: [f64; 2]) -> f64 {
-    (width + height + SQUARE_BAR_EXCESS * 2.0 * (width * height).sqrt()) / 4.0
+/// The equivalent radius of a port with this section, which carries an even current: the geometric
+/// mean distance of the section from its middle.
+fn mean_distance([width, depth]: [f64; 2]) -> f64 {
+    let (long, short) = (width.max(depth) / 2.0, width.min(depth) / 2.0);
+    if short == 0.0 {
+        return long / E;
+    }
+    let aspect = short / long;
+    let angles = aspect.atan() / aspect + aspect * aspect.recip().atan();
+    long.hypot(short) * ((angles - 3.0) / 2.0).exp()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_mean_distance_of_a_rectangle_equals_a_sum_over_its_points() {
+        let steps = || (0..400).map(|step| (f64::from(step) + 0.5) / 400.0 - 0.5);
+        let logarithms = steps().flat_map(|u| steps().map(move |v| (3.0 * u).hypot(v).ln()));
+        let expected = (logarithms.sum::<f64>() / 160_000.0).exp();
+        simgate_testkit::assert_near(mean_distance([3.0, 1.0]), expected, 1e-4);
+    }
 }

@@ -16,10 +16,10 @@ pub(super) const REFINEMENT_RATIO: f64 = SQRT_2;
 const LEAST_UNCERTAINTY: f64 = 0.1;
 /// An error of first order is as large as its change over a refinement of 2. Where the changes
 /// grow, the error bar is this many times that.
-const GROWING_CHANGES_FACTOR: f64 = 3.0;
+const GROWING_CHANGES_FACTOR: f64 = 2.0;
 
 pub(super) const REAL_RADIUS: &str = "give each wire its real radius, as a cylinder";
-pub(super) const WIDER_PORT: &str = "with the `article` method a port of no width gains inductance on every finer mesh; use `fast`, or make the port a flat strip twice as wide as the feed pin's diameter";
+pub(super) const WIDER_PORT: &str = "with the `article` method a port of no width gains inductance on every finer mesh; use `fast`, or make the port a flat strip";
 const OPEN_BOUNDARIES: &str =
     "MUR faces reflect this antenna's near field; set the boundaries to PML_8, and check again";
 
