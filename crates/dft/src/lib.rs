@@ -8,7 +8,7 @@
 //! | `engine` | The method, one calculation, and the programs that carry it out |
 //! | `sources` | Built-in crystals, structure files and databases |
 //! | `cache` | Runs each calculation once, and stores its result |
-//! | `converge` | Ladders in cutoff and k-grid over any observable |
+//! | `converge` | Ladders in cutoff, k-grid and vacuum over any observable |
 //! | [`properties`] | One folder for each property |
 //! | `import` | Reads and checks calculations that were made elsewhere |
 //! | `run` | A run's state, replies, files and pages |

@@ -197,8 +197,9 @@ impl TaskRunner<'_> {
     fn failure_note(&mut self, attempt: &Attempt, next: Option<Parameters>) -> Result<String> {
         let mut causes = Vec::from_iter(attempt.note.clone());
         if !attempt.relax_converged {
+            let steps = self.job.run.require::<Relaxation>()?.steps;
             causes.push(format!(
-                "the relaxation did not converge in {DEFAULT_MAX_STEPS} steps"
+                "the relaxation had not converged after {steps} steps"
             ));
         }
         causes.extend(

@@ -231,6 +231,20 @@ mod needs_engine {
     use crate::support::finish;
 
     #[test]
+    fn a_projection_of_stored_bands_computes_them_anew_and_has_a_final_d_band_centre() {
+        let workspace = EVERY_KIND.unpack_into(Workspace::with_engines());
+        let zinc = json!("20261231-075052_zinc-vasp_7cc6");
+        let stored = workspace.quantity(&zinc, "d_band_center_ev")["value"]
+            .as_f64()
+            .unwrap();
+        let request = json!({ "run_id": zinc, "window_ev": 12 });
+        let result = finish(&mut workspace.client(), "calc_pdos", request);
+        assert_eq!(result["status"], "pass", "{result}");
+        // No mended fault touches this crystal, so the centre must not have moved.
+        workspace.assert_covers(&zinc, "d_band_center_ev", (stored, 0.0), 0.05);
+    }
+
+    #[test]
     fn a_stored_unconverged_run_carries_on_to_the_gap_that_its_release_found() {
         let workspace = EVERY_KIND.unpack_into(Workspace::with_shared_gpaw());
         let mut client = workspace.client();

@@ -9,11 +9,12 @@ mod filling;
 mod reply;
 mod search;
 mod tracked_levels;
+mod uncertainty;
 
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simgate_bands::{Edge, Gap, GapKind, Path, Sample};
+use simgate_bands::{Gap, Path, Sample};
 use simgate_report::{Cell, Page};
 use simgate_verifier::{Finding, Gate, Rules};
 use strum::IntoEnumIterator;
@@ -27,7 +28,7 @@ use self::reply::BandsReply;
 pub(crate) use self::reply::{BandEdge, BandValues, GapType};
 pub(crate) use self::search::scan_grid;
 pub(crate) use self::tracked_levels::{LevelValues, TrackedLevels};
-use super::convergence::{self, Convergence, GAP_TOLERANCE_EV};
+use super::convergence::{self, Convergence};
 use super::{
     Computation, Gated, OutputFile, Plot, Property, QuantityField, Request, RunData, RunView,
     check_parameters, check_range, relaxation, rounded,
@@ -37,12 +38,6 @@ use crate::converge::Axis;
 use crate::engine::{EngineKind, GroundState};
 
 const DEFAULT_PATH_POINTS: usize = 60;
-/// What the self-consistent loop and the eigensolver leave open in a difference of two levels.
-const SOLVER_UNCERTAINTY_EV: f64 = 0.001;
-/// The same for the magnetic moment, in Bohr magnetons.
-const SOLVER_UNCERTAINTY_OF_MOMENT: f64 = 0.002;
-/// Two band edges that lie closer than this in energy cannot be put in order.
-const MIN_EDGE_RESOLUTION_EV: f64 = 0.005;
 pub(crate) const BAND_PLOT: Plot = Plot {
     file: "bands.png",
     caption: "Band structure",
@@ -197,94 +192,6 @@ impl Bands {
 
     pub(crate) fn gap_ev(&self) -> f64 {
         self.gap.as_ref().map_or(0.0, |gap| gap.gap_ev)
-    }
-
-    /// The gap's error from the band edge search, the settings and the relaxed geometry. It is 0
-    /// for a metal, and `None` before a convergence check.
-    pub(crate) fn gap_uncertainty_ev(&self, run: &RunData) -> Option<f64> {
-        let convergence = run.get::<Convergence>()?;
-        // Where the bands touch, the ladders track levels and not a gap, so they add nothing.
-        let from_ladders = (convergence.uncertainty(convergence::GAP))
-            .map_or(0.0, |error| error + self.solver_uncertainty_ev());
-        Some(
-            self.gap
-                .as_ref()
-                .map_or(0.0, |gap| gap.search_uncertainty_ev + from_ladders),
-        )
-    }
-
-    /// A stored result keeps the error bar that it was given, which had no such term.
-    fn solver_uncertainty_ev(&self) -> f64 {
-        if self.conditions.is_outdated() {
-            0.0
-        } else {
-            SOLVER_UNCERTAINTY_EV
-        }
-    }
-
-    fn direct_gap_uncertainty_ev(&self, run: &RunData) -> Option<f64> {
-        let from_ladders = run
-            .get::<Convergence>()?
-            .uncertainty(convergence::DIRECT_GAP)?;
-        Some(from_ladders + self.gap.as_ref()?.direct_search_uncertainty_ev + SOLVER_UNCERTAINTY_EV)
-    }
-
-    fn indirect_gap_uncertainty_ev(&self, run: &RunData) -> Option<f64> {
-        let from_ladders = run
-            .get::<Convergence>()?
-            .uncertainty(convergence::INDIRECT_GAP)?;
-        Some(
-            from_ladders
-                + self.gap.as_ref()?.indirect_search_uncertainty_ev
-                + SOLVER_UNCERTAINTY_EV,
-        )
-    }
-
-    fn moment_uncertainty(run: &RunData) -> Option<f64> {
-        Some(
-            run.get::<Convergence>()?.uncertainty(convergence::MOMENT)?
-                + SOLVER_UNCERTAINTY_OF_MOMENT,
-        )
-    }
-
-    fn dos_uncertainty_per_ev(&self) -> Option<f64> {
-        self.fermi_density.as_ref()?.uncertainty
-    }
-
-    /// The gap as it is reported: direct, unless an indirect gap is smaller beyond the uncertainty.
-    pub(crate) fn described_gap(&self, run: &RunData) -> Option<Gap> {
-        Some(
-            self.gap
-                .as_ref()?
-                .resolved_to(self.edge_resolution_ev(run))
-                .0,
-        )
-    }
-
-    /// The edges of an indirect gap that is smaller than the direct one by less than the uncertainty.
-    fn rival_edges(&self, run: &RunData) -> Option<[Edge; 2]> {
-        self.gap
-            .as_ref()?
-            .resolved_to(self.edge_resolution_ev(run))
-            .1
-    }
-
-    fn edge_resolution_ev(&self, run: &RunData) -> f64 {
-        let uncertainty_ev = self.gap_uncertainty_ev(run).unwrap_or_default();
-        uncertainty_ev.max(MIN_EDGE_RESOLUTION_EV)
-    }
-
-    /// True if the direct and the indirect gap lie too close to tell which is smaller. The margin is
-    /// at least the gap's tolerance.
-    pub(crate) fn is_near_direct(&self, run: &RunData) -> bool {
-        let margin = self
-            .gap_uncertainty_ev(run)
-            .unwrap_or_default()
-            .max(GAP_TOLERANCE_EV);
-        self.gap.as_ref().is_some_and(|gap| {
-            let is_close = |indirect_ev: f64| (indirect_ev - gap.vertical_gap_ev()).abs() <= margin;
-            gap.kind != GapKind::Zero && gap.indirect_gap_ev.is_some_and(is_close)
-        })
     }
 
     pub(crate) fn gated_values(&self, view: RunView<'_>) -> Result<Gated<BandValues>> {

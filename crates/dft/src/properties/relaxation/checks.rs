@@ -73,6 +73,13 @@ fn forces_and_stress(run: &RunData) -> Finding {
         detail += &format!(" and the largest stress {stress:.2} GPa (limit {STRESS_LIMIT_GPA})");
         is_relaxed &= stress <= STRESS_LIMIT_GPA;
     }
+    if run
+        .get::<Relaxation>()
+        .is_some_and(|relaxation| relaxation.is_unsettled)
+    {
+        detail += ", but the measured stiffness does not show a minimum there";
+        is_relaxed = false;
+    }
     if is_relaxed {
         Finding::pass(Check::RelaxConvergence, detail)
     } else {

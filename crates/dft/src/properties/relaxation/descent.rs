@@ -32,6 +32,7 @@ struct Descent<'a, 'engine> {
     stiffness: Option<Stiffness>,
     cell: Option<RelaxedCell>,
     steps: usize,
+    is_unsettled: bool,
 }
 
 /// Relaxes the structure of `start`. An `earlier` stiffness is used while it holds.
@@ -51,6 +52,7 @@ pub(super) fn relax(
         stiffness: earlier.filter(|stiffness| stiffness.holds_for(start, goal.relax_cell)),
         cell: None,
         steps: 0,
+        is_unsettled: false,
         cache,
         goal,
         conditions,
@@ -61,6 +63,7 @@ pub(super) fn relax(
         conditions: descent.conditions,
         converged,
         steps: descent.steps,
+        is_unsettled: descent.is_unsettled,
         stiffness: descent.stiffness,
         cell: descent.cell,
         includes_cell: goal.relax_cell,
@@ -88,7 +91,7 @@ impl Descent<'_, '_> {
             };
             if let Some(mode) = stiffness.modes().iter().find(|mode| mode.is_unstable()) {
                 if self.steps == self.goal.max_steps {
-                    return Ok(false);
+                    break;
                 }
                 let size = Motion::of(&mode.direction).size_relative_to(PUSH_ANGSTROM, PUSH_STRAIN);
                 self.stiffness = None;
@@ -118,6 +121,7 @@ impl Descent<'_, '_> {
             self.conditions = cell.ladders.recommended().clone();
         }
         self.cell = None;
+        self.is_unsettled = true;
         Ok(false)
     }
 

@@ -42,6 +42,9 @@ pub struct Relaxation {
     ground: GroundState,
     converged: bool,
     pub(crate) steps: usize,
+    /// True if the relaxation ended with small forces, yet not at a minimum.
+    #[serde(default)]
+    is_unsettled: bool,
     /// `None` if symmetry and constraints leave nothing to move.
     #[serde(default)]
     pub(crate) stiffness: Option<Stiffness>,

@@ -38,14 +38,14 @@ fn with_vasp(workspace: &Workspace, installation: &Path, script: &str) -> Client
         .unwrap()
 }
 
-/// A script that prints the corpus's log of `error` until the INCAR has the line `cure`, and then
-/// runs `vasp_stand_in.py`.
+/// A script that prints the corpus's log of `error` for a self-consistent run until the INCAR has
+/// the line `cure`, and otherwise runs `vasp_stand_in.py`.
 fn stand_in(error: &str, cure: &str) -> String {
     let outputs = corpus().unwrap().join("vasp");
     let script =
         Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/needs_engine/vasp_stand_in.py");
     format!(
-        "cp POTCAR OUTCAR\ngrep -q '{cure}' INCAR || exec cat '{}'\nexec '{}' '{}' '{}'",
+        "cp POTCAR OUTCAR\ngrep -q -e '{cure}' -e 'ICHARG = 11' INCAR || exec cat '{}'\nexec '{}' '{}' '{}'",
         outputs
             .join(format!("stdout.{}", error.to_lowercase()))
             .display(),
@@ -104,7 +104,7 @@ fn silicon_gives_the_real_runs_gap_after_a_repair_and_no_potcar_is_kept() {
 
 /// Relaxes silicon on the [`stand_in`], which must fail `failures` times. Returns the reply or refusal.
 fn relax_despite(error: &str, cure: &str, failures: usize) -> Result<Value, String> {
-    let (workspace, installation) = (Workspace::new(), tempfile::tempdir().unwrap());
+    let (workspace, installation) = (Workspace::with_engines(), tempfile::tempdir().unwrap());
     let mut client = with_vasp(&workspace, installation.path(), &stand_in(error, cure));
     let id = builtin(&mut client, "Si");
     let request = json!({ "run_id": id, "engine": "vasp", "kpts_density": 4, "max_wait_s": 3600 });
