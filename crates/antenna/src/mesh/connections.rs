@@ -102,23 +102,18 @@ impl Mesh {
         }
 
         // On a coarse mesh, a path may also go round by a cell.
-        let slack = |region: Bounds| {
-            let along = |axis: Axis| {
-                let is_flat = region.size()[axis] == 0.0;
-                if is_flat {
-                    0.0
-                } else {
-                    self.widest_cell(axis, region.span(axis))
-                }
-            };
-            rounding + Axis::ALL.into_iter().map(along).fold(0.0, f64::max)
+        let surroundings = |region: Bounds| {
+            Bounds::from_faces(|face| {
+                let cell = self.widest_cell(face.axis(), region.span(face.axis()));
+                region.position(face) + face.side().outward() * (rounding + cell)
+            })
         };
         let mut faults = Vec::new();
         for (kind, first, second) in [
             (FaultKind::Cut, &as_drawn, &as_meshed),
             (FaultKind::Joined, &as_meshed, &as_drawn),
         ] {
-            let regions = unmatched(first, second, slack).into_iter();
+            let regions = unmatched(first, second, surroundings).into_iter();
             faults.extend(regions.map(|region| Fault { kind, region }));
         }
         for (port, &snapped) in drawn.ports.iter().zip(&ports) {
@@ -213,8 +208,12 @@ fn without_specks(mut boxes: Vec<Bounds>, ports: &[Bounds], largest: f64) -> Vec
 }
 
 /// The regions in which `first` joins two nodes that `second` does not join nearby, or has a long
-/// stretch of metal that `second` lacks. `slack` gives the length that counts as near, for a region.
-fn unmatched(first: &Wiring, second: &Wiring, slack: impl Fn(Bounds) -> f64) -> Vec<Bounds> {
+/// stretch of metal that `second` lacks. `surroundings` gives what counts as near a region.
+fn unmatched(
+    first: &Wiring,
+    second: &Wiring,
+    surroundings: impl Fn(Bounds) -> Bounds,
+) -> Vec<Bounds> {
     let shared = NearestShared::of(first, second);
     let mut regions: Vec<Bounds> = Vec::new();
     let mut joined = HashSet::new();
@@ -235,11 +234,11 @@ fn unmatched(first: &Wiring, second: &Wiring, slack: impl Fn(Bounds) -> f64) -> 
             continue;
         }
         let is_matched = if start == stop {
-            let length = Bounds::between(first.point(start), segment.centre()).longest_side();
-            length <= 2.0 * slack(region)
+            surroundings(surroundings(Bounds::at(first.point(start))))
+                .contains_point(segment.centre())
         } else {
             joined.contains(&(start, stop))
-                || are_joined_within(second, start, stop, region.grown(slack(region)))
+                || are_joined_within(second, start, stop, surroundings(region))
         };
         if !is_matched {
             regions.push(region);
@@ -249,7 +248,7 @@ fn unmatched(first: &Wiring, second: &Wiring, slack: impl Fn(Bounds) -> f64) -> 
     }
     regions.extend(
         lone.into_iter()
-            .filter(|piece| piece.longest_side() > slack(*piece)),
+            .filter(|piece| !surroundings(Bounds::at(piece.min)).encloses(*piece)),
     );
     regions
 }

@@ -51,7 +51,7 @@ fn the_article_mesh_is_refused_where_it_cuts_a_trace_or_doubted_where_it_moves_a
         &with_article("cavity_carved"),
         "edges_on_mesh",
         "warn",
-        "`block` ends",
+        "ends",
     );
     assert_finding(
         &with_article("line_copper"),

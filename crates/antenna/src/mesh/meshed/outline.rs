@@ -2,12 +2,12 @@
 
 use simgate_space::BoxIndex;
 
-use crate::geometry::{Axis, Bounds, Point};
+use crate::geometry::{Axis, Bounds, Face, Point};
 use crate::mesh::Mesh;
 use crate::mesh::graded::MAX_ROD_CELLS;
 use crate::mesh::lines::{RimRule, cell_around};
 use crate::metal::{Metal, Slant};
-use crate::scene::{Primitive, Scene};
+use crate::scene::{Port, Primitive, Scene};
 use crate::shape::Shape;
 
 /// The nodes in a circle act as a wire that is thinner by this fraction of a cell.
@@ -27,6 +27,8 @@ pub(super) struct Outline<'a> {
     /// The cylinders of metal that have no lines of their own.
     rods: Vec<&'a Primitive>,
     has_sides: bool,
+    /// The surroundings of each port and wire. A rim keeps its place there, to stay in contact.
+    contacts: BoxIndex<()>,
 }
 
 struct SetBack {
@@ -85,7 +87,28 @@ impl<'a> Outline<'a> {
                 && matches!(body.shape, Shape::Cylinder(_))
                 && thin_rod_cell(mesh, as_drawn).is_none()
         };
+        let wires = bodies
+            .iter()
+            .filter(|body| body.is_bare_wire())
+            .map(|wire| wire.shape.bounds());
+        let contact = |bounds: Bounds| {
+            let half_cell =
+                |face: Face| cell_around(&mesh.lines[face.axis()], bounds.position(face)) / 2.0;
+            (
+                Bounds::from_faces(|face| {
+                    bounds.position(face) + face.side().outward() * half_cell(face)
+                }),
+                (),
+            )
+        };
         Self {
+            contacts: drawn
+                .ports
+                .iter()
+                .map(Port::bounds)
+                .chain(wires)
+                .map(contact)
+                .collect(),
             has_sides: !slants.is_empty(),
             sides: slants.into_iter().map(set_back).collect(),
             rods: bodies
@@ -111,7 +134,13 @@ impl<'a> Outline<'a> {
             side.depth == 0.0
                 || (self.metal.contains(at(side.depth)) && self.metal.contains(at(-side.depth)))
         };
-        self.metal.contains(point) && self.sides_at(point).all(is_deep_enough)
+        let is_at_contact = || {
+            self.contacts
+                .intersecting(&Bounds::at(point))
+                .next()
+                .is_some()
+        };
+        self.metal.contains(point) && (self.sides_at(point).all(is_deep_enough) || is_at_contact())
     }
 
     /// True if a slanted or round surface may pass through `region`.
