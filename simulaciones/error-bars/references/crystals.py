@@ -32,6 +32,8 @@ class Level:
     dos_kpoints: int = 0
     # The height of a layer's cell.
     height_a: float = 0.0
+    # The number of bands, if not GPAW's default.
+    bands: int | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,8 @@ LAYER = (Level(600, 9, height_a=18.0), Level(800, 12, height_a=24.0))
 HARD_LAYER = (Level(850, 9, height_a=18.0), Level(1100, 12, height_a=22.0))
 SIMPLE_METAL = (Level(500, 16, 24), Level(700, 20, 36))
 SEMICORE_METAL = (Level(600, 14, 24), Level(800, 18, 32))
+# Calcium's atomic orbitals lack the 3d states at its Fermi level. Further bands start at random.
+CALCIUM = (Level(600, 14, 24, bands=12), Level(800, 18, 32, bands=12))
 # A moment converges slowly with the k-grid, so the ground state itself takes the dense one.
 FERROMAGNET = (Level(600, 28, 28), Level(750, 36, 36))
 
@@ -84,7 +88,7 @@ CRYSTALS = {
     "SiC_layer": Crystal(layer("SiC", 3.095), LAYER, relax_cell=True),
     "P_layer": Crystal(layer("P2", 3.28, buckling=1.24), LAYER, relax_buckling=True),
     "Na": Crystal(bulk("Na", "bcc", a=4.20), SEMICORE_METAL, relax_cell=True),
-    "Ca": Crystal(bulk("Ca", "fcc", a=5.53), SEMICORE_METAL, relax_cell=True),
+    "Ca": Crystal(bulk("Ca", "fcc", a=5.53), CALCIUM, relax_cell=True),
     "Ag": Crystal(bulk("Ag", "fcc", a=4.086), SEMICORE_METAL),
     "Nb": Crystal(bulk("Nb", "bcc", a=3.30), SEMICORE_METAL),
     "Be": Crystal(bulk("Be", "hcp", a=2.286, c=3.584), SIMPLE_METAL),
@@ -111,6 +115,7 @@ def solve(atoms: Any, level: Level, **settings: Any) -> Any:
     solved.calc = GPAW(
         mode=PW(level.cutoff_ev),
         xc="PBE",
+        nbands=level.bands,
         kpts={"size": k_grid(atoms, level.kpoints), "gamma": True},
         occupations={"name": "fermi-dirac", "width": SMEARING_EV},
         convergence={"density": 1e-5, "eigenstates": 1e-8},

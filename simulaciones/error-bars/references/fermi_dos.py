@@ -30,8 +30,9 @@ def bands_on_grid(solved: Any, grid: list[int]) -> Array:
     if len(dense.get_bz_k_points()) != np.prod(grid):
         dense = dense.fixed_density(
             kpts={"size": grid, "gamma": True},
-            nbands=needed + 3,
-            convergence={"bands": needed, "eigenstates": 1e-4},
+            # Only bands beyond the atomic orbitals can find a state of another symmetry.
+            nbands=max(needed + 3, dense.setups.nao + 2),
+            convergence={"bands": needed, "eigenstates": 1e-4, "minimum iterations": 4},
             txt=None,
         )
     irreducible = dense.dos(shift_fermi_level=False).eig_skn[:, :, :needed]

@@ -29,8 +29,7 @@ pub(super) struct Case {
     arguments: String,
     /// Names in the run's record, separated by `;`. The first is the case's main quantity.
     quantities: String,
-    /// The script that computes the references. An antenna with none is solved on finer meshes.
-    pub(super) reference_script: Option<String>,
+    pub(super) reference_script: String,
 }
 
 /// All that a server is given to solve.

@@ -1,7 +1,6 @@
 //! Holds the servers' error bars against references, for the cases of `simulaciones/error-bars`.
 
 mod counts;
-mod finer_meshes;
 mod references;
 mod row;
 
@@ -25,9 +24,6 @@ pub(crate) struct Arguments {
     /// Compute the references that `references.csv` lacks, and nothing else
     #[arg(long, conflicts_with = "write")]
     references: bool,
-    /// The finest mesh of an antenna's reference. Time grows with about its third power
-    #[arg(long, default_value_t = 80, requires = "references")]
-    finest_divisor: u32,
     /// Replace these cases' rows in the committed table, and count it again
     #[arg(long)]
     write: bool,
@@ -40,7 +36,7 @@ pub(super) fn run(servers: &Servers, arguments: &Arguments) -> Result<()> {
     })?;
     let measurer = Measurer::new(servers)?;
     if arguments.references {
-        return references::compute_missing(&measurer, &cases, arguments.finest_divisor);
+        return references::compute_missing(&measurer, &cases);
     }
 
     let mut rows = Vec::new();
@@ -101,7 +97,7 @@ mod tests {
     fn each_group_has_its_share_of_readable_cases() {
         let cases = Case::all().unwrap();
         let count = |group| cases.iter().filter(|case| case.group == group).count();
-        assert_eq!(Group::ALL.map(count), [25, 25, 10]);
+        assert_eq!(Group::ALL.map(count), [34, 25, 10]);
         for case in &cases {
             case.problem().unwrap();
         }

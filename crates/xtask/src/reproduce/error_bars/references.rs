@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use simgate_testkit::{oracle, output_of};
 
-use super::finer_meshes;
 use crate::reproduce::cases::{Case, Group, folder};
 use crate::reproduce::measure::Measurer;
 use crate::reproduce::table::read_table;
@@ -31,21 +30,14 @@ pub(super) fn of(case: &Case) -> Result<Option<Vec<Reference>>> {
 }
 
 /// Adds each case's references to the table as soon as they are known.
-pub(super) fn compute_missing(
-    measurer: &Measurer<'_>,
-    cases: &[&Case],
-    finest_divisor: u32,
-) -> Result<()> {
+pub(super) fn compute_missing(measurer: &Measurer<'_>, cases: &[&Case]) -> Result<()> {
     for case in cases {
         if of(case)?.is_some() {
             continue;
         }
         println!("{}", case.name);
-        let references = match &case.reference_script {
-            Some(script) => run_script(measurer, case, script),
-            None => finer_meshes::references(measurer, case, finest_divisor),
-        }
-        .with_context(|| format!("cannot compute the references of `{}`", case.name))?;
+        let references = run_script(measurer, case)
+            .with_context(|| format!("cannot compute the references of `{}`", case.name))?;
         let mut writer = csv::WriterBuilder::new()
             .has_headers(false)
             .from_writer(OpenOptions::new().append(true).open(file())?);
@@ -58,13 +50,17 @@ pub(super) fn compute_missing(
     Ok(())
 }
 
-fn run_script(measurer: &Measurer<'_>, case: &Case, script: &str) -> Result<Vec<Reference>> {
+fn run_script(measurer: &Measurer<'_>, case: &Case) -> Result<Vec<Reference>> {
     let interpreter = match case.group {
         Group::Crystals => gpaw_python()?,
         Group::Antennas | Group::Modes => oracle("python")?,
     };
     let mut command = measurer.python(&interpreter).command();
-    let rows = output_of(command.arg(folder().join(script)).arg(&case.name))?;
+    let rows = output_of(
+        command
+            .arg(folder().join(&case.reference_script))
+            .arg(&case.name),
+    )?;
     let reader = csv::ReaderBuilder::new()
         .has_headers(false)
         .from_reader(rows.as_slice());

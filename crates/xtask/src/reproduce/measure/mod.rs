@@ -59,15 +59,6 @@ impl<'a> Measurer<'a> {
         Ok(measurement.unwrap_or_else(|error| Measurement::of_error(&error)))
     }
 
-    /// An antenna's quantities on the model's own mesh.
-    pub(super) fn solve_once(&self, problem: &Problem) -> Result<Measurement> {
-        let workspace = self.workspace(problem)?;
-        let server = self.server(problem, &workspace);
-        kept(&workspace, || {
-            steps::antenna_on_one_mesh(&server, &workspace, problem)
-        })
-    }
-
     /// A Python interpreter that reaches no remote service and has no key.
     pub(super) fn python(&self, interpreter: &Path) -> Launch {
         self.offline(Launch::new(interpreter))

@@ -15,15 +15,6 @@ const PROJECT: &str = "antenna";
 /// A wait that is longer than any of these jobs.
 const MAX_WAIT_S: u64 = 12 * 3600;
 
-pub(super) fn antenna_on_one_mesh(
-    server: &Launch,
-    workspace: &Path,
-    problem: &Problem,
-) -> Result<Measurement> {
-    let mut client = open_antenna(server, workspace, problem)?;
-    antenna_job(&mut client, workspace, "oems_run_simulation")
-}
-
 pub(super) fn antenna_with_error_bars(
     server: &Launch,
     workspace: &Path,
