@@ -8,7 +8,6 @@ El diseño está en las secciones 1 a 4. El resto lo malla, lo simula y lo anali
 """
 
 import argparse
-import hashlib
 import json
 import os
 import sys

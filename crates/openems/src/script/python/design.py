@@ -8,7 +8,6 @@ El diseño está en las secciones 1 a 4. El resto lo malla, lo simula y lo anali
 """
 
 import argparse
-import hashlib
 import json
 import os
 import sys
@@ -32,7 +31,7 @@ from openEMS.physical_constants import C0, EPS0  # noqa: E402
 
 # <exports>
 __all__ = ["C0", "ContinuousStructure", "Figure", "NamedTuple", "Path", "openEMS"]
-__all__ += ["argparse", "hashlib", "json", "time"]
+__all__ += ["argparse", "json", "time"]
 # </exports>
 # ---- 1. Parámetros ----
 # Aquí solo van números, que --set puede cambiar. Las fórmulas van en las funciones.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from design import ContinuousStructure, Path, hashlib, openEMS
+from design import ContinuousStructure, Path, openEMS
 
 # ---- 6 bis. El diseño tal como lo malló el servidor ----
 # El servidor ajusta la malla a cada borde y entrega a openEMS el metal en cajas que caen sobre las
@@ -25,5 +25,7 @@ def celda_parcial(CSX: ContinuousStructure, permitividad: float, mu: float, perd
 
 
 def diseno_sin_cambios() -> bool:
+    import hashlib
+
     diseno = Path(__file__).read_text(encoding="utf-8").partition("# ---- 5.")[0]
-    return bool(hashlib.sha256(diseno.encode()).hexdigest() == HUELLA)
+    return hashlib.sha256(diseno.encode()).hexdigest() == HUELLA
