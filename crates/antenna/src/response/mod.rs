@@ -2,6 +2,8 @@
 
 pub mod checks;
 
+use std::f64::consts::TAU;
+
 use num_complex::Complex64;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -59,6 +61,26 @@ impl Response {
         let (below, above) = self.reflection().split_at(point);
         let reflects = |side: &[Complex64]| side.iter().any(|s| s.norm_sqr() > REFLECTED_SHARE);
         !self.is_circuit() || (reflects(below) && reflects(above))
+    }
+
+    /// The response with an inductance in series with the driven port.
+    pub fn with_series_inductance(
+        &self,
+        scene: &Scene,
+        frequencies_ghz: &[f64],
+        inductance_h: f64,
+    ) -> Option<Self> {
+        let resistance = scene.ports[self.port].reference_ohm();
+        let mut s = self.s.clone();
+        for (point, (f_ghz, &zin)) in frequencies_ghz.iter().zip(&self.zin_ohm).enumerate() {
+            let loaded = zin + Complex64::I * TAU * f_ghz * 1e9 * inductance_h;
+            // Every outgoing wave is in proportion to the driven port's current.
+            for trace in &mut s {
+                trace[point] *= (zin + resistance) / (loaded + resistance);
+            }
+            s[self.port][point] = (loaded - resistance) / (loaded + resistance);
+        }
+        response(scene, frequencies_ghz, self.port, s)
     }
 }
 
@@ -187,4 +209,34 @@ pub fn magnitude_at(frequencies: &[f64], values: &[Complex64], frequency: f64) -
     let weight =
         (frequency - frequencies[above - 1]) / (frequencies[above] - frequencies[above - 1]);
     (values[above - 1] * (1.0 - weight) + values[above] * weight).norm()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples;
+
+    /// Between two ports of resistance R, a series impedance Z has S11 = Z/(Z + 2R), and
+    /// S21 = 2R/(Z + 2R).
+    #[test]
+    fn a_series_inductance_adds_to_the_impedance_between_two_ports() {
+        let mut scene = samples::dipole();
+        scene.ports.push(scene.ports[0].clone());
+        let both_ohm = 2.0 * scene.ports[0].reference_ohm();
+        let frequencies_ghz = [0.8, 0.9, 1.0];
+        let column = |inductance_nh: f64| {
+            let impedances =
+                frequencies_ghz.map(|f_ghz| Complex64::new(30.0, TAU * f_ghz * inductance_nh));
+            vec![
+                impedances.map(|z| z / (z + both_ohm)).to_vec(),
+                impedances.map(|z| both_ohm / (z + both_ohm)).to_vec(),
+            ]
+        };
+        let loaded = response(&scene, &frequencies_ghz, 0, column(2.0))
+            .and_then(|bare| bare.with_series_inductance(&scene, &frequencies_ghz, 5e-9))
+            .unwrap();
+        for (found, expected) in loaded.s.concat().iter().zip(column(7.0).concat()) {
+            assert!((found - expected).norm() < 1e-12, "{found}, not {expected}");
+        }
+    }
 }

@@ -28,6 +28,17 @@ const FEW_LINES: usize = 6;
 /// The most lines by which a port's end moves outwards to reach its conductor.
 const MAX_END_STEPS: usize = 2;
 
+impl Mesh {
+    /// How far a port's inductance may be off after the correction. Its ends move to mesh lines, so
+    /// this is the inductance of half a cell of feed, at the 0.2 nH/mm of a short, thick wire.
+    pub fn port_inductance_uncertainty_h(&self, port: &Port) -> f64 {
+        let PortKind::Lumped(lumped) = &port.kind;
+        let middle = lumped.gap().middle(lumped.direction);
+        let cell_m = cell_around(&self.lines[lumped.direction], middle) / 1e3;
+        VACUUM_PERMEABILITY / TAU * cell_m / 2.0
+    }
+}
+
 /// The ports on mesh lines, and the excess inductance of each. `conductors` are on mesh lines too.
 pub(super) fn on_lines(
     mesh: &Mesh,

@@ -2,25 +2,22 @@
 
 use indexmap::IndexMap;
 use simgate_antenna::check::Check;
+use simgate_antenna::mesh::Mesh;
 use simgate_antenna::quantities::{self, Metric, Solved};
 use simgate_antenna::response::Response;
 use simgate_antenna::scene::Scene;
 use simgate_verifier::{Finding, Judgement, Quantity, Status, Verdict};
 
-use super::series::{Drift, Series};
+use super::series::{Drift, Series, Values, Variations};
 use crate::check::ProjectCheck;
 use crate::store::convergence::{Convergence, Estimate, MeshResult};
 use crate::store::evidence;
 use crate::store::summary::Summary;
 
-/// The value of each metric in one run, by the metric's name.
-type Values = IndexMap<String, Option<f64>>;
-
 pub(super) struct MeshLadder {
     series: Vec<Series>,
     pub(super) meshes: Vec<MeshResult>,
-    /// The values on the first mesh with a PML for each MUR face, if it has any.
-    pub(super) with_open_boundaries: Option<Values>,
+    pub(super) variations: Variations,
     /// The resonance on the first mesh, which later runs follow even if another gets deeper.
     followed_ghz: Option<f64>,
 }
@@ -34,7 +31,7 @@ impl MeshLadder {
                 .filter_map(|metric| Series::of(metric, Drift::for_scene(scene)))
                 .collect(),
             meshes: Vec::new(),
-            with_open_boundaries: None,
+            variations: Variations::default(),
             followed_ghz: None,
         }
     }
@@ -59,6 +56,7 @@ impl MeshLadder {
                 series.gate = series.gate.clone().and(check);
             }
         }
+        self.variations.port_inductance = self.values_with_port_inductance(solved);
         self.meshes.push(MeshResult {
             refinement,
             run_id: summary.run_id.clone(),
@@ -68,7 +66,23 @@ impl MeshLadder {
     }
 
     pub(super) fn add_open_boundaries(&mut self, solved: &Solved<'_>) {
-        self.with_open_boundaries = Some(self.values(solved));
+        self.variations.open_boundaries = Some(self.values(solved));
+    }
+
+    fn values_with_port_inductance(&self, solved: &Solved<'_>) -> Option<Values> {
+        let Solved {
+            scene,
+            solution,
+            response,
+        } = *solved;
+        let mesh = Mesh::of(scene).ok()?;
+        let inductance_h = mesh.port_inductance_uncertainty_h(&scene.ports[response.port]);
+        let response =
+            &response.with_series_inductance(scene, &solution.frequencies_ghz, inductance_h)?;
+        Some(self.values(&Solved {
+            response,
+            ..*solved
+        }))
     }
 
     fn values(&self, solved: &Solved<'_>) -> Values {
@@ -117,7 +131,7 @@ impl MeshLadder {
         let mut checks = Vec::new();
         let mut estimates = IndexMap::new();
         for series in &self.series {
-            let outcome = series.estimate(&self.meshes, self.with_open_boundaries.as_ref());
+            let outcome = series.estimate(&self.meshes, &self.variations);
             let (finding, estimate) = outcome.unzip();
             checks.extend(finding);
             estimates.insert(series.key().to_owned(), estimate.flatten());

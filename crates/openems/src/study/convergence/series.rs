@@ -23,6 +23,19 @@ pub(super) const WIDER_PORT: &str = "with the `article` method a port of no widt
 const OPEN_BOUNDARIES: &str =
     "MUR faces reflect this antenna's near field; set the boundaries to PML_8, and check again";
 
+/// The value of each metric in one run, by the metric's name.
+pub(super) type Values = IndexMap<String, Option<f64>>;
+
+/// The values under changes whose effect the series of meshes does not show.
+#[derive(Default)]
+pub(super) struct Variations {
+    /// On the first mesh with a PML for each MUR face, if it has any.
+    pub(super) open_boundaries: Option<Values>,
+    /// On the last mesh with the port's inductance raised by its uncertainty. That error falls
+    /// slowly, and others of the opposite sign can hide it.
+    pub(super) port_inductance: Option<Values>,
+}
+
 /// The parts of a model that get thinner with every finer mesh, so that it has no limit.
 #[derive(Clone, Copy)]
 pub(super) struct Drift {
@@ -103,7 +116,7 @@ impl Series {
         }
     }
 
-    fn value_in(&self, values: &IndexMap<String, Option<f64>>) -> Option<f64> {
+    fn value_in(&self, values: &Values) -> Option<f64> {
         let value = (*values.get(self.metric.name)?)?;
         Some(if self.converges_as_magnitude() {
             10f64.powf(value / 20.0)
@@ -168,7 +181,7 @@ impl Series {
     pub(super) fn estimate(
         &self,
         meshes: &[MeshResult],
-        with_open_boundaries: Option<&IndexMap<String, Option<f64>>>,
+        variations: &Variations,
     ) -> Option<(Finding, Option<Estimate>)> {
         let name = self.rule.check;
         let own = meshes.iter().find_map(|mesh| self.value_in(&mesh.values))?;
@@ -195,15 +208,18 @@ impl Series {
             );
             return problem(detail, self.drift.advice_on(self.rule));
         }
-        let open = with_open_boundaries.and_then(|values| self.value_in(values));
-        let boundary_error = open.map(|open| (open - own).abs());
+        let change = |varied: &Option<Values>, from: f64| {
+            Some((self.value_in(varied.as_ref()?)? - from).abs())
+        };
+        let boundary_error = change(&variations.open_boundaries, own);
         if let Some(error) = boundary_error.filter(|&error| error > tolerance) {
             let detail = format!(
                 "the {name} changes by {error:.4} {unit} with a PML in place of each MUR face"
             );
             return problem(detail, OPEN_BOUNDARIES);
         }
-        let uncertainty = mesh_error + boundary_error.unwrap_or_default();
+        let port_error = change(&variations.port_inductance, finest).unwrap_or_default();
+        let uncertainty = mesh_error + port_error + boundary_error.unwrap_or_default();
         let estimate = Estimate {
             value: finest,
             uncertainty,

@@ -86,13 +86,20 @@ fn three_meshes_that_agree_by_chance_still_get_an_error_bar() {
 }
 
 #[test]
+fn meshes_that_agree_do_not_hide_the_uncertain_inductance_of_the_port() {
+    let mut ladder = ladder(quantities::metrics(), &[("f_res_ghz", [2.24; 3])]);
+    ladder.variations.port_inductance = Some([("f_res_ghz".to_owned(), Some(2.23))].into());
+    assert!(ladder.conclude().resonance().unwrap().uncertainty > 0.01);
+}
+
+#[test]
 fn the_reflection_from_mur_faces_widens_the_error_bar_or_withholds_it() {
     let with_pml_at = |f_ghz: f64| {
         let mut ladder = ladder(
             quantities::metrics(),
             &[("f_res_ghz", [0.9000, 0.9010, 0.9015])],
         );
-        ladder.with_open_boundaries = Some([("f_res_ghz".to_owned(), Some(f_ghz))].into());
+        ladder.variations.open_boundaries = Some([("f_res_ghz".to_owned(), Some(f_ghz))].into());
         ladder.conclude()
     };
     assert!(with_pml_at(0.903).resonance().unwrap().uncertainty > 0.003);
