@@ -6,9 +6,9 @@ between them is its uncertainty. Lengths are in mm and frequencies in GHz.
 
 import csv
 import json
+import os
 import sys
 from collections.abc import Callable
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -130,9 +130,7 @@ def lowest(magnitude: Callable[[float], float], low: float, high: float) -> floa
 def measure(case: str, quantities: list[str], level: Level) -> list[float]:
     model: Json = json.loads((FOLDER / "antennas" / f"{case}.json").read_text())
     domain = build(model, MIRROR_AXES.get(case, 1), level)
-    # NGSolve writes remarks on the weak form to the output, which is for the rows alone.
-    with redirect_stdout(sys.stderr):
-        fields = Fields(model, domain, level.order)
+    fields = Fields(model, domain, level.order)
     column = scattering(fields, domain)
     low, high = model["frequency"]["fmin_ghz"], model["frequency"]["fmax_ghz"]
     formulas: dict[str, Callable[[], float]] = {
@@ -152,7 +150,11 @@ def main(case: str) -> None:
     with (FOLDER / "cases.csv").open(encoding="utf-8") as table:
         row = next(row for row in csv.DictReader(table) if row["case"] == case)
     quantities = row["quantities"].split(";")
+    # NGSolve's C++ code writes remarks to the standard output, which is for the rows alone.
+    rows = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     fine, finer = (measure(case, quantities, level) for level in LEVELS)
+    sys.stdout = rows
     source = f"NGSolve with {describe(LEVELS[1])}; against {describe(LEVELS[0])}"
     for quantity, value, other in zip(quantities, finer, fine, strict=True):
         print_row(case, quantity, value, abs(value - other), source)
