@@ -22,6 +22,9 @@ SHELL_WAVELENGTHS = 0.5
 EDGE_ELEMENT_WAVELENGTHS = 0.05
 # Each layer of elements towards a metal edge is this share of the one around it.
 LAYER_RATIO = 0.18
+# The elements are this many times smaller where the shell begins. The field decays quickly there,
+# and ordinary elements reflect enough of it to move a broad resonance by 0.7 %.
+SHELL_REFINEMENT = 1.8
 
 
 @dataclass(frozen=True)
@@ -150,6 +153,7 @@ def build(model: Json, mirror_axis: int | None, level: Level) -> Domain:
         kept.faces.Min(occ.Z).name = "metal"
 
     air = occ.Sphere(occ.Pnt(*centre), air_radius)
+    air.faces.maxh = element / SHELL_REFINEMENT
     outside = occ.Sphere(occ.Pnt(*centre), outer_radius)
     outside.faces.name = "metal"
     shell = (outside - air).mat("shell")

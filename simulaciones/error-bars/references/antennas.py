@@ -33,8 +33,8 @@ MIRROR_AXES = {
 # A field is read this far above a wall, so that the point lies in the mesh.
 WALL_CLEARANCE_MM = 1e-7
 LEVELS = (
-    Level(order=3, layers=2, elements_per_wavelength=4.5, air_wavelengths=0.15),
-    Level(order=3, layers=3, elements_per_wavelength=5.5, air_wavelengths=0.2),
+    Level(order=3, layers=2, elements_per_wavelength=4.5, air_wavelengths=0.2),
+    Level(order=3, layers=3, elements_per_wavelength=5.5, air_wavelengths=0.15),
 )
 
 
