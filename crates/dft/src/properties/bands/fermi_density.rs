@@ -1,5 +1,5 @@
-//! Converges a metal's density of states at the Fermi level, which needs far more k-points than its
-//! electron density does.
+//! Converges a metal's Fermi level and the density of states there, which need far more k-points
+//! than its electron density does.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -10,9 +10,9 @@ use super::densities::{
     DosResolution, SHARP_WIDTH_EV, energies_by_spin, grid_uncertainty, spin_summed_dos, total_dos,
 };
 use super::search::{METAL_REFINEMENT, samples_caching_projections, scan_grid};
-use super::{BandFilling, Bands, Check};
+use super::{BandFilling, Bands, Check, fermi_level};
 use crate::properties::Computation;
-use crate::properties::convergence::Convergence;
+use crate::properties::convergence::{Convergence, GAP_TOLERANCE_EV};
 
 /// Each grid's fineness, relative to a metal's scan. Every second grid contains the earlier one.
 const REFINEMENTS: [f64; 7] = [1.0, 4.0 / 3.0, 2.0, 8.0 / 3.0, 4.0, 16.0 / 3.0, 8.0];
@@ -22,9 +22,6 @@ const MAX_POINTS_TIMES_ATOMS: usize = 3000;
 const RELATIVE_TOLERANCE: f64 = 0.05;
 /// The tolerance of a semimetal's small density, in states per eV and atom.
 const ABSOLUTE_TOLERANCE_PER_ATOM: f64 = 0.005;
-/// Counting electrons moves the Fermi level by less than this from the ground state's.
-const FERMI_RANGE_EV: f64 = 2.0;
-const BISECTIONS: usize = 16;
 
 /// The evidence for a metal's `dos_at_fermi_per_ev`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,6 +30,9 @@ pub(crate) struct FermiDensity {
     grids: Vec<[usize; 3]>,
     /// The error in states per eV and cell, or `None` if the grids did not converge.
     pub(super) uncertainty: Option<f64>,
+    /// The last change of the extrapolated Fermi level.
+    #[serde(default)]
+    pub(super) level_change_ev: Option<f64>,
 }
 
 /// Refines the DOS of a metal whose settings have converged, and stores it with its bands.
@@ -55,6 +55,7 @@ pub(crate) fn converge_fermi_density(job: &mut Computation<'_>) -> Result<()> {
     };
     let band_count = filling.window_bands(resolution.window_ev);
     let (mut grids, mut densities, mut from_grids) = (Vec::new(), Vec::new(), None);
+    let (mut levels_ev, mut level_change_ev) = (Vec::new(), None);
     for refinement in REFINEMENTS {
         let grid = scan_grid(structure, &zone, METAL_REFINEMENT * refinement);
         if from_grids.is_some()
@@ -70,15 +71,22 @@ pub(crate) fn converge_fermi_density(job: &mut Computation<'_>) -> Result<()> {
             continue;
         }
         let samples = samples_caching_projections(cache, &conditions, grid.points(), band_count)?;
-        let density = at_fermi_level(&grid, &samples, &filling);
+        let level_ev = fermi_level::on_grid(&grid, &samples, &filling);
+        let density = density_at(&grid, &samples, level_ev);
         grids.push(grid.size());
+        levels_ev.push(level_ev);
         densities.push(density);
+        let limits_ev = fermi_level::extrapolated(&grids, &levels_ev);
+        level_change_ev = (limits_ev.last_chunk()).map(|[before, last]| (last - before).abs());
+        bands.counted_fermi_ev = Some(limits_ev.last().copied().unwrap_or(level_ev));
         bands.scan = grid.size();
         bands.dos_at_fermi_per_ev = density;
         bands.densities = total_dos(&grid, &samples, bands.zero_ev(), 0.0, resolution).curves;
         let tolerance = (RELATIVE_TOLERANCE * density)
             .max(ABSOLUTE_TOLERANCE_PER_ATOM * structure.sites.len() as f64);
-        from_grids = grid_uncertainty(&densities).filter(|&error| error < tolerance);
+        let level_has_settled = level_change_ev.is_some_and(|change| change < GAP_TOLERANCE_EV);
+        from_grids =
+            grid_uncertainty(&densities).filter(|&error| error < tolerance && level_has_settled);
     }
     let mut uncertainty = None;
     if let Some(from_grids) = from_grids {
@@ -87,36 +95,23 @@ pub(crate) fn converge_fermi_density(job: &mut Computation<'_>) -> Result<()> {
         let from_settings = convergence.uncertainty_of(cache, &job.run, |cache, conditions| {
             let filling = BandFilling::of(cache, conditions)?;
             let samples = cache.samples(conditions, grid.points(), band_count)?;
-            Ok(at_fermi_level(&grid, &samples, &filling))
+            let level_ev = fermi_level::on_grid(&grid, &samples, &filling);
+            Ok(density_at(&grid, &samples, level_ev))
         })?;
         uncertainty = from_settings.map(|from_settings| from_settings + from_grids);
     }
-    bands.fermi_density = Some(FermiDensity { grids, uncertainty });
+    bands.fermi_density = Some(FermiDensity {
+        grids,
+        uncertainty,
+        level_change_ev,
+    });
     job.run.store(bands);
     Ok(())
 }
 
-/// The DOS at the energy up to which the tetrahedra of `grid` hold the cell's electrons.
-fn at_fermi_level(grid: &Grid, samples: &[Sample], filling: &BandFilling) -> f64 {
-    let energies = energies_by_spin(
-        samples.iter().map(|sample| &sample.energies_ev),
-        filling.fermi_ev,
-    );
-    let electrons_per_state = 2.0 / energies.len() as f64;
-    let (mut low, mut high) = (-FERMI_RANGE_EV, FERMI_RANGE_EV);
-    for _ in 0..BISECTIONS {
-        let middle = f64::midpoint(low, high);
-        let states: f64 = energies
-            .iter()
-            .map(|spin| grid.states_below(spin, middle))
-            .sum();
-        if electrons_per_state * states < filling.electrons as f64 {
-            low = middle;
-        } else {
-            high = middle;
-        }
-    }
-    spin_summed_dos(grid, &energies, None, &[low], SHARP_WIDTH_EV)
+fn density_at(grid: &Grid, samples: &[Sample], energy_ev: f64) -> f64 {
+    let energies = energies_by_spin(samples.iter().map(|sample| &sample.energies_ev), energy_ev);
+    spin_summed_dos(grid, &energies, None, &[0.0], SHARP_WIDTH_EV)
         .iter()
         .sum()
 }

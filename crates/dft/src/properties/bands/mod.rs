@@ -4,6 +4,7 @@
 mod checks;
 pub(crate) mod densities;
 mod fermi_density;
+pub(crate) mod fermi_level;
 pub(crate) mod figures;
 mod filling;
 mod reply;
@@ -64,6 +65,9 @@ pub struct Bands {
     pub(crate) scan: [usize; 3],
     pub(crate) densities: DosCurves,
     pub(crate) dos_at_fermi_per_ev: f64,
+    /// A metal's Fermi level from tetrahedra. Bands stored without it have the ground state's.
+    #[serde(default)]
+    counted_fermi_ev: Option<f64>,
     pub(super) tracked_levels: TrackedLevels,
     /// `None` unless this is a metal whose settings have converged.
     #[serde(default)]
@@ -185,9 +189,10 @@ impl Bands {
 
     /// The zero of plots and tables: the valence band maximum, or a metal's Fermi level.
     pub(crate) fn zero_ev(&self) -> f64 {
-        self.gap
-            .as_ref()
-            .map_or(self.ground.fermi_ev, |gap| gap.valence.energy_ev)
+        match &self.gap {
+            Some(gap) => gap.valence.energy_ev,
+            None => self.counted_fermi_ev.unwrap_or(self.ground.fermi_ev),
+        }
     }
 
     pub(crate) fn gap_ev(&self) -> f64 {

@@ -5,10 +5,10 @@ use anyhow::Result;
 use simgate_bands::{Basis, Grid, Point, Sample, Zone, find_gap};
 use simgate_crystal::Structure;
 
-use super::Bands;
 use super::densities::{DosResolution, total_dos};
 use super::filling::{BandFilling, too_few_bands};
 use super::tracked_levels::TrackedLevels;
+use super::{Bands, fermi_level};
 use crate::cache::{CalculationCache, Conditions};
 use crate::converge::Axis;
 
@@ -68,9 +68,10 @@ pub(super) fn compute_bands(
 
     let (grid_samples, path_samples) = samples.split_at(grid.points().len());
     let lines = split_into_sections(&path_sections, path_samples);
-    let (zero_ev, gap_ev) = gap.as_ref().map_or((filling.fermi_ev, 0.0), |gap| {
-        (gap.valence.energy_ev, gap.gap_ev)
-    });
+    let (zero_ev, gap_ev) = match &gap {
+        Some(gap) => (gap.valence.energy_ev, gap.gap_ev),
+        None => (fermi_level::on_grid(&grid, grid_samples, &filling), 0.0),
+    };
     let resolution = DosResolution {
         window_ev,
         ..DosResolution::DEFAULT
@@ -90,6 +91,7 @@ pub(super) fn compute_bands(
         } else {
             dos.at_zero_per_ev
         },
+        counted_fermi_ev: gap.is_none().then_some(zero_ev),
         gap,
         path,
         path_points,

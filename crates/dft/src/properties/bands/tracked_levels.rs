@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use simgate_bands::{Edge, Gap, GapKind, Point, Sample};
 
 use super::densities::DosResolution;
+use super::fermi_level;
 use super::filling::{BandFilling, too_few_bands};
 use super::search::samples_caching_projections;
 use crate::cache::{CalculationCache, Conditions};
@@ -167,7 +168,7 @@ impl TrackedLevels {
         let samples = cache.samples(conditions, &points, band_count)?;
         let zero_ev = match touching_point {
             Some(_) => band_edges(&samples, &filling)?.valence.energy_ev,
-            None => filling.fermi_ev,
+            None => fermi_level::on_coarse_grid(cache, conditions)?,
         };
         let value = |(level, sample): (&Level, &Sample)| {
             sample.energies_ev[level.spin][level.band] - zero_ev

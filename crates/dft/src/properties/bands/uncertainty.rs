@@ -62,6 +62,14 @@ impl Bands {
         )
     }
 
+    /// The error that the grids leave in a metal's Fermi level. It is 0 for a gap.
+    pub(crate) fn fermi_uncertainty_ev(&self) -> Option<f64> {
+        match self.gap {
+            Some(_) => Some(0.0),
+            None => self.fermi_density.as_ref()?.level_change_ev,
+        }
+    }
+
     pub(super) fn dos_uncertainty_per_ev(&self) -> Option<f64> {
         self.fermi_density.as_ref()?.uncertainty
     }

@@ -12,7 +12,9 @@ use crate::properties::bands::densities::{
     SHARP_WIDTH_EV, energies_by_spin, evenly_spaced, grid_uncertainty, group_by_spin,
     spin_summed_dos,
 };
-use crate::properties::bands::{BandFilling, Bands, DosCurves, DosResolution, scan_grid};
+use crate::properties::bands::{
+    BandFilling, Bands, DosCurves, DosResolution, fermi_level, scan_grid,
+};
 use crate::properties::convergence::Convergence;
 use crate::properties::rounded;
 
@@ -127,7 +129,10 @@ fn uncertainty_ev(
                     BandFilling::of(cache, conditions)?.edges_ev(cache, conditions, points)?;
                 f64::midpoint(valence_ev, conduction_ev)
             }
-            None => cache.ground_state(conditions)?.fermi_ev,
+            None => {
+                bands.fermi_ev() + fermi_level::on_coarse_grid(cache, conditions)?
+                    - fermi_level::on_coarse_grid(cache, &bands.conditions)?
+            }
         };
         let projected = ProjectedStates::compute(cache, conditions, size, window_ev)?;
         Ok(projected
@@ -148,10 +153,13 @@ fn uncertainty_ev(
     let from_settings = convergence.uncertainty_of(cache, run, |cache, conditions| {
         centre_on(cache, conditions, size)
     })?;
-    let errors = from_settings.zip(grid_uncertainty(&on_grids));
-    Ok(errors.map(|(from_settings, from_grid)| {
-        rounded(from_settings + from_grid + SOLVER_UNCERTAINTY_EV)
-    }))
+    let errors = [
+        from_settings,
+        grid_uncertainty(&on_grids),
+        bands.fermi_uncertainty_ev(),
+        Some(SOLVER_UNCERTAINTY_EV),
+    ];
+    Ok(errors.into_iter().sum::<Option<f64>>().map(rounded))
 }
 
 impl ProjectedStates {

@@ -62,6 +62,23 @@ fn hydrogen_without_spin_is_a_metal_with_a_half_filled_band() {
     assert_contains(&magnetism["detail"], "yet this run has no spin");
 }
 
+/// Silver's one band at the Fermi level is so steep that a smeared grid misplaces that level.
+#[test]
+fn silver_converges_although_its_band_is_steep() {
+    let workspace = Workspace::with_engines();
+    // The grid starts where the total energy has converged, which only saves time.
+    let request =
+        json!({ "query": workspace.with_crystal("Ag"), "kpts_density": 68, "npoints": 0 });
+    let result = finish(&mut workspace.client(), "run_verified_workflow", request);
+    // The value is that of `simulaciones/error-bars/references/crystals.py`.
+    workspace.assert_covers(
+        &result["run_id"],
+        "dos_at_fermi_per_ev",
+        (0.2666, 0.0002),
+        0.015,
+    );
+}
+
 /// Bcc chromium has one atom in its primitive cell, and no ferromagnetic state.
 #[test]
 fn chromium_is_found_to_be_an_antiferromagnet() {
