@@ -66,9 +66,7 @@ fn hydrogen_without_spin_is_a_metal_with_a_half_filled_band() {
 #[test]
 fn silver_converges_although_its_band_is_steep() {
     let workspace = Workspace::with_engines();
-    // The grid starts where the total energy has converged, which only saves time.
-    let request =
-        json!({ "query": workspace.with_crystal("Ag"), "kpts_density": 68, "npoints": 0 });
+    let request = json!({ "query": workspace.with_crystal("Ag"), "npoints": 0 });
     let result = finish(&mut workspace.client(), "run_verified_workflow", request);
     // The value is that of `simulaciones/error-bars/references/crystals.py`.
     workspace.assert_covers(
