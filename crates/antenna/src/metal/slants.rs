@@ -8,6 +8,9 @@ use crate::shape::{Shape, SlantedSide};
 const PROBE_RATIO: f64 = 1.1;
 /// The first such distance, as a fraction of the reach.
 const FIRST_PROBE: f64 = 1.0 / 200.0;
+/// A point is probed this far from a side. Metal that a cut leaves reaches `OFF_SURFACE` into the
+/// cut along each axis, and so further along an oblique normal.
+const OFF_SLANT: f64 = 3.0 * OFF_SURFACE;
 
 /// A slanted side with metal behind it and none in front.
 #[derive(Clone, Copy, Debug)]
@@ -61,7 +64,7 @@ impl Metal<'_> {
             let is_metal_at = |distance: f64| {
                 self.contains(Axis::ALL.map(|axis| point[axis] + distance * side.normal[axis]))
             };
-            let (is_ahead, is_behind) = (is_metal_at(OFF_SURFACE), is_metal_at(-OFF_SURFACE));
+            let (is_ahead, is_behind) = (is_metal_at(OFF_SLANT), is_metal_at(-OFF_SLANT));
             if is_ahead == is_behind {
                 return None;
             }
@@ -81,5 +84,41 @@ impl Metal<'_> {
             sheet_normal: bounds.sheet_normal(),
             width: side.points.iter().filter_map(width_at).reduce(f64::min)?,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples::block;
+    use crate::scene::{Material, Primitive};
+    use crate::shape::Cylinder;
+
+    #[test]
+    fn every_arc_of_a_round_hole_is_a_slant_in_a_block_and_in_a_sheet() {
+        let air = Material::Dielectric {
+            eps_r: 1.0,
+            tan_d: 0.0,
+            tan_d_freq_ghz: 1.0,
+        };
+        let hole = Primitive {
+            priority: 100,
+            shape: Shape::Cylinder(Cylinder {
+                start: [0.0, 0.0, -1.0],
+                stop: [0.0, 0.0, 3.0],
+                radius: 19.0,
+            }),
+            ..block("hole", air, [0.0; 3], [0.0; 3])
+        };
+        for height in [2.0, 0.0] {
+            let plate = block(
+                "plate",
+                Material::Metal,
+                [-21.0, -21.0, 0.0],
+                [21.0, 21.0, height],
+            );
+            let slants = Metal::of([&plate, &hole]).slants(1.0);
+            assert_eq!(slants.len(), hole.shape.slanted_sides().len());
+        }
     }
 }

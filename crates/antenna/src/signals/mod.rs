@@ -11,12 +11,20 @@ use simgate_sparams::{PortState, Ringdown, Signal};
 
 pub use self::stop::{StopReason, StopRule};
 
+/// What the mesh adds to a port, and the spectra leave out.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct PortExcess {
+    /// In series with the port.
+    pub inductance_h: f64,
+    /// Across the port, and inside its current probe.
+    pub capacitance_f: f64,
+}
+
 /// What one port recorded. Both signals are in volts, so that a joint fit weights them equally.
 #[derive(Clone, Debug)]
 pub struct PortRecord {
     pub reference_ohm: f64,
-    /// The series inductance that the mesh adds to the port, which the spectra leave out.
-    pub excess_inductance_h: f64,
+    pub excess: PortExcess,
     pub voltage: Signal,
     /// The current times `reference_ohm`, sampled half a time step after the voltage.
     pub scaled_current: Signal,
@@ -135,10 +143,11 @@ impl Spectra {
                 .into_iter()
                 .zip(spectrum(&port.scaled_current));
             let state = |((voltage, scaled_current), f_ghz): ((Complex64, Complex64), &f64)| {
-                let current = scaled_current / reference_ohm;
-                let reactance = TAU * f_ghz * 1e9 * port.excess_inductance_h;
+                let j_omega = Complex64::I * TAU * f_ghz * 1e9;
+                let current =
+                    scaled_current / reference_ohm + j_omega * port.excess.capacitance_f * voltage;
                 PortState {
-                    voltage: voltage - Complex64::I * reactance * current,
+                    voltage: voltage - j_omega * port.excess.inductance_h * current,
                     current,
                     reference_ohm,
                 }

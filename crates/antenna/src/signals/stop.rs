@@ -186,7 +186,7 @@ mod tests {
         PortSignals {
             ports: vec![PortRecord {
                 reference_ohm: 50.0,
-                excess_inductance_h: 0.0,
+                excess: crate::signals::PortExcess::default(),
                 voltage: signal(1.0),
                 scaled_current: signal(-1.0),
             }],

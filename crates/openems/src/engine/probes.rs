@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use simgate_antenna::mesh::MeshedScene;
-use simgate_antenna::signals::{PortRecord, PortSignals};
+use simgate_antenna::signals::{PortExcess, PortRecord, PortSignals};
 use simgate_jail::{JailedPath, is_not_found};
 use simgate_sparams::Signal;
 
@@ -16,19 +16,18 @@ pub(super) struct Probes {
     number: u32,
     /// The port's reference impedance, in ohms.
     resistance: f64,
-    /// The series inductance that the mesh adds to the port.
     #[serde(default)]
-    excess_inductance_h: f64,
+    excess: PortExcess,
 }
 
 impl Probes {
     /// The probes of every port, in the scene's order.
     pub(super) fn of(meshed: &MeshedScene) -> Vec<Self> {
-        (meshed.scene.ports.iter().zip(&meshed.excess_inductances_h))
-            .map(|(port, &excess_inductance_h)| Self {
+        (meshed.scene.ports.iter().zip(&meshed.port_excesses))
+            .map(|(port, &excess)| Self {
                 number: port.number,
                 resistance: port.reference_ohm(),
-                excess_inductance_h,
+                excess,
             })
             .collect()
     }
@@ -52,7 +51,7 @@ pub(super) fn read_signals(folder: &JailedPath, probes: &[Probes]) -> Result<Por
     for &Probes {
         number,
         resistance,
-        excess_inductance_h,
+        excess,
     } in probes
     {
         let mut scaled_current = read(current_file(number))?;
@@ -61,7 +60,7 @@ pub(super) fn read_signals(folder: &JailedPath, probes: &[Probes]) -> Result<Por
         }
         ports.push(PortRecord {
             reference_ohm: resistance,
-            excess_inductance_h,
+            excess,
             voltage: read(voltage_file(number))?,
             scaled_current,
         });

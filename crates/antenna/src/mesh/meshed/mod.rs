@@ -20,6 +20,7 @@ use crate::geometry::{Axis, Bounds, Point};
 use crate::metal::Metal;
 use crate::scene::{Material, Mesher, Primitive, Scene};
 use crate::shape::Shape;
+use crate::signals::PortExcess;
 
 /// A box reaches less than half a cell beyond its last line, so that it holds no further link.
 const MAX_EXTENSION: f64 = 0.45;
@@ -28,8 +29,8 @@ const MAX_EXTENSION: f64 = 0.45;
 #[derive(Clone, Debug)]
 pub struct MeshedScene {
     pub scene: Scene,
-    /// For each port, the inductance that it has on the mesh beyond that of the drawn port.
-    pub excess_inductances_h: Vec<f64>,
+    /// For each port, what it has on the mesh beyond the drawn port.
+    pub port_excesses: Vec<PortExcess>,
     /// Boxes of material that outrank every body, and round off the staircases.
     pub partial_cells: Vec<PartialCell>,
     /// The longest time step at which the engine is stable, in seconds.
@@ -42,7 +43,7 @@ impl Mesh {
         let drawn = self.as_drawn(scene);
         if scene.method.parts().mesher == Mesher::Uniform {
             return MeshedScene {
-                excess_inductances_h: vec![0.0; drawn.ports.len()],
+                port_excesses: vec![PortExcess::default(); drawn.ports.len()],
                 partial_cells: Vec::new(),
                 timestep_s: self.stable_timestep_s(&drawn),
                 scene: drawn,
@@ -61,7 +62,7 @@ impl Mesh {
         } else {
             partial_cells::TIME_STEP_FACTOR
         };
-        let (ports, excess_inductances_h) = ports::on_lines(self, &drawn, &conductors);
+        let (ports, port_excesses) = ports::on_lines(self, &drawn, &conductors);
         MeshedScene {
             partial_cells,
             timestep_s: time_step_factor * self.stable_timestep_s(&drawn),
@@ -70,7 +71,7 @@ impl Mesh {
                 ports,
                 ..drawn
             },
-            excess_inductances_h,
+            port_excesses,
         }
     }
 

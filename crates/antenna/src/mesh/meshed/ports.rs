@@ -1,18 +1,22 @@
-//! Puts each port on the lines that the mesh has, and measures the inductance that this adds.
+//! Puts each port on the lines that the mesh has, and measures the reactance that this adds.
 //!
 //! A port is a conductor between its ends, so it has the inductance of a wire of some equivalent
 //! radius. On the mesh that radius follows the cells, and so changes with every refinement. The
 //! difference from the drawn radius is a series inductance, which is taken out of the results.
+//!
+//! The engine's current probe encloses the cells around the port's lines, and so counts their
+//! displacement current as the port's own. That capacitance is given back to the antenna.
 
 use std::f64::consts::{E, TAU};
 
-use crate::geometry::{Axis, Bounds, Point, Side, TOLERANCE};
+use crate::geometry::{Axis, Bounds, Point, Side, TOLERANCE, shifted};
 use crate::mesh::Mesh;
 use crate::mesh::lines::{cell_around, lines_within, nearest_line};
 use crate::metal::Metal;
 use crate::scene::{LumpedPort, Port, PortKind, Primitive, Scene};
 use crate::shape::Curvature;
-use crate::units::VACUUM_PERMEABILITY;
+use crate::signals::PortExcess;
+use crate::units::{VACUUM_PERMEABILITY, VACUUM_PERMITTIVITY};
 
 /// A port of no width stands for a pin. Unless it continues a rod, its radius is at most this many
 /// wavelengths in the densest dielectric, and at most the following fraction of its length.
@@ -39,12 +43,12 @@ impl Mesh {
     }
 }
 
-/// The ports on mesh lines, and the excess inductance of each. `conductors` are on mesh lines too.
+/// The ports on mesh lines, and the excess of each. `conductors` are on mesh lines too.
 pub(super) fn on_lines(
     mesh: &Mesh,
     drawn: &Scene,
     conductors: &[Primitive],
-) -> (Vec<Port>, Vec<f64>) {
+) -> (Vec<Port>, Vec<PortExcess>) {
     let (drawn_metal, meshed_metal) = (Metal::of(&drawn.primitives), Metal::of(conductors));
     let on_lines = |port: &Port| {
         let PortKind::Lumped(lumped) = &port.kind;
@@ -61,12 +65,15 @@ pub(super) fn on_lines(
             .into_iter();
             moved.remap(axis, &mut |end| ends.next().unwrap_or(end));
         }
-        let excess_h = drawn_radius(drawn, lumped, &drawn_metal).map_or(0.0, |radius| {
+        let excess = drawn_radius(drawn, lumped, &drawn_metal).map(|radius| {
             let length_m = lumped.gap().size()[lumped.direction] / 1e3;
             let on_mesh = radius_on_mesh(mesh, gap, lumped.direction);
-            VACUUM_PERMEABILITY / TAU * length_m * (radius / on_mesh).ln()
+            PortExcess {
+                inductance_h: VACUUM_PERMEABILITY / TAU * length_m * (radius / on_mesh).ln(),
+                capacitance_f: excess_capacitance_f(mesh, drawn, lumped, gap),
+            }
         });
-        (moved, excess_h)
+        (moved, excess.unwrap_or_default())
     };
     drawn.ports.iter().map(on_lines).unzip()
 }
@@ -129,6 +136,44 @@ fn gap_on_lines(mesh: &Mesh, port: &LumpedPort, drawn: &Metal<'_>, meshed: &Meta
     });
     (gap.min[along], gap.max[along]) = (start, stop);
     gap
+}
+
+/// The capacitance of the cells around the lines in `gap`, less that of the drawn port's own volume.
+fn excess_capacitance_f(mesh: &Mesh, scene: &Scene, port: &LumpedPort, gap: Bounds) -> f64 {
+    let [u, v] = port.direction.across();
+    let width_of_cells = |axis: Axis| -> f64 {
+        let lines = &mesh.lines[axis];
+        let within = lines[lines_within(lines, gap.span(axis))].iter();
+        within.map(|&line| cell_around(lines, line)).sum()
+    };
+    let lines = &mesh.lines[port.direction];
+    let [low, high] = (gap.span(port.direction)).map(|end| lines[nearest_line(lines, end)]);
+    if high <= low {
+        return 0.0;
+    }
+    let size = port.gap().size();
+    let area_over_length_mm = width_of_cells(u) * width_of_cells(v) / (high - low)
+        - size[u] * size[v] / size[port.direction];
+
+    // A port on a board's face lies half in the board, so each quadrant around it is sampled.
+    let centre = gap.centre();
+    let [steps_u, steps_v] = [u, v].map(|axis| {
+        Side::BOTH.map(|side| side.outward() * mesh.cell_beyond(axis, centre[axis], side) / 4.0)
+    });
+    let (mut area, mut weighted_eps_r) = (0.0, 0.0);
+    for step_u in steps_u {
+        for step_v in steps_v {
+            let point = shifted(shifted(centre, u, step_u), v, step_v);
+            let bodies = scene
+                .dielectrics()
+                .filter(|body| body.shape.contains(point));
+            let body = bodies.max_by_key(|body| body.priority);
+            let eps_r = body.map_or(1.0, |body| body.material.refractive_index().powi(2));
+            area += (step_u * step_v).abs();
+            weighted_eps_r += (step_u * step_v).abs() * eps_r;
+        }
+    }
+    VACUUM_PERMITTIVITY * weighted_eps_r / area * area_over_length_mm / 1e3
 }
 
 /// The equivalent radius of the port as drawn. `None` on a wire of zero radius, which has none.

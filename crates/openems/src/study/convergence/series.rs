@@ -13,7 +13,7 @@ use crate::store::convergence::{Estimate, FINER_MESH, MeshResult};
 pub(super) const REFINEMENT_RATIO: f64 = SQRT_2;
 /// No error bar is under this fraction of the metric's tolerance. Three meshes can agree by chance,
 /// and none of them shows the error of the early stop or of a PML.
-const LEAST_UNCERTAINTY: f64 = 0.1;
+const LEAST_UNCERTAINTY: f64 = 0.2;
 /// An error of first order is as large as its change over a refinement of 2. Where the changes
 /// grow, the error bar is this many times that.
 const GROWING_CHANGES_FACTOR: f64 = 2.0;
