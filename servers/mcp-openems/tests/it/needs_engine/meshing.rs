@@ -193,25 +193,26 @@ fn a_round_cavity_bored_from_a_block_has_its_closed_form_frequency() {
     assert_near(&results["f_res_ghz"], tm010_ghz, 0.002 * tm010_ghz);
 }
 
-/// The port fills the section of a parallel-plate line, so its cells hold much capacitance. The line
-/// is 15 mm wide and 2 mm high, and each end is shorted.
+/// The port fills the section of a parallel-plate line, so its cells hold much capacitance.
 #[test]
-fn a_wide_port_sees_the_impedance_of_the_two_stubs_beside_it() {
+fn a_port_as_wide_as_its_line_finds_the_closed_form_resonance() {
     let results = solve(&json!({
         "method": "fast",
         "frequency": { "fmin_ghz": 4, "fmax_ghz": 6 },
         "boundaries": ["PEC", "PEC", "PMC", "PMC", "PEC", "PEC"],
-        "materials": { "gas": { "type": "dielectric", "eps_r": 1, "tan_d": 0.3, "tan_d_freq_ghz": 5 } },
-        "primitives": [{ "name": "line", "material": "gas", "kind": "box", "start": [-15, -7.5, 0], "stop": [15, 7.5, 2] }],
+        "materials": {
+            "air": { "type": "dielectric", "eps_r": 1, "tan_d": 0 },
+            "ceramic": { "type": "dielectric", "eps_r": 9.8, "tan_d": 0.08, "tan_d_freq_ghz": 5 },
+        },
+        "primitives": [
+            { "name": "line", "material": "air", "kind": "box", "start": [-15, -7.5, 0], "stop": [11, 7.5, 2] },
+            { "name": "load", "material": "ceramic", "kind": "box", "start": [11, -7.5, 0], "stop": [25, 7.5, 2] },
+        ],
         "ports": [{ "number": 1, "resistance": 50, "direction": "z", "start": [0, -7.5, 0], "stop": [0, 7.5, 2], "excite": true }],
     }));
-    let f_ghz = number(&results["f_res_ghz"]);
-    let index = Complex64::new(1.0, -0.3).sqrt();
-    let phase = index * std::f64::consts::TAU * f_ghz / LIGHT_SPEED * 15.0;
-    let expected = Complex64::I * 376.73 * 2.0 / 15.0 / index * phase.tan() / 2.0;
-    let [resistance, reactance] = [0, 1].map(|part| number(&results["zin_at_fres_ohm"][part]));
-    let found = Complex64::new(resistance, reactance);
-    assert!((found / expected - 1.0).norm() < 0.05, "{found}, not {expected}");
+    // This is `plate_line_stub` in `simulaciones/error-bars/references/circuits.py`.
+    let transmission_lines_ghz = 5.1513;
+    assert_near(&results["f_res_ghz"], transmission_lines_ghz, 0.025);
 }
 
 #[test]
