@@ -3,6 +3,8 @@
 //! The rule tests the signals only at checkpoints, which are sample counts fixed beforehand. So the
 //! cut does not depend on how far the engine has run when its signals are read.
 
+use std::f64::consts::TAU;
+
 use num_complex::Complex64;
 
 use super::{PortSignals, SignalCut, Spectra};
@@ -13,6 +15,10 @@ use crate::units::LIGHT_SPEED;
 const MAX_PREDICTION_SPREAD: f64 = 0.002;
 /// The newest prediction must agree with this many before it.
 const PREVIOUS_FITS_COMPARED: usize = 2;
+/// A resonance that delays a wave by this many times the record's length has hardly decayed in it.
+/// Its predictions scatter, and three can agree by chance, so the following number is compared.
+const LONG_DELAY_RECORDS: f64 = 10.0;
+const PREVIOUS_FITS_COMPARED_FOR_LONG_DELAY: usize = 4;
 /// The fraction of the fitted signal that the poles may leave unexplained.
 const MAX_RELATIVE_RESIDUAL: f64 = 0.01;
 /// The limits on the samples in a fit: enough for a few modes, and few enough to cost little.
@@ -131,20 +137,34 @@ impl<'a> StopRule<'a> {
             self.predictions.clear();
             return None;
         }
-        let pairs = self
-            .predictions
-            .iter()
-            .flat_map(|earlier| earlier.iter().zip(&newest));
-        let spread = pairs
-            .map(|(a, b)| (a - b).norm_sqr())
-            .fold(0.0, f64::max)
-            .sqrt();
+        let record_s = spectra.signals.sample_count() as f64 * spectra.signals.step_s();
+        let compared = if self.longest_delay_s(&newest) > LONG_DELAY_RECORDS * record_s {
+            PREVIOUS_FITS_COMPARED_FOR_LONG_DELAY
+        } else {
+            PREVIOUS_FITS_COMPARED
+        };
+        let spread = (self.predictions.len() >= compared).then(|| {
+            let previous = self.predictions.iter().rev().take(compared);
+            let pairs = previous.flat_map(|earlier| earlier.iter().zip(&newest));
+            pairs.map(|(a, b)| (a - b).norm()).fold(0.0, f64::max)
+        });
         self.predictions.push(newest);
-        if self.predictions.len() <= PREVIOUS_FITS_COMPARED {
-            return None;
+        if self.predictions.len() > PREVIOUS_FITS_COMPARED_FOR_LONG_DELAY {
+            self.predictions.remove(0);
         }
-        self.predictions.remove(0);
-        Some(spread)
+        spread
+    }
+
+    /// The steepest slope of any S-parameter against angular frequency. `s` holds one trace after
+    /// another.
+    fn longest_delay_s(&self, s: &[Complex64]) -> f64 {
+        let slopes = s.chunks(self.frequencies_ghz.len()).flat_map(|trace| {
+            (trace
+                .array_windows()
+                .zip(self.frequencies_ghz.array_windows()))
+            .map(|([from, to], [low, high])| (to - from).norm() / (TAU * (high - low) * 1e9))
+        });
+        slopes.fold(0.0, f64::max)
     }
 }
 
@@ -162,8 +182,6 @@ fn longest_echo_s(scene: &Scene) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use std::f64::consts::TAU;
-
     use simgate_sparams::Signal;
 
     use super::*;

@@ -34,8 +34,14 @@ fn a_copper_line_has_wheelers_loss_and_no_resonance() {
     let mut workspace = Workspace::with_model(&model("line_copper"));
     let results = workspace.run();
     assert_eq!(results["verdict"], "pass", "{results:#}");
-    // The incremental inductance rule gives 1.23 dB/m at 3 GHz. The ports radiate 0.04 dB/m more.
-    assert_near(attenuation_db_per_m(&workspace, 3.0), 1.27, 0.1 * 1.27);
+    // A line of perfect metal shows what the ports radiate.
+    let mut perfect = model("line_copper");
+    perfect["materials"]["cu"] = json!({ "type": "metal" });
+    let mut without_copper = Workspace::with_model(&perfect);
+    without_copper.run();
+    let [total, radiated] = [&workspace, &without_copper].map(|it| attenuation_db_per_m(it, 3.0));
+    // The incremental inductance rule gives 1.23 dB/m at 3 GHz.
+    assert_near(total - radiated, 1.23, 0.1 * 1.23);
 
     assert!(results["bw_10db"].is_null());
     assert_eq!(

@@ -177,20 +177,21 @@ fn the_monopole_template_converges_near_nec2c() {
 
 #[test]
 fn a_round_cavity_bored_from_a_block_has_its_closed_form_frequency() {
-    // The port lies where the field is weak, so that it hardly loads the cavity.
     let results = solve(&json!({
         "method": "fast",
-        "frequency": { "fmin_ghz": 5, "fmax_ghz": 6.5 },
+        "frequency": { "fmin_ghz": 5.2, "fmax_ghz": 6.8 },
         "boundaries": ["PEC", "PEC", "PEC", "PEC", "PEC", "PEC"],
-        "materials": { "pec": { "type": "metal" }, "gas": { "type": "dielectric", "eps_r": 1, "tan_d": 0.003 } },
+        "materials": { "pec": { "type": "metal" }, "gas": { "type": "dielectric", "eps_r": 1, "tan_d": 0.01 } },
         "primitives": [
-            { "name": "block", "material": "pec", "kind": "box", "start": [-22, -22, -1], "stop": [22, 22, 7], "priority": 1 },
-            { "name": "bore", "material": "gas", "kind": "cylinder", "start": [0, 0, 0], "stop": [0, 0, 6], "radius": 20, "priority": 2 },
+            { "name": "block", "material": "pec", "kind": "box", "start": [-21, -21, -1], "stop": [21, 21, 3], "priority": 1 },
+            { "name": "bore", "material": "gas", "kind": "cylinder", "start": [0, 0, 0], "stop": [0, 0, 2], "radius": 19, "priority": 2 },
         ],
-        "ports": [{ "number": 1, "resistance": 50, "direction": "z", "start": [17, 0, 0], "stop": [17, 0, 6], "excite": true }],
+        "ports": [{ "number": 1, "resistance": 50, "direction": "z", "start": [16.5, -1, 0], "stop": [16.5, 1, 2], "excite": true }],
     }));
-    let tm010_ghz = 2.404_826 * LIGHT_SPEED / (std::f64::consts::TAU * 20.0);
-    assert_near(&results["f_res_ghz"], tm010_ghz, 0.002 * tm010_ghz);
+    // The port pulls the TM₀₁₀ mode up from 6.039 GHz; see `cavity_round` in
+    // `simulaciones/error-bars/references/circuits.py`.
+    let with_port_ghz = 6.0563;
+    assert_near(&results["f_res_ghz"], with_port_ghz, 0.002 * with_port_ghz);
 }
 
 /// The port fills the section of a parallel-plate line, so its cells hold much capacitance.
