@@ -183,7 +183,7 @@ fn a_round_cavity_bored_from_a_block_has_its_closed_form_frequency() {
         "boundaries": ["PEC", "PEC", "PEC", "PEC", "PEC", "PEC"],
         "materials": { "pec": { "type": "metal" }, "gas": { "type": "dielectric", "eps_r": 1, "tan_d": 0.01 } },
         "primitives": [
-            { "name": "block", "material": "pec", "kind": "box", "start": [-21, -21, -1], "stop": [21, 21, 3], "priority": 1 },
+            { "name": "block", "material": "pec", "kind": "box", "start": [-21, -21, 0], "stop": [21, 21, 2], "priority": 1 },
             { "name": "bore", "material": "gas", "kind": "cylinder", "start": [0, 0, 0], "stop": [0, 0, 2], "radius": 19, "priority": 2 },
         ],
         "ports": [{ "number": 1, "resistance": 50, "direction": "z", "start": [16.5, -1, 0], "stop": [16.5, 1, 2], "excite": true }],
