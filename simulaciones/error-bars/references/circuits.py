@@ -70,6 +70,11 @@ def cavity_long(ghz: float) -> complex:
     return cavity_impedance(rectangle_green(k, (60, 22), port, 2, port), 3, ghz)
 
 
+def cavity_ceramic(ghz: float) -> complex:
+    k, port = Dielectric(10.2, 0.005, 3.4).wavenumber(ghz), (10.0, 1.5)
+    return cavity_impedance(rectangle_green(k, (24, 17), port, 1, port), 1.27, ghz)
+
+
 def cavity_triangular(ghz: float) -> complex:
     """Half of a square. The wall y = x is replaced by the port's negative image."""
     k, port, size = Dielectric(1.0, 0.01, 7.6).wavenumber(ghz), (30.0, 2.5), (44, 44)
@@ -117,6 +122,7 @@ def plate_line_filter(ghz: float) -> complex:
 CIRCUITS: dict[str, tuple[Callable[[float], complex], float, float]] = {
     "cavity_rectangular": (cavity_rectangular, 3.6, 4.8),
     "cavity_long": (cavity_long, 3.75, 4.4),
+    "cavity_ceramic": (cavity_ceramic, 3.0, 3.8),
     "cavity_triangular": (cavity_triangular, 6.8, 8.4),
     "cavity_round": (cavity_round, 5.2, 6.8),
     "plate_line_stub": (plate_line_stub, 4.0, 6.0),

@@ -97,6 +97,9 @@ CRYSTALS = {
     "Fe": Crystal(bulk("Fe", "bcc", a=2.866), FERROMAGNET, initial_moment=2.5),
     "Ni": Crystal(bulk("Ni", "fcc", a=3.524), FERROMAGNET, initial_moment=0.7),
     "Co": Crystal(bulk("Co", "fcc", a=3.545), FERROMAGNET, initial_moment=1.7),
+    "Mg2Si": Crystal(bulk("SiMg2", "fluorite", a=6.351), (Level(800, 8), Level(1100, 10))),
+    "LiCl": Crystal(bulk("LiCl", "rocksalt", a=5.15), IONIC, relax_cell=True),
+    "Rh": Crystal(bulk("Rh", "fcc", a=3.803), SEMICORE_METAL),
 }
 
 

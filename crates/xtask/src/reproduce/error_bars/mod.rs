@@ -97,7 +97,7 @@ mod tests {
     fn each_group_has_its_share_of_readable_cases() {
         let cases = Case::all().unwrap();
         let count = |group| cases.iter().filter(|case| case.group == group).count();
-        assert_eq!(Group::ALL.map(count), [34, 25, 10]);
+        assert_eq!(Group::ALL.map(count), [40, 28, 10]);
         for case in &cases {
             case.problem().unwrap();
         }
