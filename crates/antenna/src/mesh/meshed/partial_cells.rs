@@ -267,7 +267,12 @@ impl Grid<'_> {
             .sum();
         // The field across a rim passes mainly along the shortest link, which has the least weight.
         let weight = cuts.iter().map(|cut| cut.weight).reduce(f64::min)?;
-        let free = CutLink { free: 1.0, weight }.effective(twice_area / 2.0);
+        let free_area = match (free_outline.len(), cuts.as_slice()) {
+            // A wall that meets a flat lid leaves a rectangle, of which the outline has three corners.
+            (3, [cut]) => cut.free,
+            _ => twice_area / 2.0,
+        };
+        let free = CutLink { free: 1.0, weight }.effective(free_area);
 
         // A face with little inductance would ring faster than the time step allows.
         let highest: f64 = Axis::ALL

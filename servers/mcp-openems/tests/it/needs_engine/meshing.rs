@@ -177,21 +177,24 @@ fn the_monopole_template_converges_near_nec2c() {
 
 #[test]
 fn a_round_cavity_bored_from_a_block_has_its_closed_form_frequency() {
-    let results = solve(&json!({
-        "method": "fast",
-        "frequency": { "fmin_ghz": 5.2, "fmax_ghz": 6.8 },
-        "boundaries": ["PEC", "PEC", "PEC", "PEC", "PEC", "PEC"],
-        "materials": { "pec": { "type": "metal" }, "gas": { "type": "dielectric", "eps_r": 1, "tan_d": 0.01 } },
-        "primitives": [
-            { "name": "block", "material": "pec", "kind": "box", "start": [-21, -21, 0], "stop": [21, 21, 2], "priority": 1 },
-            { "name": "bore", "material": "gas", "kind": "cylinder", "start": [0, 0, 0], "stop": [0, 0, 2], "radius": 19, "priority": 2 },
-        ],
-        "ports": [{ "number": 1, "resistance": 50, "direction": "z", "start": [16.5, -1, 0], "stop": [16.5, 1, 2], "excite": true }],
-    }));
-    // The port pulls the TM₀₁₀ mode up from 6.039 GHz; see `cavity_round` in
-    // `simulaciones/error-bars/references/circuits.py`.
-    let with_port_ghz = 6.0563;
-    assert_near(&results["f_res_ghz"], with_port_ghz, 0.002 * with_port_ghz);
+    // Without lids of metal, the walls of the domain close the cavity.
+    for lid in [0, 1] {
+        let results = solve(&json!({
+            "method": "fast",
+            "frequency": { "fmin_ghz": 5.2, "fmax_ghz": 6.8 },
+            "boundaries": ["PEC", "PEC", "PEC", "PEC", "PEC", "PEC"],
+            "materials": { "pec": { "type": "metal" }, "gas": { "type": "dielectric", "eps_r": 1, "tan_d": 0.01 } },
+            "primitives": [
+                { "name": "block", "material": "pec", "kind": "box", "start": [-21, -21, -lid], "stop": [21, 21, 2 + lid], "priority": 1 },
+                { "name": "bore", "material": "gas", "kind": "cylinder", "start": [0, 0, 0], "stop": [0, 0, 2], "radius": 19, "priority": 2 },
+            ],
+            "ports": [{ "number": 1, "resistance": 50, "direction": "z", "start": [16.5, -1, 0], "stop": [16.5, 1, 2], "excite": true }],
+        }));
+        // The port pulls the TM₀₁₀ mode up from 6.039 GHz; see `cavity_round` in
+        // `simulaciones/error-bars/references/circuits.py`.
+        let with_port_ghz = 6.0563;
+        assert_near(&results["f_res_ghz"], with_port_ghz, 0.002 * with_port_ghz);
+    }
 }
 
 /// The port fills the section of a parallel-plate line, so its cells hold much capacitance.
