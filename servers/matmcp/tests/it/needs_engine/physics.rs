@@ -146,15 +146,16 @@ fn d_band_of_copper(hubbard_u_ev: f64) -> Value {
 }
 
 /// The expected values come from GPAW's own `raw_pdos`, run by a separate script: the same coarse
-/// density, 10×10×10 k-points, and energies from -6 to 0 eV.
+/// density, 12×12×12 k-points, and energies from -6 to 0 eV. Their zero is where `raw_dos` holds the
+/// eleven electrons.
 #[test]
 fn a_hubbard_term_lowers_and_fills_the_d_band_of_copper() {
     let plain = d_band_of_copper(0.0);
     assert_eq!(plain["channel"], "Cu-d");
-    assert_near(&plain["value_ev"], -2.270, 0.02);
-    assert_near(&plain["occupied_d_integral"], 9.30, 0.1);
+    assert_near(&plain["value_ev"], -2.894, 0.02);
+    assert_near(&plain["occupied_d_integral"], 9.38, 0.1);
 
     let with_u = d_band_of_copper(4.0);
-    assert_near(&with_u["value_ev"], -3.121, 0.02);
-    assert_near(&with_u["occupied_d_integral"], 9.58, 0.03);
+    assert_near(&with_u["value_ev"], -3.486, 0.02);
+    assert_near(&with_u["occupied_d_integral"], 9.59, 0.03);
 }
