@@ -21,6 +21,7 @@ pub struct Ledger {
     file: JailedPath,
     lock: JailedPath,
     budget: Option<f64>,
+    budget_advice: String,
 }
 
 /// Proof that a permit's amount is in the ledger, and that its id was not there before.
@@ -49,6 +50,8 @@ pub struct Charge {
 pub struct Statement {
     pub budget: Option<f64>,
     pub charges: Vec<Charge>,
+    /// What a refusal says about raising the budget.
+    budget_advice: String,
 }
 
 /// The content of `ledger.json`.
@@ -65,7 +68,21 @@ impl Ledger {
             file: folder.child("ledger.json")?,
             lock: folder.child("ledger.lock")?,
             budget,
+            budget_advice: "ask the operator for a higher budget".to_owned(),
         })
+    }
+
+    /// The same ledger, with `budget` if it has none. `advice` says how that one is raised.
+    #[must_use]
+    pub fn or_budget(self, budget: f64, advice: String) -> Self {
+        match self.budget {
+            Some(_) => self,
+            None => Self {
+                budget: Some(budget),
+                budget_advice: advice,
+                ..self
+            },
+        }
     }
 
     pub fn budget(&self) -> Option<f64> {
@@ -87,6 +104,7 @@ impl Ledger {
         );
         Ok(Statement {
             budget: self.budget,
+            budget_advice: self.budget_advice.clone(),
             charges,
         })
     }
@@ -181,7 +199,8 @@ impl Statement {
         let (amount, committed) = (permit.amount(), self.committed());
         match self.budget {
             Some(budget) if rounded(committed + amount) > budget => bail!(
-                "the estimate of {amount} does not fit the budget of {budget}, of which {committed} is spent or reserved; make the work smaller, or ask the operator for a higher budget"
+                "the estimate of {amount} does not fit the budget of {budget}, of which {committed} is spent or reserved; make the work smaller, or {}",
+                self.budget_advice
             ),
             _ => Ok(()),
         }

@@ -8,8 +8,10 @@ pub enum Effect {
     Reads,
     /// Adds something new on every call, such as a run.
     Creates,
-    /// Sets something; the same call again changes nothing more.
+    /// Adds or selects something; the same call again changes nothing more.
     Updates,
+    /// Like `Updates`, but it may take the place of something that the user made.
+    Replaces,
     /// Deletes or stops something.
     Destroys,
     /// Costs money.

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::path::{JailedPath, Missing};
 use crate::write::PARTIAL_SUFFIX;
@@ -90,6 +90,19 @@ impl JailedPath {
             })
         })
         .map_err(|error| self.io_error("move", error))
+    }
+
+    /// Renames a user's file that is in the way of one of ours, as to `kept-1-s11.csv`.
+    pub fn keep_aside(&self) -> Result<()> {
+        let folder = self.parent().context("the file is in no folder")?;
+        let mut number = 1;
+        loop {
+            let place = folder.child(&format!("kept-{number}-{}", self.name()))?;
+            if !place.is_file() {
+                return self.rename_to(&place);
+            }
+            number += 1;
+        }
     }
 
     /// Removes this file, or this folder with its content. A missing one is not an error.

@@ -32,6 +32,11 @@ pub fn decoding_reader(source: impl Read) -> impl Read {
         .build(source)
 }
 
+/// The lines of a text, whether they end as on Unix, on Windows or on old Macs.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.split('\r'))
+}
+
 /// Splits a command into words by a POSIX shell's quoting rules. Nothing is expanded.
 pub fn split_command(command: &str) -> Result<Vec<String>> {
     shlex::split(command).with_context(|| {

@@ -16,6 +16,13 @@ pub const ENGINE_VARIABLES: Variable = Variable {
     default: "None",
 };
 
+pub const RESUME_JOBS: Variable = Variable {
+    name: "SIMGATE_RESUME_JOBS",
+    kind: Kind::Setting,
+    meaning: "`1` starts a job again, when it is next asked about, if its processes were killed",
+    default: "`1` on Windows, where clients kill jobs as they quit; else `0`",
+};
+
 pub const LD_LIBRARY_PATH: Variable = Variable {
     name: "LD_LIBRARY_PATH",
     kind: Kind::Setting,
@@ -47,6 +54,7 @@ pub const CHILD_MARK: Variable = Variable {
 pub const ALL: &[Variable] = &[
     CORES,
     ENGINE_VARIABLES,
+    RESUME_JOBS,
     LD_LIBRARY_PATH,
     WSL_DISTRO_NAME,
     JOB_MARK,

@@ -10,4 +10,6 @@ pub mod scheduler;
 pub mod tidy3d;
 mod variable;
 
-pub use variable::{Kind, Variable, environment, given_settings, has_login, look_up};
+pub use variable::{
+    Kind, Variable, as_meant, environment, expand_home, given_settings, has_login, look_up,
+};

@@ -4,7 +4,7 @@ use crate::variable::{Kind, Variable};
 
 pub const REPO: Variable = Variable {
     name: "MATMCP_REPO",
-    kind: Kind::Setting,
+    kind: Kind::Folder,
     meaning: "The base folder of structure files and of the paths in replies",
     default: "The current folder",
 };
@@ -18,9 +18,9 @@ pub const RUNS: Variable = Variable {
 
 pub const PYTHON: Variable = Variable {
     name: "MATMCP_PYTHON",
-    kind: Kind::Setting,
+    kind: Kind::Program,
     meaning: "A Python with GPAW 22.8 to 26.x and ASE. Every engine needs it, for ASE's band paths",
-    default: "The one from `matmcp setup`, else `/usr/bin/python3`",
+    default: "The one from `matmcp setup`, else the `python3` of a GPAW on `PATH` or `PYTHONPATH`",
 };
 
 pub const TIME_LIMIT_S: Variable = Variable {
@@ -39,7 +39,7 @@ pub const QE_COMMAND: Variable = Variable {
 
 pub const QE_PSEUDO_DIR: Variable = Variable {
     name: "MATMCP_QE_PSEUDO_DIR",
-    kind: Kind::Setting,
+    kind: Kind::Folder,
     meaning: "A folder with one PBE UPF file for each element, named with the element's symbol first",
     default: "SSSP 1.1 efficiency from `matmcp setup`, else `~/qe-pseudo/pslibrary`",
 };
@@ -48,33 +48,33 @@ pub const VASP_COMMAND: Variable = Variable {
     name: "MATMCP_VASP_COMMAND",
     kind: Kind::Setting,
     meaning: "A command such as `srun vasp_std`, quoted as in a shell and run without one. It sets the number of ranks",
-    default: "`vasp_std`",
+    default: "`vasp_std`, under Slurm after the launcher",
 };
 
 pub const VASP_POTCAR_DIR: Variable = Variable {
     name: "MATMCP_VASP_POTCAR_DIR",
-    kind: Kind::Setting,
+    kind: Kind::Folder,
     meaning: "Your PBE library, with `<symbol>/POTCAR` or `POTCAR.<symbol>`, plain or gzipped. pymatgen's and ASE's subfolders are found",
     default: "`PMG_VASP_PSP_DIR`, else `VASP_PP_PATH`",
 };
 
 pub const VASP_SCRATCH: Variable = Variable {
     name: "MATMCP_VASP_SCRATCH",
-    kind: Kind::Setting,
+    kind: Kind::Folder,
     meaning: "The folder in which VASP runs. Several nodes must share it",
     default: "`matmcp/vasp` in your cache folder",
 };
 
 pub const PMG_VASP_PSP_DIR: Variable = Variable {
     name: "PMG_VASP_PSP_DIR",
-    kind: Kind::Setting,
+    kind: Kind::Folder,
     meaning: "pymatgen's POTCAR library",
-    default: "None",
+    default: "Its value in pymatgen's `.pmgrc.yaml`",
 };
 
 pub const VASP_PP_PATH: Variable = Variable {
     name: "VASP_PP_PATH",
-    kind: Kind::Setting,
+    kind: Kind::Folder,
     meaning: "ASE's POTCAR library",
     default: "None",
 };
@@ -104,7 +104,14 @@ pub const MP_API_KEY: Variable = Variable {
     name: "MP_API_KEY",
     kind: Kind::Secret,
     meaning: "The Materials Project key",
-    default: "None",
+    default: "`PMG_MAPI_KEY`",
+};
+
+pub const PMG_MAPI_KEY: Variable = Variable {
+    name: "PMG_MAPI_KEY",
+    kind: Kind::Secret,
+    meaning: "The Materials Project key, as pymatgen names it",
+    default: "Its value in pymatgen's `.pmgrc.yaml`",
 };
 
 pub const ALL: &[Variable] = &[
@@ -123,4 +130,5 @@ pub const ALL: &[Variable] = &[
     OPTIMADE_URL,
     MP_API_ENDPOINT,
     MP_API_KEY,
+    PMG_MAPI_KEY,
 ];

@@ -4,7 +4,7 @@ use crate::variable::{Kind, Variable};
 
 pub const WORKSPACE: Variable = Variable {
     name: "OPENEMS_WORKSPACE",
-    kind: Kind::Setting,
+    kind: Kind::Folder,
     meaning: "The folder of all projects",
     default: "`~/openems-mcp-work`; on Windows `C:\\OPENEMS_MCP_WORK`",
 };
@@ -46,16 +46,30 @@ pub const METHOD: Variable = Variable {
 
 pub const PYTHON: Variable = Variable {
     name: "OPENEMS_MCP_PYTHON",
-    kind: Kind::Setting,
+    kind: Kind::Program,
     meaning: "The interpreter for scripts",
     default: "The first of `python3`, `python`, `/usr/bin/python3` and `py` that has openEMS's binding",
 };
 
 pub const ENGINE_FOLDER: Variable = Variable {
     name: "CSXCAD_INSTALL_PATH",
-    kind: Kind::Setting,
+    kind: Kind::Folder,
     meaning: "The folder of the openEMS program",
+    default: "`OPENEMS_INSTALL_PATH`",
+};
+
+pub const INSTALL_FOLDER: Variable = Variable {
+    name: "OPENEMS_INSTALL_PATH",
+    kind: Kind::Folder,
+    meaning: "The same, under the name that openEMS 0.0.36 gives it",
     default: "The program on `PATH`",
+};
+
+pub const ALLOW_UNCONFINED: Variable = Variable {
+    name: "OPENEMS_MCP_ALLOW_UNCONFINED",
+    kind: Kind::Setting,
+    meaning: "`1` lets scripts run on a Linux without Landlock, with all of your rights",
+    default: "`0`",
 };
 
 pub const PROMPTS: Variable = Variable {
@@ -95,6 +109,8 @@ pub const ALL: &[Variable] = &[
     METHOD,
     PYTHON,
     ENGINE_FOLDER,
+    INSTALL_FOLDER,
+    ALLOW_UNCONFINED,
     PROMPTS,
     CLAUDE_CONFIG_DIR,
     DISPLAY,

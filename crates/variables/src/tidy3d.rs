@@ -4,14 +4,14 @@ use crate::variable::{Kind, Variable};
 
 pub const WORKSPACE_DIR: Variable = Variable {
     name: "TIDY3D_MCP_WORKSPACE_DIR",
-    kind: Kind::Setting,
+    kind: Kind::Folder,
     meaning: "The only folder whose files a call can name",
     default: "`~/tidy3d-workspace`",
 };
 
 pub const ARTIFACT_DIR: Variable = Variable {
     name: "TIDY3D_MCP_ARTIFACT_DIR",
-    kind: Kind::Setting,
+    kind: Kind::Folder,
     meaning: "The folder of artifacts, comparisons, pictures, the call log, task records and the ledger",
     default: "`tidy3d-research-mcp` in your local data folder",
 };
@@ -27,12 +27,12 @@ pub const BUDGET_FLEXCREDITS: Variable = Variable {
     name: "TIDY3D_MCP_BUDGET_FLEXCREDITS",
     kind: Kind::Setting,
     meaning: "The most that all started tasks may cost together; `0` allows none",
-    default: "No budget",
+    default: "10 if the client cannot ask the user before spending, otherwise none",
 };
 
 pub const PYTHON: Variable = Variable {
     name: "TIDY3D_MCP_PYTHON",
-    kind: Kind::Setting,
+    kind: Kind::Program,
     meaning: "A Python with `tidy3d`, whose verdict is added to validation and upload",
     default: "None",
 };
@@ -46,7 +46,7 @@ pub const API_KEY: Variable = Variable {
 
 pub const BASE_DIR: Variable = Variable {
     name: "TIDY3D_BASE_DIR",
-    kind: Kind::Setting,
+    kind: Kind::Folder,
     meaning: "The folder whose `config` subfolder holds the official client's configuration",
     default: "See `XDG_CONFIG_HOME`",
 };
@@ -83,6 +83,20 @@ pub const WEB_PREFIX: Variable = Variable {
     name: "TIDY3D_WEB__",
     kind: Kind::Ambient,
     meaning: "With a setting's name after it, overrides that setting of the configuration's `[web]` section",
+    default: "None",
+};
+
+pub const RUN_PREFIX: Variable = Variable {
+    name: "TIDY3D_RUN__",
+    kind: Kind::Ambient,
+    meaning: "With `PAY_TYPE` after it, overrides that setting of the `[run]` section",
+    default: "None",
+};
+
+pub const VGPU_PREFIX: Variable = Variable {
+    name: "TIDY3D_VGPU__",
+    kind: Kind::Ambient,
+    meaning: "With a setting's name after it, overrides that setting of the `[vgpu]` section",
     default: "None",
 };
 
@@ -155,6 +169,8 @@ pub const ALL: &[Variable] = &[
     PROFILE,
     ENV,
     WEB_PREFIX,
+    RUN_PREFIX,
+    VGPU_PREFIX,
     AUTH_PREFIX,
     API_ENDPOINT,
     WEBSITE_ENDPOINT,

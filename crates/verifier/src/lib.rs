@@ -31,4 +31,4 @@ pub use ladder::{Ladder, Rung, Step};
 pub use quantity::{Quantity, QuantityValue, Standing};
 pub use record::{Engine, Record};
 pub use rules::Rules;
-pub use run::Run;
+pub use run::{FileRole, Run};

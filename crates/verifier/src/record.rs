@@ -1,6 +1,6 @@
 //! The content of `record.json`, and the migration of its older versions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -43,11 +43,14 @@ pub struct Record {
     #[serde(flatten)]
     pub judgement: Judgement,
     pub quantities: Vec<Quantity>,
-    /// The SHA-256 of every other file of the run, by its path in the folder.
+    /// The SHA-256 of every other file that the server wrote, by its path in the run's folder.
     pub manifest: BTreeMap<String, String>,
+    /// The files of the manifest that only save time. They may be deleted, but not changed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub caches: BTreeSet<String>,
     /// True if the file does not match its own digest.
     #[serde(skip)]
-    pub(crate) is_altered: bool,
+    pub is_altered: bool,
 }
 
 impl Record {
@@ -77,6 +80,7 @@ impl Record {
             judgement,
             quantities,
             manifest,
+            caches: BTreeSet::new(),
             is_altered: false,
         }
     }

@@ -1,10 +1,10 @@
 //! A run's own folder, and the record that seals it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use jiff::ZonedDateTime;
-use simgate_jail::JailedPath;
+use simgate_jail::{JailedPath, is_not_found};
 
 use crate::digest::sha256_of_file;
 use crate::finding::Finding;
@@ -15,6 +15,18 @@ use crate::record::{Engine, RECORD_FILE, Record};
 
 /// The longest label in a run's id.
 const MAX_LABEL_CHARACTERS: usize = 36;
+
+/// What a file in a run's folder is to its record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FileRole {
+    Evidence,
+    /// Evidence whose SHA-256 was taken while it was written, so it is not read again.
+    Digested(String),
+    /// See [`Record::caches`].
+    Cache,
+    /// A file that somebody else put there, which the record leaves out.
+    Foreign,
+}
 
 /// The folder of one run. Its name is the run's id.
 #[derive(Clone, Debug)]
@@ -45,6 +57,12 @@ impl Run {
                 return Ok(Self::at(folder));
             }
         }
+    }
+
+    /// True if `name` has the form of the ids that [`Self::create`] makes.
+    pub fn is_id(name: &str) -> bool {
+        let time = name.split_once('_').map_or("", |(time, _)| time);
+        jiff::civil::DateTime::strptime("%Y%m%d-%H%M%S", time).is_ok()
     }
 
     /// The existing run under `parent` with a caller's `id`.
@@ -82,29 +100,35 @@ impl Run {
         judgement: Judgement,
         quantities: Vec<Quantity>,
     ) -> Result<Record> {
-        self.seal_with_digests(engine, judgement, quantities, &BTreeMap::new())
+        self.seal_by_role(engine, judgement, quantities, |_| FileRole::Evidence)
     }
 
-    /// Like [`Self::seal`], but does not read again the files in `known`, whose digests were taken
-    /// while they were written.
-    pub fn seal_with_digests(
+    /// Like [`Self::seal`], with the `role` of each file by its path in the folder.
+    pub fn seal_by_role(
         &self,
         engine: Engine,
         judgement: Judgement,
         quantities: Vec<Quantity>,
-        known: &BTreeMap<String, String>,
+        role: impl Fn(&str) -> FileRole,
     ) -> Result<Record> {
-        let mut manifest = BTreeMap::new();
+        let (mut manifest, mut caches) = (BTreeMap::new(), BTreeSet::new());
         for (name, file) in self.folder.list_files()? {
-            if name != RECORD_FILE {
-                let digest = known
-                    .get(&name)
-                    .cloned()
-                    .map_or_else(|| sha256_of_file(&file.path), Ok)?;
-                manifest.insert(name, digest);
+            if name == RECORD_FILE || is_of_file_manager(file.path.name()) {
+                continue;
             }
+            let digest = match role(&name) {
+                FileRole::Foreign => continue,
+                FileRole::Digested(digest) => digest,
+                FileRole::Evidence => sha256_of_file(&file.path)?,
+                FileRole::Cache => {
+                    caches.insert(name.clone());
+                    sha256_of_file(&file.path)?
+                }
+            };
+            manifest.insert(name, digest);
         }
-        let record = Record::new(self.id(), engine, judgement, quantities, manifest);
+        let mut record = Record::new(self.id(), engine, judgement, quantities, manifest);
+        record.caches = caches;
         record.write(&self.folder.child(RECORD_FILE)?)?;
         Ok(record)
     }
@@ -144,10 +168,13 @@ impl Run {
     /// Checks that the record, and every file in its manifest, is still as it was sealed.
     pub fn check_evidence(&self, record: &Record) -> Finding {
         let intact = |name: &str, digest: &str| {
-            self.folder
-                .join(name)
-                .and_then(|file| sha256_of_file(&file))
-                .is_ok_and(|found| found == digest)
+            let file = self.folder.join(name);
+            match file.and_then(|file| sha256_of_file(&file)) {
+                Ok(found) if found == digest => true,
+                Err(error) if is_not_found(&error) && record.caches.contains(name) => true,
+                // Earlier releases sealed such files too.
+                _ => name.rsplit('/').next().is_some_and(is_of_file_manager),
+            }
         };
         let altered: Vec<_> = record
             .manifest
@@ -169,4 +196,9 @@ impl Run {
             .with_fix("restore these files, or run again")
         }
     }
+}
+
+/// True for a file that Finder or Explorer leaves in a folder that it has shown.
+fn is_of_file_manager(name: &str) -> bool {
+    name.starts_with("._") || [".DS_Store", "Thumbs.db", "desktop.ini"].contains(&name)
 }
