@@ -9,10 +9,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use simgate_calllog::is_secret_name;
-use simgate_variables::common::{CORES, ENGINE_VARIABLES};
+use simgate_variables::common::{CORES, ENGINE_VARIABLES, JOB_MARK};
 use simgate_variables::has_login;
-
-use crate::tree::MARK_VARIABLE;
 
 /// The variables by which a program finds its libraries, its home and its temporary folder.
 const ENGINE_NAMES: &str = "PATH HOME USER LOGNAME LANG TZ TMPDIR TEMP TMP DISPLAY WAYLAND_DISPLAY XAUTHORITY \
@@ -50,7 +48,7 @@ impl Origin {
     /// A command that has the submitting server's settings, and this process's other variables.
     pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = command_inheriting(program, |name| {
-            name != MARK_VARIABLE && !is_setting(name, &self.prefix)
+            name != JOB_MARK.name && !is_setting(name, &self.prefix)
         });
         command.envs(&self.variables);
         command
@@ -63,15 +61,27 @@ fn is_setting(name: &str, prefix: &str) -> bool {
     let has_prefix = |prefix| (name.strip_prefix(prefix)).is_some_and(|rest| rest.starts_with('_'));
     // `SLURM_JWT` is a credential, and Slurm sets the other `SLURM_` variables itself.
     let is_for_engines = is_engine_variable(name) && !name.starts_with("SLURM_");
-    name != MARK_VARIABLE && (has_prefix(prefix) || has_prefix("SIMGATE") || is_for_engines)
+    name != JOB_MARK.name && (has_prefix(prefix) || has_prefix("SIMGATE") || is_for_engines)
+}
+
+/// True for a variable by which the user has set up engines or Slurm, as `module load` does, and
+/// which holds beyond the present login.
+pub fn is_engine_setting(name: &str) -> bool {
+    const NAMES: &str = "PATH PYTHONPATH PYTHONHOME DYLD_LIBRARY_PATH SLURM_CONF SLURM_CLUSTERS";
+    const PREFIXES: &str =
+        "SBATCH_ OMP_ OPENBLAS_ MKL_ OMPI_MCA_ I_MPI_ MPICH_ UCX_ FI_ GPAW_ ESPRESSO_";
+    is_listed(&name.to_uppercase(), NAMES, PREFIXES)
 }
 
 fn is_engine_variable(name: &str) -> bool {
+    is_listed(name, ENGINE_NAMES, ENGINE_PREFIXES)
+}
+
+/// True if `name` is among `names` or the operator's own, or begins with one of `prefixes`.
+fn is_listed(name: &str, names: &str, prefixes: &str) -> bool {
     let extra = ENGINE_VARIABLES.text().unwrap_or_default();
-    ENGINE_NAMES.split_whitespace().any(|known| known == name)
-        || ENGINE_PREFIXES
-            .split_whitespace()
-            .any(|prefix| name.starts_with(prefix))
+    names.split_whitespace().any(|known| known == name)
+        || (prefixes.split_whitespace()).any(|prefix| name.starts_with(prefix))
         || (extra.split(',')).any(|known| known.trim().eq_ignore_ascii_case(name))
 }
 
@@ -81,7 +91,7 @@ fn is_engine_variable(name: &str) -> bool {
 /// input is empty and its output is piped, since the server's own streams carry the protocol.
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     let mut command = command_inheriting(program, |name| {
-        name == MARK_VARIABLE || is_engine_variable(name)
+        name == JOB_MARK.name || is_engine_variable(name)
     });
     command.stdin(Stdio::null()).stdout(Stdio::piped());
     command
@@ -89,7 +99,7 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 
 /// A command for the server's own binary, which needs the server's settings.
 pub(crate) fn own_command(program: impl AsRef<OsStr>) -> Command {
-    command_inheriting(program, |name| name != MARK_VARIABLE)
+    command_inheriting(program, |name| name != JOB_MARK.name)
 }
 
 /// A command that inherits the `wanted` variables, except those that look like secrets.
@@ -99,7 +109,7 @@ fn command_inheriting(program: impl AsRef<OsStr>, wanted: impl Fn(&str) -> bool)
             name.to_string_lossy().to_uppercase(),
             value.to_string_lossy(),
         );
-        wanted(&name) && !is_secret_name(&name) && !has_login(&value)
+        wanted(&name) && !is_secret_name(&name) && !has_login(&name, &value)
     });
     let mut command = Command::new(program);
     command.env_clear().envs(variables);

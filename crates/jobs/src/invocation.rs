@@ -7,6 +7,7 @@ use simgate_jail::JailedPath;
 pub(crate) const SUPERVISE: &str = "supervise-job";
 pub(crate) const SUPERVISE_ON_SLURM: &str = "supervise-slurm-job";
 pub(crate) const WORK: &str = "work-job";
+pub(crate) const CLEAN_UP: &str = "clean-up-job";
 pub(crate) const DISPATCH: &str = "dispatch-jobs";
 
 /// The arguments that run `subcommand` on `folder`, which is passed as its root and relative path.

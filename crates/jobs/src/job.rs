@@ -5,16 +5,19 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
+use simgate_variables::common::RESUME_JOBS;
 
 use crate::backlog::Backlog;
 use crate::slurm::{Attempt, state};
 use crate::status::{JobState, JobStatus, SlurmJob};
 use crate::store::{self, Dispatch, Outcome, Progress, Store};
-use crate::tree;
+use crate::{supervisor, tree};
 
 const CANCEL_POLL: Duration = Duration::from_millis(20);
 /// How long a cancellation may take. Slurm waits 30 s between asking a job to end and killing it.
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(40);
+/// A job that has been cut off this often is probably the cause itself.
+const MAX_RESTARTS: u32 = 5;
 
 /// A handle on a job's folder. Dropping it does not affect the job.
 #[derive(Clone, Debug)]
@@ -72,6 +75,13 @@ impl Job {
                     message.trim_end_matches([':', ' ']).to_owned(),
                 )
             }
+            (JobState::Running, None) if status.restarts > 0 => (
+                reported.fraction,
+                format!(
+                    "resumed after its processes were killed; {}",
+                    reported.message
+                ),
+            ),
             (JobState::Running, None) | (JobState::Failed | JobState::Cancelled, _) => {
                 return Ok(reported);
             }
@@ -129,7 +139,8 @@ impl Job {
             "`{}` has not finished; ask for its status later",
             self.id()
         );
-        match self.store.read(store::OUTCOME)? {
+        let outcome = self.store.read(store::OUTCOME);
+        match outcome.context("the job's result is damaged; start the job again")? {
             Outcome::Result(value) => {
                 serde_json::from_value(value).context("cannot read the job's result")
             }
@@ -221,13 +232,16 @@ impl Job {
         // The outcome is read before the kill, since a worker whose engines are being killed may
         // still write one.
         let outcome = self.store.read(store::OUTCOME);
-        tree::kill_job(&self.store.folder);
+        tree::end_job(&self.store);
+        if outcome.is_err() && self.may_resume(&status) && supervisor::resume(&self.store).is_ok() {
+            return self.store.status();
+        }
         let status = match outcome {
             Ok(Outcome::Result(_)) => status.end(JobState::Finished, None),
             Ok(Outcome::Error(error)) => status.end(JobState::Failed, Some(error)),
             Err(_) => {
                 let error = format!(
-                    "the job's process was killed, or the machine restarted; {}",
+                    "the job's process was killed, its folder was moved, or the machine restarted; {}",
                     self.store.crash_advice()
                 );
                 status.end(JobState::Failed, Some(error))
@@ -236,6 +250,13 @@ impl Job {
         // Saving only spares the next reader this work, so a full disk is no error.
         let _ = self.store.write(store::STATUS, &status);
         Ok(status)
+    }
+
+    fn may_resume(&self, status: &JobStatus) -> bool {
+        let is_on = |switch: String| matches!(switch.to_lowercase().as_str(), "1" | "true");
+        RESUME_JOBS.text().map_or(cfg!(windows), is_on)
+            && status.restarts < MAX_RESTARTS
+            && !self.store.has(store::CANCEL)
     }
 }
 

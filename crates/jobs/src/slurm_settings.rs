@@ -21,3 +21,20 @@ pub(crate) struct SlurmSettings {
     /// The longest pause between two calls of `squeue`.
     pub(crate) poll_s: u32,
 }
+
+impl SlurmSettings {
+    /// The clusters that the options name, with `--clusters` or `-M`.
+    pub(crate) fn clusters(&self) -> Vec<String> {
+        let mut words = self
+            .options
+            .iter()
+            .flat_map(|option| match option.strip_prefix("-M") {
+                Some(attached) => vec!["--clusters", attached],
+                None => option.split('=').collect(),
+            });
+        words.find(|word| matches!(*word, "--cluster" | "--clusters"));
+        let list = words.find(|word| !word.is_empty());
+        let names = list.into_iter().flat_map(|list| list.split(','));
+        names.map(str::to_owned).collect()
+    }
+}

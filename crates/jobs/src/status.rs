@@ -35,6 +35,9 @@ pub struct JobStatus {
     pub ended: Option<Timestamp>,
     /// The worker's process id, once it runs.
     pub pid: Option<u32>,
+    /// How often the job was started again after it had been cut off.
+    #[serde(default)]
+    pub restarts: u32,
     #[serde(skip)]
     pub slurm: Option<SlurmJob>,
 }
@@ -44,6 +47,9 @@ pub struct JobStatus {
 #[non_exhaustive]
 pub struct SlurmJob {
     pub job_id: Option<u64>,
+    /// The cluster that has the job, at a site with several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
     /// Such as `PENDING` or `RUNNING`.
     pub state: String,
     /// Why it waits, such as `Priority`.
@@ -71,6 +77,7 @@ impl JobStatus {
             started: None,
             ended: None,
             pid: None,
+            restarts: 0,
             slurm: None,
         }
     }

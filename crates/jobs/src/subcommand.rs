@@ -8,7 +8,7 @@ use simgate_jail::JailedPath;
 
 use crate::store::Store;
 use crate::worker::{self, Worker};
-use crate::{dispatcher, invocation, supervisor};
+use crate::{dispatcher, invocation, supervisor, watchdog};
 
 /// A binary that submits jobs must offer these, and [`run`](Self::run) them.
 #[derive(Debug, clap::Subcommand)]
@@ -24,6 +24,8 @@ pub enum Subcommand {
     },
     #[command(name = invocation::WORK, hide = true)]
     Work { root: PathBuf, folder: String },
+    #[command(name = invocation::CLEAN_UP, hide = true)]
+    CleanUp { root: PathBuf, folder: String },
     #[command(name = invocation::DISPATCH, hide = true)]
     Dispatch { root: PathBuf, folder: String },
 }
@@ -42,6 +44,7 @@ impl Subcommand {
                 number,
             } => supervisor::supervise_attempt(&Store::new(path(root, folder)?), number),
             Self::Work { root, folder } => worker::work(&Store::new(path(root, folder)?), perform),
+            Self::CleanUp { root, folder } => watchdog::clean_up(&Store::new(path(root, folder)?)),
             Self::Dispatch { root, folder } => dispatcher::dispatch(path(root, folder)?),
         }
     }

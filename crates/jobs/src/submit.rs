@@ -136,6 +136,19 @@ impl Jobs {
         Ok(store.exists().then(|| Job::new(store)))
     }
 
+    /// Stops the job with this id and its parts, and removes every trace of them.
+    pub fn forget(&self, id: &str) -> Result<()> {
+        let Some(job) = self.find(id)? else {
+            return Ok(());
+        };
+        job.cancel()?;
+        let store = self.store(id)?;
+        for index in 0..job.parts()?.len() {
+            store.part(index)?.folder.remove()?;
+        }
+        store.folder.remove()
+    }
+
     fn store(&self, id: &str) -> Result<Store> {
         self.folder.child(id).map(Store::new)
     }

@@ -1,6 +1,6 @@
 //! The process that owns a job: it starts the worker and records how the job ended.
 
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -10,6 +10,7 @@ use crate::environment::{self, Origin, cores};
 use crate::queue::QueueTicket;
 use crate::status::{JobState, JobStatus};
 use crate::store::{self, Outcome, Store};
+use crate::watchdog::Watchdog;
 use crate::{invocation, platform, tree};
 
 const WORKER_POLL: Duration = Duration::from_millis(20);
@@ -24,7 +25,17 @@ const SIGNAL_DELAY: Duration = Duration::from_secs(1);
 /// Starts a supervisor on this machine. If it dies before it holds its lock, the job is reported as
 /// failed.
 pub(crate) fn start(store: &Store, origin: &Origin) -> Result<()> {
-    let mut command = origin.command(&origin.program);
+    start_with(store, origin.command(&origin.program))
+}
+
+/// Starts a job again whose processes were killed, with this server's settings.
+pub(crate) fn resume(store: &Store) -> Result<()> {
+    let program = std::env::current_exe().context("cannot find the server's own program")?;
+    store.requeue()?;
+    start_with(store, environment::own_command(program))
+}
+
+fn start_with(store: &Store, mut command: Command) -> Result<()> {
     store.prepare_command(&mut command, invocation::SUPERVISE)?;
     platform::start_detached(command).context("cannot start the job's process")
 }
@@ -83,6 +94,9 @@ fn wait_for_cores(store: &Store) -> Result<Option<QueueTicket>> {
 }
 
 fn record_end(store: &Store, end_state: Result<JobState>) -> Result<()> {
+    if !store.exists() {
+        return Ok(());
+    }
     match end_state {
         Ok(JobState::Cancelled) => {
             store.end(JobState::Cancelled, Some(store::CANCELLED_MESSAGE.into()))
@@ -98,6 +112,7 @@ fn run_worker(store: &Store, poll: Duration, must_stop: &dyn Fn() -> bool) -> Re
     }
     let (request, status) = (store.request()?, store.status()?);
     let program = std::env::current_exe().context("cannot find the server's own program")?;
+    let _watchdog = Watchdog::start(&program, store);
     let mut command = environment::own_command(program);
     if let Some(dispatch) = store.dispatch()? {
         command.current_dir(dispatch.origin.folder);
@@ -118,7 +133,7 @@ fn run_worker(store: &Store, poll: Duration, must_stop: &dyn Fn() -> bool) -> Re
     let end_state = store
         .write(store::STATUS, &status)
         .and_then(|()| wait_for_worker(store, &mut worker, request.time_limit_s, poll, must_stop));
-    tree::kill_job(&store.folder);
+    tree::end_job(store);
     let _ = worker.kill();
     let _ = worker.wait();
     end_state
@@ -140,7 +155,8 @@ fn wait_for_worker(
                 Err(_) => bail!("the worker died ({exit}); {}", store.crash_advice()),
             };
         }
-        if must_stop() {
+        // A workspace that was moved or deleted must not be made anew for the rest of the work.
+        if must_stop() || !store.exists() {
             return Ok(JobState::Cancelled);
         }
         if started.elapsed().as_secs_f64() > time_limit_s {

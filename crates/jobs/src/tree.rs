@@ -12,7 +12,10 @@ use std::time::{Duration, Instant};
 use simgate_jail::JailedPath;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-pub(crate) const MARK_VARIABLE: &str = simgate_variables::common::JOB_MARK.name;
+use crate::private_folder;
+use crate::store::Store;
+
+const MARK_VARIABLE: &str = simgate_variables::common::JOB_MARK.name;
 /// Killing is given up after this long, since a process stuck on a dead network drive never dies.
 const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(10);
@@ -22,11 +25,13 @@ pub(crate) fn mark_job(command: &mut Command, folder: &JailedPath) {
     command.env(MARK_VARIABLE, folder.absolute());
 }
 
-/// Kills the processes of the job in `folder`, as [`kill_marked`] does.
-pub(crate) fn kill_job(folder: &JailedPath) {
+/// Kills the processes of a job, as [`kill_marked`] does, and removes its private folders.
+pub(crate) fn end_job(store: &Store) {
     let mut mark = OsString::from(format!("{MARK_VARIABLE}="));
-    mark.push(folder.absolute());
+    mark.push(store.folder.absolute());
     kill_marked(&mark);
+    // A folder that cannot be removed must not hide how the job ended.
+    let _ = private_folder::remove_left_over(store);
 }
 
 /// Kills the processes whose environment has `mark`, which is `NAME=value`, and their descendants.

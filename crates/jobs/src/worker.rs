@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use simgate_jail::JailedPath;
@@ -15,6 +15,7 @@ use crate::tree;
 
 /// Progress is saved at most this often, however often it is reported.
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
+const FOLDER_POLL: Duration = Duration::from_millis(50);
 
 /// This lock is held while the outcome is saved. A worker that kills its engines keeps it until it
 /// exits, so that what the interrupted work returns is not saved as the outcome.
@@ -70,6 +71,24 @@ impl Worker {
         Duration::try_from_secs_f64(self.request.time_limit_s).unwrap_or(Duration::MAX)
     }
 
+    /// Ends the job as failed as soon as `file` is gone. Otherwise the rest of a run whose folder
+    /// was moved would be written to the old place.
+    pub fn stop_without(&self, file: JailedPath) {
+        let store = self.store.clone();
+        std::thread::spawn(move || {
+            while file.is_file() {
+                std::thread::sleep(FOLDER_POLL);
+            }
+            let _exiting = OUTCOME_LOCK.lock();
+            tree::end_job(&store);
+            if store.exists() {
+                let cause = "the job's folder was moved or deleted while it ran; start it again";
+                let _ = store.write(store::OUTCOME, &Outcome::Error(cause.to_owned()));
+            }
+            std::process::exit(1);
+        });
+    }
+
     /// Reports the fraction of the work that is done, from 0 to 1. It never waits for the disk.
     pub fn progress(&self, fraction: f64, message: &str) {
         let fraction = if fraction.is_nan() {
@@ -103,6 +122,10 @@ pub(crate) fn work(store: &Store, perform: impl FnOnce(&Worker) -> Result<Value>
         Err(error) => Outcome::Error(format!("{error:#}")),
     };
     let _saving = OUTCOME_LOCK.lock();
+    ensure!(
+        store.exists(),
+        "the workspace was moved or deleted while the job ran"
+    );
     store.write(store::OUTCOME, &outcome)
 }
 
@@ -111,12 +134,15 @@ pub(crate) fn work(store: &Store, perform: impl FnOnce(&Worker) -> Result<Value>
 fn stop_with_supervisor(store: &Store) {
     let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
     let _exiting = OUTCOME_LOCK.lock();
-    tree::kill_job(&store.folder);
+    tree::end_job(store);
     std::process::exit(1);
 }
 
 fn save_progress(store: &Store, reports: &Receiver<Progress>) {
     while let Ok(report) = reports.recv() {
+        if !store.exists() {
+            return;
+        }
         // A failure to save the progress must not stop the work.
         let _ = store.write(
             store::PROGRESS,

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 
 use super::backlog_job::BacklogJob;
-use crate::slurm::commands::{self, QueueRow};
-use crate::slurm::state::{StateClass, UNKNOWN, can_never_start, classify};
+use crate::slurm::commands::{self, JobId, QueueRow};
+use crate::slurm::state::{REVOKED, StateClass, UNKNOWN, can_never_start, classify};
 use crate::slurm::{Attempt, Submission};
 use crate::slurm_settings::SlurmSettings;
 use crate::status::{JobState, SlurmJob};
@@ -32,7 +32,7 @@ pub(super) struct SlurmMonitor {
     /// When each attempt, by name, was first seen to be gone.
     gone_since: HashMap<String, Instant>,
     /// The ids that `scancel` has been given.
-    cancelled_ids: Vec<u64>,
+    cancelled_ids: Vec<JobId>,
 }
 
 /// The latest attempt of a job on Slurm.
@@ -88,8 +88,7 @@ impl SlurmMonitor {
     fn cancel_in_slurm(&mut self, attempts: Vec<MonitoredAttempt<'_>>) {
         let mut ids: Vec<_> = attempts.iter().filter_map(MonitoredAttempt::id).collect();
         ids.retain(|id| !self.cancelled_ids.contains(id));
-        // If `scancel` fails, the job's supervisor still sees the request in its folder.
-        let _ = commands::cancel(&ids);
+        commands::cancel(&ids);
         if !ids.is_empty() {
             self.pause = FIRST_PAUSE;
         }
@@ -103,7 +102,8 @@ impl SlurmMonitor {
     }
 
     fn poll(&mut self, attempts: Vec<MonitoredAttempt<'_>>) {
-        let queue = match commands::queue() {
+        let clusters = attempts.iter().flat_map(MonitoredAttempt::clusters);
+        let queue = match commands::queue(&clusters.collect()) {
             Ok(queue) => queue,
             Err(error) => {
                 let silence = self.silent_since.get_or_insert_with(Instant::now).elapsed();
@@ -128,8 +128,8 @@ impl SlurmMonitor {
             let row = queue.get(&monitored.name).cloned().unwrap_or_else(|| {
                 let id = monitored.id().unwrap_or_default();
                 QueueRow {
-                    id,
                     state: history.get(&id).map_or(UNKNOWN, String::as_str).to_owned(),
+                    id,
                     reason: String::new(),
                 }
             });
@@ -158,7 +158,7 @@ impl SlurmMonitor {
         match classify(state) {
             StateClass::Active => {}
             StateClass::Pending if can_never_start(reason) => {
-                let _ = commands::cancel(&[*id]);
+                commands::cancel(std::slice::from_ref(id));
                 bail!(
                     "Slurm job {id} can never start ({reason}), so it was withdrawn; the operator must \
                      fit `{prefix}_SLURM_CORES`, `{prefix}_SLURM_TIME` and the other settings to the partition"
@@ -167,7 +167,7 @@ impl SlurmMonitor {
             StateClass::Pending => {
                 let limit_s = settings.max_pending_s;
                 if attempt.pending_s(&job.store)? > limit_s.into() {
-                    let _ = commands::cancel(&[*id]);
+                    commands::cancel(std::slice::from_ref(id));
                     bail!(
                         "Slurm job {id} did not start within {limit_s} s ({reason}), so it was withdrawn; \
                          start it again later, or have `{prefix}_SLURM_MAX_PENDING_S` raised"
@@ -236,13 +236,29 @@ impl<'a> MonitoredAttempt<'a> {
         })
     }
 
-    fn id(&self) -> Option<u64> {
-        self.attempt.slurm_job()?.job_id
+    fn id(&self) -> Option<JobId> {
+        let job = self.attempt.slurm_job()?;
+        Some(JobId {
+            number: job.job_id?,
+            cluster: job.cluster,
+        })
+    }
+
+    /// Where to look for the attempt. If `sbatch` did not answer, it may be on any that was named.
+    fn clusters(&self) -> Vec<Option<String>> {
+        let named = self.settings.clusters();
+        match self.id() {
+            Some(id) => vec![id.cluster],
+            None if named.is_empty() => vec![None],
+            None => named.into_iter().map(Some).collect(),
+        }
     }
 
     fn record(&self, row: &QueueRow) {
         self.update_record(|slurm| {
-            slurm.job_id = Some(row.id);
+            slurm.job_id = Some(row.id.number);
+            // A revoked job goes on under the same number, which the whole federation knows.
+            slurm.cluster = row.id.cluster.clone().filter(|_| row.state != REVOKED);
             slurm.state = row.state.clone();
             let has_reason = !matches!(row.reason.as_str(), "" | "None");
             slurm.reason = has_reason.then(|| row.reason.clone());

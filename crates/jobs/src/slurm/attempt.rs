@@ -79,7 +79,8 @@ impl Attempt {
         }
         let error = match commands::submit(&mut attempt.sbatch(store, dispatch, settings)?) {
             Ok(id) => {
-                job.job_id = Some(id);
+                job.job_id = Some(id.number);
+                job.cluster = id.cluster;
                 return attempt.save(&job).map(|()| Submission::Accepted);
             }
             Err(error) => error,

@@ -5,6 +5,8 @@ pub(crate) const RUNNING: &str = "RUNNING";
 pub(crate) const COMPLETED: &str = "COMPLETED";
 pub(crate) const CANCELLED: &str = "CANCELLED";
 pub(crate) const FAILED: &str = "FAILED";
+/// Another cluster of the federation has started the job.
+pub(crate) const REVOKED: &str = "REVOKED";
 /// Our own name for the state of a job that neither `squeue` nor `sacct` lists.
 pub(crate) const UNKNOWN: &str = "UNKNOWN";
 
@@ -27,7 +29,7 @@ pub(crate) fn classify(state: &str) -> StateClass {
         PENDING | "REQUEUE_HOLD" | "RESV_DEL_HOLD" | "SPECIAL_EXIT" => StateClass::Pending,
         CANCELLED => StateClass::Cancelled,
         "TIMEOUT" | "PREEMPTED" | "NODE_FAIL" | "BOOT_FAIL" => StateClass::Interrupted,
-        FAILED | "OUT_OF_MEMORY" | "DEADLINE" | "REVOKED" => StateClass::Failed,
+        FAILED | "OUT_OF_MEMORY" | "DEADLINE" => StateClass::Failed,
         COMPLETED | UNKNOWN => StateClass::Gone,
         _ => StateClass::Active,
     }
@@ -36,9 +38,9 @@ pub(crate) fn classify(state: &str) -> StateClass {
 /// True if a pending job's `reason` says that it asks for what it can never get. Slurm accepts such
 /// a job and keeps it pending for ever.
 pub(crate) fn can_never_start(reason: &str) -> bool {
-    const REASONS: [&str; 8] = [
+    // `PartitionNodeLimit` is not among them, since it is also given while nodes are drained.
+    const REASONS: [&str; 7] = [
         "PartitionConfig",
-        "PartitionNodeLimit",
         "PartitionTimeLimit",
         "BadConstraints",
         "DependencyNeverSatisfied",
@@ -72,6 +74,7 @@ mod tests {
             "Priority",
             "Resources",
             "PartitionDown",
+            "PartitionNodeLimit",
             "QOSMaxJobsPerUserLimit",
             "AssocGrpCpuLimit",
             "ReqNodeNotAvail, Reserved for maintenance",

@@ -149,12 +149,28 @@ impl Store {
     }
 
     pub(crate) fn dispatch(&self) -> Result<Option<Dispatch>> {
-        self.has(DISPATCH).then(|| self.read(DISPATCH)).transpose()
+        match self.has(DISPATCH).then(|| self.read(DISPATCH)).transpose() {
+            // A job whose instructions are damaged has nobody to start it, and so reads as failed.
+            Err(error) if is_damage(&error) => Ok(None),
+            dispatch => dispatch,
+        }
     }
 
-    /// The status as it was last written, even if the job's processes have died since.
+    /// The status as it was last written, even if the job's processes have died since. A damaged
+    /// status reads as a failure, unless the supervisor still runs and will replace it.
     pub(crate) fn status(&self) -> Result<JobStatus> {
-        self.read(STATUS)
+        match self.read(STATUS) {
+            Err(error) if is_damage(&error) => Ok(if self.file(ALIVE_LOCK)?.is_locked()? {
+                JobStatus {
+                    state: JobState::Running,
+                    ..JobStatus::queued()
+                }
+            } else {
+                let cause = format!("the job's `{STATUS}` is damaged; start the job again");
+                JobStatus::queued().end(JobState::Failed, Some(cause))
+            }),
+            status => status,
+        }
     }
 
     pub(crate) fn end(&self, state: JobState, error: Option<String>) -> Result<()> {
@@ -182,11 +198,13 @@ impl Store {
         Ok(())
     }
 
-    /// Marks the job as queued again, after Slurm has ended an attempt.
+    /// Marks the job as queued again, after it was cut off.
     pub(crate) fn requeue(&self) -> Result<()> {
         self.file(OUTCOME)?.remove()?;
+        let earlier = self.status()?;
         let status = JobStatus {
-            submitted: self.status()?.submitted,
+            submitted: earlier.submitted,
+            restarts: earlier.restarts + 1,
             ..JobStatus::queued()
         };
         self.write(STATUS, &status)
@@ -217,4 +235,9 @@ impl Store {
             ),
         }
     }
+}
+
+/// True if a file is missing or holds something else. Other errors, as of a network, may pass.
+fn is_damage(error: &anyhow::Error) -> bool {
+    simgate_jail::is_not_found(error) || !error.chain().any(|cause| cause.is::<std::io::Error>())
 }
