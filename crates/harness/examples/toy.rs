@@ -226,7 +226,7 @@ struct Report {
 }
 
 fn start(toy: &Toy, call: &Call<'_>, start: Start) -> Result<Report> {
-    let max_wait = call.max_wait(start.max_wait_s)?;
+    let deadline = call.deadline(start.max_wait_s)?;
     let limits = Limits::time(Duration::from_secs(start.time_limit_s.unwrap_or(600))).with_cores(1);
     let job = if start.parts.is_empty() {
         toy.jobs.submit(&start.id, &start.script, limits)?
@@ -234,7 +234,7 @@ fn start(toy: &Toy, call: &Call<'_>, start: Start) -> Result<Report> {
         toy.jobs
             .submit_in_parts(&start.id, &start.parts, &start.script, limits)?
     };
-    call.wait(&job, max_wait)?;
+    call.wait(&job, deadline)?;
     report(&job)
 }
 

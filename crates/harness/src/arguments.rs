@@ -1,11 +1,23 @@
 //! Repairs and decodes the arguments of a tool call.
 
 use anyhow::{Result, anyhow, bail};
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+use crate::schema;
+
 /// From 2⁵³ on, a float does not identify one whole number.
 const MAX_EXACT_INTEGER: f64 = (1u64 << 53) as f64;
+/// Gemini CLI adds this argument to every schema for its own scheduling, and forwards it.
+const CLIENT_ARGUMENT: &str = "wait_for_previous";
+
+/// Reads arguments that came inside other arguments, just as a tool's own are read.
+pub fn read_arguments<A: DeserializeOwned + JsonSchema>(
+    arguments: Map<String, Value>,
+) -> Result<A> {
+    decode(repair(arguments, &schema::input::<A>())?.into())
+}
 
 /// Undoes the changes that clients make to values, such as sending `[1, 2]` as `"[1, 2]"`.
 ///
@@ -15,6 +27,7 @@ pub(crate) fn repair(
     mut arguments: Map<String, Value>,
     schema: &Value,
 ) -> Result<Map<String, Value>> {
+    arguments.shift_remove(CLIENT_ARGUMENT);
     let properties = &schema["properties"];
     for (name, value) in &mut arguments {
         let Some(schema) = properties.get(name) else {

@@ -8,6 +8,8 @@ use simgate_jobs::{Job, JobStatus};
 
 /// The default is under the 60 s after which some clients give up on a call.
 const DEFAULT_WAIT_S: f64 = 45.0;
+/// A year, which stands for no limit.
+const LONGEST_WAIT_S: f64 = 365.0 * 24.0 * 3600.0;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(25);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// The pause between polls of a job is at least the time waited so far divided by this, and at
@@ -21,8 +23,11 @@ pub(crate) trait Caller {
     fn progress(&self, fraction: f64, message: &str);
     /// True if the caller has cancelled the call or disconnected.
     fn has_cancelled(&self) -> bool;
-    /// True if the caller waits for a job however long it takes.
-    fn waits_without_limit(&self) -> bool;
+    /// When the call arrived, or `None` if the caller waits for a job however long it takes.
+    fn waiting_since(&self) -> Option<Instant>;
+    /// Lets the calls that were sent after this one begin.
+    fn end_turn(&self);
+    fn can_ask(&self) -> bool;
     fn ask(&self, question: &str) -> Answer;
 }
 
@@ -63,24 +68,30 @@ impl<'a> Call<'a> {
         self.caller.has_cancelled()
     }
 
-    /// Checks a `max_wait_s` argument and returns how long to wait. Call it before starting the
-    /// job, so that a refused call starts nothing.
-    pub fn max_wait(&self, max_wait_s: Option<f64>) -> Result<Duration> {
+    /// Checks a `max_wait_s` argument, and returns when the answer is due. The time counts from the
+    /// call's arrival. Call this before starting the job, so that a refused call starts nothing.
+    pub fn deadline(&self, max_wait_s: Option<f64>) -> Result<Instant> {
         let seconds = max_wait_s.unwrap_or(DEFAULT_WAIT_S);
         ensure!(
             seconds >= 0.0,
             "`max_wait_s` must be 0 or more seconds, but it is: {seconds}"
         );
-        if self.caller.waits_without_limit() {
-            return Ok(Duration::MAX);
-        }
-        Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+        let (since, seconds) = match self.caller.waiting_since() {
+            Some(since) => (since, seconds.min(LONGEST_WAIT_S)),
+            None => (Instant::now(), LONGEST_WAIT_S),
+        };
+        Ok(since + Duration::from_secs_f64(seconds))
     }
 
-    /// Reports the job's progress until it ends, `max_wait` is over or the call is cancelled. The
-    /// job keeps running in any case.
-    pub fn wait(&self, job: &Job, max_wait: Duration) -> Result<JobStatus> {
-        self.wait_until(max_wait, || {
+    /// Lets later calls begin. A tool calls this before slow work that no later call can disturb.
+    pub fn end_turn(&self) {
+        self.caller.end_turn();
+    }
+
+    /// Reports the job's progress until it ends, `deadline` passes or the call is cancelled. The
+    /// job keeps running in any case, and later calls may begin.
+    pub fn wait(&self, job: &Job, deadline: Instant) -> Result<JobStatus> {
+        self.wait_until(deadline, || {
             let status = job.status()?;
             let unfinished =
                 (!status.state.has_ended()).then_some((status.progress, status.message));
@@ -93,11 +104,12 @@ impl<'a> Call<'a> {
     /// once the work has ended.
     pub fn wait_until(
         &self,
-        max_wait: Duration,
+        deadline: Instant,
         mut progress: impl FnMut() -> Result<Option<(f64, String)>>,
     ) -> Result<()> {
+        self.end_turn();
         let started = Instant::now();
-        while started.elapsed() < max_wait && !self.is_cancelled() {
+        while Instant::now() < deadline && !self.is_cancelled() {
             let poll_began = Instant::now();
             let Some((fraction, message)) = progress()? else {
                 break;
@@ -106,13 +118,18 @@ impl<'a> Call<'a> {
             let pause = (started.elapsed() / WAITED_TIME_PER_PAUSE)
                 .max(PAUSE_PER_POLLING_TIME * poll_began.elapsed());
             let pause = pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-            std::thread::sleep(pause.min(max_wait.saturating_sub(started.elapsed())));
+            std::thread::sleep(pause.min(deadline.saturating_duration_since(Instant::now())));
         }
         Ok(())
     }
 
+    /// True if [`Self::require_consent`] reaches the user.
+    pub fn can_ask_user(&self) -> bool {
+        self.caller.can_ask()
+    }
+
     /// Asks the user a yes-or-no question, and fails unless they agree. If the client cannot ask,
-    /// it succeeds.
+    /// it succeeds, so a tool that spends must also check [`Self::can_ask_user`].
     ///
     /// A stateless client answers by repeating the whole call. A tool must therefore return this
     /// error, change nothing before it asks, and word the question the same way on the repeat.

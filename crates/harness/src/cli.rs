@@ -10,10 +10,12 @@ use serde_json::json;
 use simgate_jail::JailedPath;
 use simgate_verifier::{Audit, Finding, Run, Verdict};
 
+use crate::clean::Clean;
 use crate::config::Config;
 use crate::mcp;
 use crate::server::{Server, Session};
 use crate::terminal::print;
+use crate::tool::Tool;
 
 /// The subcommands of a server that has none of its own.
 #[derive(Debug, Subcommand)]
@@ -35,6 +37,10 @@ enum Command<Own: Subcommand> {
     Doctor,
     /// Print this server's entry for an MCP client
     Config(Config),
+    /// Print the tools as JSON, with the whole schemas of their results
+    Tools,
+    /// Show what caches, dumps and oversized replies take, or remove them
+    Clean(Clean),
     /// Check a run's files against its record, and derive its verdict again, offline
     Audit {
         /// The run's folder, which holds `record.json`
@@ -78,7 +84,12 @@ fn execute<S: Server>(command: Command<S::Command>) -> Result<()> {
         Command::Call { tool, arguments } => call(&Session::<S>::open()?, &tool, arguments),
         Command::Demo => S::demo(&Session::open()?).map(|result| print(format_args!("{result:#}"))),
         Command::Doctor => doctor(&Session::<S>::open()?),
-        Command::Config(config) => config.print(Session::<S>::open()?.server()),
+        Command::Config(config) => config.print(&Session::<S>::open()?),
+        Command::Tools => Session::<S>::open().map(|session| {
+            let tools = Vec::from_iter(session.tools().iter().map(Tool::definition));
+            print(format_args!("{:#}", json!(tools)));
+        }),
+        Command::Clean(clean) => clean.run(&Session::<S>::open()?),
         Command::Audit { folder } => audit::<S>(&folder),
         Command::Job(command) => command.run(S::work),
         Command::Own(command) => S::command(command),

@@ -6,7 +6,9 @@
 //! small server.
 
 mod arguments;
+mod background;
 mod call;
+mod clean;
 mod cli;
 mod config;
 mod consent;
@@ -17,8 +19,10 @@ mod terminal;
 mod tool;
 mod truncate;
 
+pub use arguments::read_arguments;
+pub use background::{Background, Control};
 pub use call::Call;
 pub use cli::{NoCommands, run};
-pub use server::{Prompt, Server, Session};
+pub use server::{Disposable, Prompt, Server, Session};
 pub use terminal::print;
 pub use tool::{NoArguments, Picture, Tool};

@@ -28,6 +28,20 @@ pub(crate) fn output<T: JsonSchema>() -> Value {
     )
 }
 
+/// A result's schema, reduced to the names and types of the fields that every result has.
+pub(crate) fn outline(schema: &Value) -> Value {
+    let required = schema["required"].as_array().into_iter().flatten();
+    let fields = required.filter_map(Value::as_str).map(|name| {
+        let outline = match &schema["properties"][name]["type"] {
+            Value::Null => json!({}),
+            kind if kind == "array" => json!({ "type": kind, "items": {} }),
+            kind => json!({ "type": kind }),
+        };
+        (name, outline)
+    });
+    json!({ "type": "object", "properties": Value::from_iter(fields) })
+}
+
 fn generate<T: JsonSchema>(mut settings: SchemaSettings, finish: fn(&mut Object)) -> Value {
     settings.inline_subschemas = true;
     settings.meta_schema = None;

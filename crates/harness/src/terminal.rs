@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::fmt::Display;
 use std::io::Write;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
@@ -63,11 +63,17 @@ impl Caller for Terminal {
         false
     }
 
-    fn waits_without_limit(&self) -> bool {
-        true
+    fn waiting_since(&self) -> Option<Instant> {
+        None
     }
 
-    /// There is nobody else to ask: the user typed the command, with its `confirm` argument.
+    fn end_turn(&self) {}
+
+    /// An agent can type the command too, so nobody is known to be there.
+    fn can_ask(&self) -> bool {
+        false
+    }
+
     fn ask(&self, _question: &str) -> Answer {
         Answer::CannotAsk
     }

@@ -59,6 +59,20 @@ impl<S: 'static> Tool<S> {
         A: DeserializeOwned + JsonSchema + 'static,
         R: Serialize + JsonSchema + 'static,
     {
+        Self::with_closure(name, description, policy, handler)
+    }
+
+    /// Like [`Self::new`], for a handler that captures values.
+    pub fn with_closure<A, R>(
+        name: &'static str,
+        description: &'static str,
+        policy: Policy,
+        handler: impl Fn(&S, &Call<'_>, A) -> Result<R> + Send + Sync + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema + 'static,
+        R: Serialize + JsonSchema + 'static,
+    {
         let handler: Handler<S> = Box::new(move |server, call, arguments| {
             let result = handler(server, call, arguments::decode(arguments)?)?;
             Ok(Reply {
@@ -104,8 +118,18 @@ impl<S: 'static> Tool<S> {
         }
     }
 
-    /// The tool as `tools/list` shows it.
+    /// The tool as `tools/list` shows it. An agent pays for the list on every turn, so the result
+    /// is only outlined.
+    pub(crate) fn listed_definition(&self) -> rmcp::model::Tool {
+        self.definition_with(self.output_schema.map(|schema| schema::outline(&schema())))
+    }
+
+    /// The tool with the whole schema of its result.
     pub(crate) fn definition(&self) -> rmcp::model::Tool {
+        self.definition_with(self.output_schema.map(|schema| schema()))
+    }
+
+    fn definition_with(&self, output_schema: Option<Value>) -> rmcp::model::Tool {
         let object = |schema: Value| {
             Arc::new(if let Value::Object(schema) = schema {
                 schema
@@ -116,16 +140,19 @@ impl<S: 'static> Tool<S> {
         let effect = self.policy.effect;
         let annotations = ToolAnnotations::new()
             .read_only(effect == Effect::Reads)
-            .destructive(matches!(effect, Effect::Destroys | Effect::Spends))
+            .destructive(matches!(
+                effect,
+                Effect::Replaces | Effect::Destroys | Effect::Spends
+            ))
             .idempotent(matches!(
                 effect,
-                Effect::Reads | Effect::Updates | Effect::Destroys
+                Effect::Reads | Effect::Updates | Effect::Replaces | Effect::Destroys
             ))
             .open_world(self.policy.remote);
         let mut tool =
             rmcp::model::Tool::new(self.name, self.description, object((self.input_schema)()))
                 .with_annotations(annotations);
-        tool.output_schema = self.output_schema.map(|schema| object(schema()));
+        tool.output_schema = output_schema.map(object);
         if effect == Effect::Spends {
             // This makes Claude Code ask the user on every call, whatever its permission rules say.
             let mut meta = MetaObject::new();

@@ -5,6 +5,7 @@
 
 use serde_json::{Value, json};
 use simgate_jail::JailedPath;
+use simgate_verifier::sha256;
 
 /// The limit is below the 40,000 characters at which the strictest common client cuts a result.
 const MAX_RESULT_BYTES: usize = 32_000;
@@ -17,6 +18,7 @@ const MIN_ITEMS: usize = 10;
 const MIN_TEXT_BYTES: usize = 200;
 /// Each round halves one field. The limit bounds the time spent on a result with many fields.
 const MAX_ROUNDS: usize = 200;
+const FILE_PREFIX: &str = "result_";
 
 /// An array or a text that may be halved.
 struct Part {
@@ -77,9 +79,21 @@ pub(crate) fn error(message: String) -> String {
     format!("{} … {}", &message[..head], &message[tail..])
 }
 
-/// Writes a result to a new file, and returns the file's absolute path.
+/// The files in `folder` that hold oversized results.
+pub(crate) fn saved_results(folder: &JailedPath) -> anyhow::Result<Vec<JailedPath>> {
+    let files = folder.list()?.into_iter().map(|entry| entry.path);
+    let is_saved_result = |file: &JailedPath| {
+        let digest =
+            (file.name().strip_prefix(FILE_PREFIX)).and_then(|it| it.strip_suffix(".json"));
+        digest.is_some_and(|digest| u64::from_str_radix(digest, 16).is_ok())
+    };
+    Ok(files.filter(is_saved_result).collect())
+}
+
+/// Writes a result to a file, and returns the file's absolute path. The file is named by its
+/// content, so a repeated call adds none.
 fn save(result: &str, folder: &JailedPath) -> anyhow::Result<String> {
-    let file = folder.child(&format!("result_{:016x}.json", fastrand::u64(..)))?;
+    let file = folder.child(&format!("{FILE_PREFIX}{:.16}.json", sha256(result)))?;
     file.write(result)?;
     Ok(file.absolute().display().to_string())
 }

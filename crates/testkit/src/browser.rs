@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::files::copy_folder;
 
 /// A page that opens the index, follows the link of each run, and prints what each page shows.
-const READER_PAGE: &str = r#"<meta charset="utf-8"><iframe></iframe><pre></pre><script>
+const READER_PAGE: &str = r#"<meta charset="utf-8"><iframe width="1200"></iframe><pre></pre><script>
 const frame = document.querySelector("iframe");
 const visit = (address) => new Promise((done) => {
   frame.onload = () => {

@@ -25,8 +25,13 @@ enum Direction {
     Output,
 }
 
-/// Fails with every rule that the listed tools break.
-pub fn check_tool_definitions(tools: &[Value]) -> Result<()> {
+/// Fails with every rule that the listed tools break. Together they may take `max_bytes`.
+pub fn check_tool_definitions(tools: &[Value], max_bytes: usize) -> Result<()> {
+    let bytes = serde_json::to_vec(tools)?.len();
+    ensure!(
+        bytes < max_bytes,
+        "the tools take {bytes} bytes, over the limit of {max_bytes}"
+    );
     ensure!(!tools.is_empty(), "there are no tools");
     let mut names = HashSet::new();
     let mut faults = Vec::new();

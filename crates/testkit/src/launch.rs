@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::files::files_under;
+use crate::process::output_of;
 
 /// The variables that the official Python client passes on, and those that locate the engines.
 const INHERITED_VARIABLES: &str = "HOME LOGNAME PATH SHELL TERM USER APPDATA LOCALAPPDATA SYSTEMROOT TEMP USERPROFILE \
@@ -95,6 +96,18 @@ impl Launch {
     /// The server's command, to which a subcommand can be added.
     pub fn command(&self) -> Command {
         self.command_for(&self.program)
+    }
+
+    /// What a subcommand prints. It must succeed.
+    pub fn subcommand(&self, arguments: &[&str]) -> Result<String> {
+        Ok(String::from_utf8(output_of(
+            self.command().args(arguments),
+        )?)?)
+    }
+
+    /// The tools with the whole schemas of their results, which `tools/list` only outlines.
+    pub fn whole_tools(&self) -> Result<Vec<Value>> {
+        Ok(serde_json::from_str(&self.subcommand(&["tools"])?)?)
     }
 
     /// The report of the subcommand `audit` on a run's folder. The exit code must agree with it.

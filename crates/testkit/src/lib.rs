@@ -22,6 +22,7 @@ mod official_client;
 mod picture;
 mod places;
 mod process;
+mod real_clients;
 mod recorded_replies;
 mod structure_databases;
 

@@ -20,8 +20,8 @@ pub fn check_tool_reference(
     remark: impl Fn(&str) -> &'static str,
 ) -> Result<()> {
     let mut page = format!(
-        "# Tools of {server}\n\nThis page is generated from the code, and is what an agent reads. \
-         Required arguments are bold. The [guide](../{server}.md) explains the results.\n"
+        "# Tools of {server}\n\nThis page is generated from the code. Required arguments are bold. \
+         The [guide](../{server}.md) explains the results, and `{server} tools` prints their whole schemas.\n"
     );
     for tool in tools {
         let (name, schema) = (text(&tool["name"]), &tool["inputSchema"]);
@@ -32,7 +32,7 @@ pub fn check_tool_reference(
         } else if hint("readOnlyHint") {
             "Reads"
         } else if hint("destructiveHint") {
-            "Deletes or stops"
+            "Replaces, deletes or stops"
         } else {
             "Writes"
         };
@@ -48,6 +48,10 @@ pub fn check_tool_reference(
             remark(&name)
         )?;
         list_arguments(&mut page, schema, "")?;
+        let fields = list_fields(&tool["outputSchema"]);
+        if !fields.is_empty() {
+            write!(page, "\nResult: {fields}.\n")?;
+        }
     }
     let file = repository().join(format!("docs/tools/{server}.md"));
     if std::env::var("INSTA_UPDATE").is_ok_and(|it| it == "always") {
@@ -76,6 +80,22 @@ fn list_arguments(page: &mut String, schema: &Value, indent: &str) -> Result<()>
         list_arguments(page, &property["items"], "  ")?;
     }
     Ok(())
+}
+
+/// The names of a result's fields, each followed by those of its own fields.
+fn list_fields(schema: &Value) -> String {
+    let mut fields = Vec::new();
+    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+        fields.push(match list_fields(property).as_str() {
+            "" => format!("`{name}`"),
+            inner => format!("`{name}` ({inner})"),
+        });
+    }
+    let choices = schema["anyOf"].as_array().into_iter().flatten();
+    fields.extend(choices.chain(schema.get("items")).map(list_fields));
+    fields.retain(|field| !field.is_empty());
+    fields.dedup();
+    fields.join(", ")
 }
 
 fn type_in_words(schema: &Value) -> String {

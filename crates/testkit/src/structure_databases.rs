@@ -12,6 +12,8 @@ use crate::loopback::{Loopback, Request, Response};
 
 /// The query parameters that the fake Materials Project understands.
 const SUMMARY_PARAMETERS: [&str; 5] = ["material_ids", "formula", "_fields", "_limit", "_skip"];
+/// The fake gives the entries above this number a non-commercial licence.
+const FIRST_GNOME_NUMBER: u64 = 3_000_000;
 
 /// Both databases on one loopback port. They start empty.
 pub struct StructureDatabases {
@@ -70,6 +72,11 @@ impl StructureDatabases {
         lock(&self.state).interruptions.extend(responses);
     }
 
+    /// Keeps every request unanswered until the returned value is dropped.
+    pub fn hold(&self) -> impl Drop + '_ {
+        lock(&self.state)
+    }
+
     pub fn requests(&self) -> Vec<Request> {
         self.server.requests()
     }
@@ -87,6 +94,7 @@ impl State {
         match request.path() {
             "/optimade/v1/structures" => self.optimade(request),
             "/mp/materials/summary/" | "/mp/materials/core/" => self.materials_project(request),
+            "/mp/heartbeat" => Response::json(200, &json!({ "db_version": "2026.04.13" })),
             _ => Response::json(404, &json!({ "detail": "Not Found" })),
         }
     }
@@ -161,7 +169,7 @@ impl State {
             .iter()
             .skip(offset)
             .take(limit)
-            .map(|entry| entry.resource())
+            .map(|entry| entry.resource(&request.query("response_fields").unwrap_or_default()))
             .collect();
         let next = (offset + limit < found.len()).then(|| {
             let first_page = request
@@ -214,14 +222,15 @@ impl DatabaseEntry {
             "energy_above_hull": self.energy_above_hull_ev,
             "is_stable": self.energy_above_hull_ev == 0.0,
             "is_magnetic": false,
+            "builder_meta": { "license": if self.number > FIRST_GNOME_NUMBER { "BY-NC" } else { "BY-C" } },
             "structure": { "lattice": { "matrix": self.cell }, "sites": self.sites.iter().map(site).collect::<Vec<_>>() },
             "origins": [{ "name": "structure", "task_id": "mp-27" }, { "name": "electronic_structure", "task_id": "mp-28" }],
             "run_types": { alphabetic_id(27): structure_run_type, alphabetic_id(28): gap_run_type },
         })
     }
 
-    /// The entry as an OPTIMADE structure.
-    fn resource(&self) -> Value {
+    /// The entry as an OPTIMADE structure, with only the `fields` that were asked for.
+    fn resource(&self, fields: &str) -> Value {
         let cartesian = |position: &[f64; 3]| {
             [0, 1, 2].map(|axis| {
                 (0..3)
@@ -236,7 +245,7 @@ impl DatabaseEntry {
             positions.push(cartesian(position));
             names.push(name);
         }
-        let attributes = json!({
+        let mut attributes = json!({
             "chemical_formula_reduced": self.formula,
             "nsites": self.sites.len(),
             "lattice_vectors": self.cell,
@@ -246,6 +255,9 @@ impl DatabaseEntry {
             "structure_features": [],
             "_mp_stability": { "gga_gga+u": { "energy_above_hull": self.energy_above_hull_ev } },
         });
+        if let Value::Object(all) = &mut attributes {
+            all.retain(|name, _| fields.split(',').any(|field| field == name));
+        }
         json!({ "id": format!("mp-{}", self.number), "type": "structures", "attributes": attributes })
     }
 }

@@ -59,6 +59,13 @@ pub(crate) const NEC2C: Package = Package {
     without_apt: "install `nec2c` with your system's package manager",
 };
 
+pub(crate) const SYSTEM_QE: Package = Package {
+    name: "quantum-espresso",
+    purpose: "an older Quantum ESPRESSO, as clusters have, for the tests",
+    is_present: || Path::new("/usr/bin/pw.x").is_file(),
+    without_apt: "install Quantum ESPRESSO 6.7 or later as `/usr/bin/pw.x`",
+};
+
 pub(crate) const CHROMIUM: Package = Package {
     name: "chromium",
     purpose: "a browser, to test the record pages",

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rmcp::RoleServer;
 use rmcp::model::{ClientResult, ProgressNotificationParam, ProtocolVersion, ServerRequest};
 use rmcp::service::RequestContext;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{OwnedMutexGuard, mpsc, oneshot};
 
 use crate::call::{Answer, Caller};
 use crate::consent;
@@ -23,6 +23,8 @@ const SMALLEST_RISE: f64 = 1e-4;
 /// The MCP client as a tool sees it. It lives on the tool's thread.
 pub(super) struct Client {
     context: RequestContext<RoleServer>,
+    received: Instant,
+    turn: Cell<Option<OwnedMutexGuard<()>>>,
     input_closed: Arc<AtomicBool>,
     events: mpsc::UnboundedSender<Event>,
     last_progress: RefCell<Option<SentProgress>>,
@@ -49,31 +51,27 @@ enum Event {
 impl Client {
     pub(super) fn new(
         context: &RequestContext<RoleServer>,
+        (received, turn): (Instant, OwnedMutexGuard<()>),
         answer: Option<(String, Answer)>,
         input_closed: Arc<AtomicBool>,
     ) -> (Self, Relay) {
-        let (events, received) = mpsc::unbounded_channel();
+        let (events, relayed) = mpsc::unbounded_channel();
         let client = Self {
             context: context.clone(),
+            received,
+            turn: Cell::new(Some(turn)),
             input_closed,
             events,
             last_progress: RefCell::default(),
             answer: Cell::new(answer),
             open_question: Cell::default(),
         };
-        (client, Relay(received))
+        (client, Relay(relayed))
     }
 
     /// The question that a stateless client must ask the user before it calls again.
     pub(super) fn into_open_question(self) -> Option<String> {
         self.open_question.into_inner()
-    }
-
-    fn can_show_forms(&self) -> bool {
-        let capabilities = self.context.client_capabilities();
-        let elicitation = capabilities.and_then(|capabilities| capabilities.elicitation);
-        // An elicitation capability that names no mode means forms.
-        elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
     }
 
     fn is_stateless(&self) -> bool {
@@ -110,15 +108,27 @@ impl Caller for Client {
         self.context.ct.is_cancelled() || self.input_closed.load(Ordering::Relaxed)
     }
 
-    fn waits_without_limit(&self) -> bool {
-        false
+    fn waiting_since(&self) -> Option<Instant> {
+        Some(self.received)
+    }
+
+    fn end_turn(&self) {
+        self.turn.take();
+    }
+
+    fn can_ask(&self) -> bool {
+        let capabilities = self.context.client_capabilities();
+        let elicitation = capabilities.and_then(|capabilities| capabilities.elicitation);
+        // An elicitation capability that names no mode means forms.
+        elicitation.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
     }
 
     fn ask(&self, question: &str) -> Answer {
-        if !self.can_show_forms() {
+        if !self.can_ask() {
             return Answer::CannotAsk;
         }
         if !self.is_stateless() {
+            self.end_turn();
             let (reply, answer) = oneshot::channel();
             let _ = self
                 .events

@@ -1,10 +1,12 @@
 //! Serves a session over stdio. rmcp speaks the protocol version with which the client starts.
 
 mod client;
-mod input;
+mod envelope;
+mod stdio;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use base64::Engine;
@@ -15,33 +17,38 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tokio::sync::Mutex;
 
 use crate::consent::OpenQuestions;
 use crate::server::{Failure, Server, Session};
 use crate::tool::{Reply, Tool};
 use crate::truncate;
 use client::Client;
-use input::WatchedInput;
+use stdio::Stdio;
 
 struct Handler<S> {
     session: Arc<Session<S>>,
     questions: OpenQuestions,
     input_closed: Arc<AtomicBool>,
+    /// A call holds this lock until it has taken effect. The lock is fair, so calls take effect in
+    /// the order in which they were sent.
+    turn: Arc<Mutex<()>>,
 }
 
 /// Serves until the client closes standard input.
 pub(crate) fn serve<S: Server>(session: Session<S>) -> Result<()> {
-    let input = WatchedInput::default();
+    let stdio = Stdio::open();
     let handler = Handler {
         session: Arc::new(session),
         questions: OpenQuestions::default(),
-        input_closed: input.closed(),
+        input_closed: stdio.closed(),
+        turn: Arc::default(),
     };
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_time()
         .build()?;
     let outcome = runtime.block_on(async {
-        match handler.serve((input, tokio::io::stdout())).await {
+        match handler.serve(stdio).await {
             Ok(service) => service
                 .waiting()
                 .await
@@ -52,7 +59,7 @@ pub(crate) fn serve<S: Server>(session: Session<S>) -> Result<()> {
                 .context("the client did not open an MCP session; see `--help` for use by hand"),
         }
     });
-    // A blocked read of standard input would otherwise keep the process alive.
+    // A tool that still runs would otherwise keep the process alive.
     runtime.shutdown_background();
     outcome
 }
@@ -79,7 +86,11 @@ impl<S: Server> ServerHandler for Handler<S> {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         Ok(ListToolsResult::with_all_items(
-            self.session.tools().iter().map(Tool::definition).collect(),
+            self.session
+                .tools()
+                .iter()
+                .map(Tool::listed_definition)
+                .collect(),
         ))
     }
 
@@ -90,8 +101,15 @@ impl<S: Server> ServerHandler for Handler<S> {
     ) -> Result<CallToolResponse, ErrorData> {
         let internal =
             |error: &dyn std::error::Error| ErrorData::internal_error(error.to_string(), None);
+        let received = Instant::now();
+        let turn = self.turn.clone().lock_owned().await;
+        if context.ct.is_cancelled() {
+            let message = "the call was cancelled before its turn, so nothing was done";
+            return Ok(CallToolResult::error(vec![ContentBlock::text(message)]).into());
+        }
         let (client, relay) = Client::new(
             &context,
+            (received, turn),
             self.questions.take_answer(&request),
             self.input_closed.clone(),
         );

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use simgate_gate::Modes;
 use simgate_jail::JailedPath;
 use simgate_jobs::{Scheduler, Worker};
+use simgate_variables::Variable;
 use simgate_verifier::{Finding, Judgement, Rules, Run};
 
 use crate::tool::Tool;
@@ -23,6 +24,8 @@ pub trait Server: Sized + Send + Sync + 'static {
     /// The key of the server's entry in `mcpServers`.
     const CONFIG_KEY: &'static str = Self::NAME;
     const MODES: Option<Modes> = None;
+    /// The server's own variables, from which `config` makes the client's entry.
+    const VARIABLES: &'static [Variable] = &[];
 
     /// The server's own subcommands, or `NoCommands`.
     type Command: clap::Subcommand;
@@ -39,8 +42,13 @@ pub trait Server: Sized + Send + Sync + 'static {
     /// The folder of the call log.
     fn log_folder(&self) -> Result<JailedPath>;
 
-    /// The variables that `config` writes into the client's entry. They must include no secret.
+    /// The variables that `config` always writes, with the values that hold. None may be a secret.
     fn variables(&self) -> Vec<(&'static str, String)>;
+
+    /// What `clean` may remove. It must leave out what a running job uses.
+    fn disposable(&self) -> Result<Vec<Disposable>> {
+        Ok(Vec::new())
+    }
 
     /// Checks what is installed. A failed finding makes `doctor` exit with an error.
     fn doctor(&self) -> Vec<Finding>;
@@ -87,6 +95,14 @@ pub trait Server: Sized + Send + Sync + 'static {
     fn prompts(&self) -> Vec<Prompt> {
         Vec::new()
     }
+}
+
+/// Files or folders of one kind, which hold neither evidence nor anything that a user wrote.
+#[derive(Debug)]
+pub struct Disposable {
+    /// What they are, and what their removal costs.
+    pub description: &'static str,
+    pub paths: Vec<JailedPath>,
 }
 
 /// A fixed text that the user can insert into a conversation.

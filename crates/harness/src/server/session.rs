@@ -7,7 +7,7 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Map, Value};
 use simgate_calllog::{CallLog, Secrets};
-use simgate_gate::Permissions;
+use simgate_gate::{Effect, Permissions};
 use simgate_jail::JailedPath;
 
 use super::Server;
@@ -127,6 +127,10 @@ impl<S: Server> Session<S> {
     ) -> Result<Reply> {
         let arguments = arguments::repair(arguments, &(tool.input_schema)())?;
         let call = Call::new(caller, self.permissions.admit(&tool.policy, &arguments)?);
+        // The network is slow, and reading or adding something there disturbs no later call.
+        if tool.policy.remote && matches!(tool.policy.effect, Effect::Reads | Effect::Creates) {
+            call.end_turn();
+        }
         let handle =
             AssertUnwindSafe(|| (tool.handler)(&self.server, &call, Value::Object(arguments)));
         catch_unwind(handle).unwrap_or_else(|panic| {

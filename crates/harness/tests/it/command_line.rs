@@ -60,7 +60,11 @@ fn doctor_fails_while_something_is_missing_and_demo_and_config_print_json() {
         entry["command"],
         json!(toy.launch.command().get_program().to_str())
     );
-    assert_eq!(entry["env"], json!({ "TOY_WORKSPACE": workspace }));
+    let path = std::env::var("PATH").unwrap();
+    assert_eq!(
+        entry["env"],
+        json!({ "TOY_WORKSPACE": workspace, "SIMGATE_CORES": "1", "PATH": path })
+    );
 }
 
 #[test]

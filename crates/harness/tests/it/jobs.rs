@@ -239,3 +239,36 @@ fn child_processes_inherit_no_secrets() {
         "{worker}"
     );
 }
+
+/// This is what a client on Windows does when it quits, and there resuming is the default.
+#[test]
+fn a_job_that_dies_with_its_client_is_resumed_by_the_next_server() {
+    let toy = Toy::new();
+    let launch = toy.launch.clone().env("SIMGATE_RESUME_JOBS", "1");
+    let mut first = launch.start().unwrap();
+    let script = format!("echo $$ > shell; mv shell began; {WAIT_FOR_RELEASE}");
+    start(&mut first, "a", &script);
+    let began = toy.folder().join("began");
+    eventually(|| began.exists());
+    let shell = std::fs::read_to_string(&began)
+        .unwrap()
+        .trim()
+        .parse()
+        .unwrap();
+    let worker = parent_of(shell);
+    first.kill().unwrap();
+    let family = [parent_of(worker), worker, shell]
+        .map(|pid| pid.to_string())
+        .join(" ");
+    let kill_all = format!("kill -STOP {family}; kill -KILL {family}");
+    std::process::Command::new("sh")
+        .args(["-c", &kill_all])
+        .status()
+        .unwrap();
+    eventually(|| !is_running(worker));
+
+    let mut second = launch.start().unwrap();
+    eventually(|| status(&mut second, "a").to_string().contains("resumed"));
+    release(&toy);
+    eventually(|| status(&mut second, "a")["output"] == "released\n");
+}

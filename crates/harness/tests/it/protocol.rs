@@ -17,7 +17,7 @@ fn definitions_are_portable_and_the_same_in_both_protocols() {
             .unwrap()
     });
     assert_eq!(old, new);
-    check_tool_definitions(&old).unwrap();
+    check_tool_definitions(&old, 10_000).unwrap();
     insta::assert_json_snapshot!(
         old.iter()
             .filter(|tool| tool["name"] == "echo" || tool["name"] == "buy")
@@ -99,12 +99,40 @@ fn a_panic_ends_one_call_and_not_the_server() {
 }
 
 #[test]
-fn a_line_that_is_not_json_does_not_affect_later_calls() {
+fn a_line_that_is_not_json_gets_an_error_and_does_not_affect_later_calls() {
     let mut client = Toy::new().launch.start().unwrap();
-    // Python's `json` writes the first two. The third would overflow a recursive parser's stack.
-    for number in ["NaN", "-Infinity", &"[".repeat(100_000), "1e999"] {
-        let call = r#"{"jsonrpc": "2.0", "id": 900, "method": "tools/call", "params": {"name": "echo", "arguments": {"x": "#;
-        client.send(&format!("{call}{number}}}}}}}")).unwrap();
+    let (deep, long) = (
+        "[".repeat(100_000) + &"]".repeat(100_000),
+        format!("\"{}\"", "x".repeat(17 << 20)),
+    );
+    // Python's `json` writes the first two.
+    for value in ["NaN", "-Infinity", "1e999", r#""\ud800""#, &deep, &long] {
+        let call = r#"{"jsonrpc": "2.0", "method": "tools/call", "params": {"name": "echo", "arguments": {"x": "#;
+        client
+            .send(&format!("{call}{value}}}}}, \"id\": 900}}"))
+            .unwrap();
+        let reply = client.next_message().unwrap();
+        assert_eq!(reply["id"], 900, "{value:.20}");
+        assert!(reply["error"]["code"].is_i64());
         assert!(!client.tools().unwrap().is_empty());
     }
+    client.send(&"hello").unwrap();
+    assert_eq!(client.next_message().unwrap()["error"]["code"], -32700);
+}
+
+#[test]
+fn a_repeated_large_reply_takes_one_file_which_clean_removes() {
+    let toy = Toy::new();
+    let mut client = toy.launch.start().unwrap();
+    let [first, second] = [(); 2].map(|()| {
+        let mut result = client
+            .call("echo", json!({ "text": "x".repeat(100_000) }))
+            .unwrap();
+        std::path::PathBuf::from(result["truncated"]["whole_result"].take().as_str().unwrap())
+    });
+    assert_eq!(first, second);
+    assert_contains(toy.launch.subcommand(&["clean"]).unwrap(), "100.");
+    assert!(first.is_file());
+    toy.launch.subcommand(&["clean", "--remove"]).unwrap();
+    assert!(!first.exists() && toy.log().len() == 2);
 }

@@ -38,7 +38,7 @@ fn the_manual_lists_every_variable() {
         page += "| Variable | Meaning | Default | In `config` |\n|---|---|---|---|\n";
         for variable in variables {
             let in_config = match variable.kind {
-                Kind::Setting => "yes",
+                Kind::Setting | Kind::Folder | Kind::Program => "yes",
                 Kind::Secret | Kind::Ambient => "no",
                 Kind::Internal => continue,
             };

@@ -318,3 +318,48 @@ fn a_submission_whose_answer_is_lost_is_found_and_not_repeated() {
     assert_eq!(wait_for(&mut client, "a", "finished")["output"], "once\n");
     assert_eq!(cluster.states().unwrap().len(), 1);
 }
+
+/// The one cluster stands for a remote one: the wrappers hide its jobs from a command that does
+/// not name it.
+#[test]
+fn a_job_on_another_cluster_is_followed_and_cancelled_there() {
+    let (cluster, toy) = (Cluster::start().unwrap(), Toy::new());
+    let remote_only = |program: &str| {
+        format!(
+            r#"[ "$1" = --clusters=far ] || exit 0; shift; echo 'CLUSTER: far'; exec /usr/bin/{program} "$@""#
+        )
+    };
+    path_with(&toy, "squeue", &remote_only("squeue"));
+    path_with(&toy, "scancel", &remote_only("scancel"));
+    let path = path_with(&toy, "sbatch", r#"echo "$(/usr/bin/sbatch "$@");far""#);
+    let launch = launch_on(&cluster, &toy)
+        .env("PATH", path)
+        .env("TOY_SLURM_PARTITION", "held");
+    let mut client = launch.start().unwrap();
+    start(&mut client, "a", WAIT_FOR_RELEASE);
+    eventually(|| {
+        status(&mut client, "a")
+            .to_string()
+            .contains("PartitionDown")
+    });
+    client.call("cancel", json!({ "id": "a" })).unwrap();
+    eventually(|| cluster.states().unwrap() == ["CANCELLED"]);
+}
+
+#[test]
+fn doctor_tries_a_submission_with_the_account_of_the_shell() {
+    let (cluster, toy) = (Cluster::start().unwrap(), Toy::new());
+    let path = path_with(
+        &toy,
+        "sbatch",
+        r#"echo "no such account: $SBATCH_ACCOUNT" >&2; exit 1"#,
+    );
+    let launch = launch_on(&cluster, &toy)
+        .env("PATH", path)
+        .env("SBATCH_ACCOUNT", "optics");
+    let report = launch.command().arg("doctor").output().unwrap().stdout;
+    assert_contains(
+        String::from_utf8(report).unwrap(),
+        "no such account: optics",
+    );
+}
