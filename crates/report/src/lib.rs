@@ -18,7 +18,9 @@ mod page;
 mod plot;
 pub mod record;
 mod spreadsheet;
+mod text;
 
 pub use page::{Cell, Page, Picture};
 pub use plot::{Chart, Color, Drawing, Figure, HeatMap, Panels, Polar, Series, Shape, Smith};
 pub use spreadsheet::spreadsheet_text;
+pub use text::in_words;

@@ -10,6 +10,8 @@ use askama::Template;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
+use crate::text::{Text, in_words};
+
 /// A page, built from top to bottom. An empty section is left out.
 ///
 /// ```
@@ -65,7 +67,8 @@ struct Section {
 
 #[derive(Clone, Debug)]
 enum Body {
-    Notice(String),
+    Notice(Text),
+    List(Vec<Text>),
     Facts(Vec<(String, Cell)>),
     Pictures(Vec<Picture>),
     Table(Table),
@@ -95,7 +98,13 @@ impl Page {
 
     /// Adds a highlighted paragraph.
     pub fn notice(self, heading: &str, text: &str) -> Self {
-        self.section(heading, text.is_empty(), Body::Notice(text.to_owned()))
+        self.section(heading, text.is_empty(), Body::Notice(Text::new(text)))
+    }
+
+    /// Adds a list of sentences.
+    pub fn list(self, heading: &str, items: impl IntoIterator<Item = String>) -> Self {
+        let items = Vec::from_iter(items.into_iter().map(|item| Text::new(&item)));
+        self.section(heading, items.is_empty(), Body::List(items))
     }
 
     /// Adds a list of named values.
@@ -190,14 +199,14 @@ impl Cell {
     pub fn status(word: impl Into<String>) -> Self {
         let text = word.into();
         let class = match text.as_str() {
-            "pass" => "good",
-            "warn" | "pass_with_warnings" => "doubtful",
-            "fail" | "failed" | "error" => "bad",
+            "pass" | "final" => "good",
+            "warn" | "pass_with_warnings" | "provisional" | "interrupted" => "doubtful",
+            "fail" | "failed" | "error" | "damaged" => "bad",
             other if other.starts_with("rejected") => "bad",
             _ => "neutral",
         };
         Self {
-            text,
+            text: in_words(&text),
             role: Role::Status(class),
         }
     }

@@ -24,7 +24,7 @@ pub struct RunList<'a> {
     /// Returns true if a folder holds a run.
     pub is_run: fn(&JailedPath) -> bool,
     /// Returns the table row for the run in a folder.
-    pub cells: fn(&JailedPath) -> Vec<Cell>,
+    pub cells: &'a dyn Fn(&JailedPath) -> Vec<Cell>,
 }
 
 impl RunList<'_> {

@@ -7,7 +7,7 @@ mod run_page;
 mod sealed;
 
 pub use self::list::RunList;
-pub use self::run_page::RunPage;
+pub use self::run_page::{Labels, RunPage, Subject};
 pub use self::sealed::publish;
 
 pub const INDEX_FILE: &str = "index.html";

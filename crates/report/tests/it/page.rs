@@ -19,15 +19,15 @@ fn markup_is_escaped_in_every_place() {
         .notice(MARKUP, MARKUP)
         .facts(MARKUP, [(MARKUP, MARKUP.into())])
         .pictures(MARKUP, [Picture::file(MARKUP, MARKUP)])
-        .table(MARKUP, &[MARKUP], [cells()])
-        .collapsed_table(MARKUP, &[MARKUP], [cells()])
+        .table(MARKUP, &[MARKUP; 4], [cells()])
+        .collapsed_table(MARKUP, &[MARKUP; 4], [cells()])
         .html()
         .unwrap();
     assert!(!html.contains("<b "), "{html}");
     assert_eq!(
         html.matches("&#34;&#62;&#60;b onclick=&#39;x&#39;&#62;&#38;amp;")
             .count(),
-        23
+        37
     );
 }
 
