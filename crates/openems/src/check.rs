@@ -27,6 +27,8 @@ pub(crate) enum ProjectCheck {
 
     // Stored results, compared with the current project.
     UpToDate,
+    UnknownKeys,
+    OwnFiles,
     MethodRevision,
     ScriptUnused,
     MeshConvergence,

@@ -1,29 +1,51 @@
 //! A project's design, whether its model or its script describes it.
 
 use anyhow::Result;
+use schemars::JsonSchema;
+use serde::Serialize;
 use simgate_antenna::mesh::Mesh;
 use simgate_antenna::model::Model;
 use simgate_antenna::review::Review;
+use simgate_verifier::Finding;
 
 use crate::script;
 use crate::store::{MeshedDesign, Project, SCRIPT_FILE, script_file};
 use crate::views::{self, MeshPreview, Viewer};
 
+/// A model as `oems_query_setup` shows it.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Setup {
+    #[serde(flatten)]
+    model: Model,
+    /// The script that this describes, if the project has no model in effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    built_by: Option<&'static str>,
+    /// What the script builds and a model cannot express.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    left_out: Option<Vec<String>>,
+    /// A warning if `model.json` has unknown keys.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<Finding>,
+}
+
 /// The project's model or, for a scripted project, a model that describes what the script builds.
-pub fn setup(project: &Project) -> Result<Model> {
+pub fn setup(project: &Project) -> Result<Setup> {
     if !project.is_scripted() {
-        return project.model();
+        return Ok(Setup {
+            model: project.model()?,
+            built_by: None,
+            left_out: None,
+            checks: Vec::from_iter(project.check_keys()),
+        });
     }
     let mut design = script::inspect(project)??;
     design.scene.boundaries = Some(design.mesh.boundaries);
-    let mut model = Model::describing(project.name(), &design.scene, design.parameters);
-    model
-        .unknown
-        .insert("built_by".to_owned(), SCRIPT_FILE.into());
-    model
-        .unknown
-        .insert("left_out".to_owned(), design.omitted.into());
-    Ok(model)
+    Ok(Setup {
+        model: Model::describing(project.name(), &design.scene, design.parameters),
+        built_by: Some(SCRIPT_FILE),
+        left_out: Some(design.omitted),
+        checks: Vec::new(),
+    })
 }
 
 /// The design review of the project as it is now.
@@ -38,6 +60,7 @@ pub fn review(project: &Project) -> Result<Review> {
         mut checks, mesh, ..
     } = Review::of_model(&project.model()?);
     checks.extend(script_file::check_unused(project));
+    checks.extend(project.check_keys());
     Ok(Review::new(checks, mesh))
 }
 

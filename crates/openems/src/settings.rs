@@ -8,8 +8,8 @@ use simgate_antenna::scene::Method;
 use simgate_gate::parse_switch;
 use simgate_jail::JailedPath;
 use simgate_jobs::Scheduler;
-use simgate_variables::openems::{self, ISOLATE, METHOD, PARTICIPANT, TIME_LIMIT_S, WORKSPACE};
-use simgate_variables::{common, given_settings, look_up};
+use simgate_variables::look_up;
+use simgate_variables::openems::{ISOLATE, METHOD, PARTICIPANT, TIME_LIMIT_S, WORKSPACE};
 
 use crate::store::Workspace;
 
@@ -55,15 +55,6 @@ impl Settings {
     pub fn open_workspace(&self) -> Workspace {
         let isolated_participant = self.isolate.then_some(self.participant.as_str());
         Workspace::new(self.workspace.clone(), isolated_participant).with_method(self.method)
-    }
-
-    /// The variables that a client's entry needs in order to start the server with these settings.
-    pub fn variables(&self) -> Vec<(&'static str, String)> {
-        let mut variables = given_settings(&[openems::ALL, common::ALL].concat());
-        variables.retain(|(name, _)| *name != WORKSPACE.name);
-        let workspace = self.workspace.absolute().display().to_string();
-        variables.insert(0, (WORKSPACE.name, workspace));
-        variables
     }
 }
 

@@ -8,6 +8,7 @@ mod network;
 mod pencil;
 mod reflection;
 mod signal;
+mod table;
 mod touchstone;
 
 pub use network::Network;

@@ -1,7 +1,7 @@
 //! The S-matrix of a network over frequency.
 
 use anyhow::{Context, Result, ensure};
-use nalgebra::DMatrix;
+use nalgebra::{DMatrix, DMatrixView};
 use num_complex::Complex64;
 
 use crate::reflection::PortState;
@@ -10,10 +10,12 @@ use crate::reflection::PortState;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Network {
     pub(crate) frequencies_hz: Vec<f64>,
-    /// One matrix for each frequency.
-    pub(crate) s: Vec<DMatrix<Complex64>>,
-    /// For each frequency, the reference impedance of each port.
-    pub(crate) reference_ohm: Vec<Vec<Complex64>>,
+    pub(crate) ports: usize,
+    /// The matrices of all frequencies, one after another and column by column. A matrix of its own
+    /// for each would take several times the memory.
+    pub(crate) s: Vec<Complex64>,
+    /// The reference impedance of each port: once, or else again for every frequency.
+    pub(crate) reference_ohm: Vec<Complex64>,
 }
 
 impl Network {
@@ -29,10 +31,12 @@ impl Network {
         let points = frequencies_hz.len();
         Self {
             frequencies_hz,
+            ports,
             s: (0..points)
-                .map(|point| DMatrix::from_fn(ports, ports, |to, from| s(point, to, from)))
+                .flat_map(|point| (0..ports * ports).map(move |entry| (point, entry)))
+                .map(|(point, entry)| s(point, entry % ports, entry / ports))
                 .collect(),
-            reference_ohm: vec![reference_ohm.iter().map(Complex64::from).collect(); points],
+            reference_ohm: reference_ohm.iter().map(Complex64::from).collect(),
         }
     }
 
@@ -59,23 +63,23 @@ impl Network {
             // The waves are normalized, since for a short pulse their determinant would underflow.
             let scale = Complex64::from(waves(PortState::incident).norm());
             let inverse = (waves(PortState::incident) / scale).try_inverse()?;
-            s.push(waves(PortState::outgoing) / scale * inverse);
-            reference_ohm.push(
+            s.extend(&(waves(PortState::outgoing) / scale * inverse));
+            reference_ohm.extend(
                 states[0]
                     .iter()
-                    .map(|port| port[point].reference_ohm.into())
-                    .collect(),
+                    .map(|port| Complex64::from(port[point].reference_ohm)),
             );
         }
         Some(Self {
             frequencies_hz,
+            ports,
             s,
             reference_ohm,
         })
     }
 
     pub fn ports(&self) -> usize {
-        self.reference_ohm.first().map_or(0, Vec::len)
+        self.ports
     }
 
     pub fn frequencies_hz(&self) -> &[f64] {
@@ -84,12 +88,59 @@ impl Network {
 
     /// One S-parameter at every frequency: `trace(1, 0)` is S21. Both ports must exist.
     pub fn trace(&self, to: usize, from: usize) -> Vec<Complex64> {
-        self.s.iter().map(|matrix| matrix[(to, from)]).collect()
+        self.matrices().map(|matrix| matrix[(to, from)]).collect()
     }
 
     /// The reference impedance of a port at every frequency.
     pub fn reference_ohm(&self, port: usize) -> Vec<Complex64> {
-        self.reference_ohm.iter().map(|row| row[port]).collect()
+        self.references().map(|row| row[port]).collect()
+    }
+
+    /// The network at the frequencies from `low_hz` to `high_hz`, thinned to at most `max_points`.
+    /// Of neighbouring points, the one with the least reflection at `port` is kept.
+    pub fn excerpt(&self, port: usize, [low_hz, high_hz]: [f64; 2], max_points: usize) -> Self {
+        let first = self.frequencies_hz.partition_point(|f| *f < low_hz);
+        let end = self.frequencies_hz.partition_point(|f| *f <= high_hz);
+        let stride = end.saturating_sub(first).div_ceil(max_points).max(1);
+        let reflection = |point: &usize| self.matrix(*point)[(port, port)].norm_sqr();
+        let points = Vec::from_iter((first..end).step_by(stride).filter_map(|start| {
+            (start..end.min(start + stride)).min_by(|a, b| reflection(a).total_cmp(&reflection(b)))
+        }));
+        Self {
+            frequencies_hz: points
+                .iter()
+                .map(|&point| self.frequencies_hz[point])
+                .collect(),
+            ports: self.ports,
+            s: points
+                .iter()
+                .flat_map(|&point| self.matrix(point))
+                .copied()
+                .collect(),
+            reference_ohm: points
+                .iter()
+                .flat_map(|&point| self.reference(point))
+                .copied()
+                .collect(),
+        }
+    }
+
+    pub(crate) fn matrices(&self) -> impl Iterator<Item = DMatrixView<'_, Complex64>> {
+        (0..self.frequencies_hz.len()).map(|point| self.matrix(point))
+    }
+
+    /// The reference impedances of all ports, at each frequency.
+    pub(crate) fn references(&self) -> impl Iterator<Item = &[Complex64]> {
+        (0..self.frequencies_hz.len()).map(|point| self.reference(point))
+    }
+
+    fn matrix(&self, point: usize) -> DMatrixView<'_, Complex64> {
+        DMatrixView::from_slice(&self.s[point * self.ports.pow(2)..], self.ports, self.ports)
+    }
+
+    fn reference(&self, point: usize) -> &[Complex64] {
+        let of_point = self.reference_ohm.chunks(self.ports).nth(point);
+        of_point.unwrap_or(&self.reference_ohm)
     }
 
     /// The S-parameters of the same network for other reference resistances.
@@ -102,8 +153,8 @@ impl Network {
             reference_ohm.len() == ports,
             "the network has {ports} ports"
         );
-        let mut matrices = Vec::with_capacity(self.s.len());
-        for (s, old_reference) in self.s.iter().zip(&self.reference_ohm) {
+        let mut matrices = Vec::new();
+        for (s, old_reference) in self.matrices().zip(self.references()) {
             // Power waves and pseudo-waves differ for a complex reference, and a file does not say
             // which of them it holds.
             ensure!(
@@ -173,7 +224,7 @@ mod tests {
         let forward = vec![state(30.0 + 70.0, 1.0), state(70.0, -1.0)];
         let backward = vec![state(10.0, -1.0), state(30.0 + 10.0, 1.0)];
         let found = Network::from_states(vec![1e9], &[forward, backward]).unwrap();
-        assert!((&found.s[0] - &series_resistor(30.0, [50.0; 2]).s[0]).norm() < 1e-12);
+        assert!((found.matrix(0) - series_resistor(30.0, [50.0; 2]).matrix(0)).norm() < 1e-12);
     }
 
     #[test]
@@ -182,6 +233,6 @@ mod tests {
             .renormalized(&[75.0, 20.0])
             .unwrap();
         let expected = series_resistor(30.0, [75.0, 20.0]);
-        assert!((&found.s[0] - &expected.s[0]).norm() < 1e-12);
+        assert!((found.matrix(0) - expected.matrix(0)).norm() < 1e-12);
     }
 }

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 use simgate_gate::Modes;
-use simgate_harness::{Prompt, Server, Session, Tool};
+use simgate_harness::{Disposable, Prompt, Server, Session, Tool};
 use simgate_jail::JailedPath;
 use simgate_jobs::{Scheduler, Worker};
 use simgate_openems::classroom::{Assignment, Role};
@@ -16,6 +16,7 @@ use simgate_openems::settings::Settings;
 use simgate_openems::store::{self, Workspace};
 use simgate_openems::tasks::Runner;
 use simgate_openems::{engine, script};
+use simgate_variables::{Variable, openems};
 use simgate_verifier::{Finding, Judgement, Run};
 
 const DEMO_PROJECT: &str = "demo_patch";
@@ -43,9 +44,10 @@ impl Server for OpenEms {
     const ABOUT: &'static str = env!("CARGO_PKG_DESCRIPTION");
     const CONFIG_KEY: &'static str = "openems";
     const MODES: Option<Modes> = Some(Modes {
-        variable: simgate_variables::openems::MODE.name,
+        variable: openems::MODE.name,
         names: &["full", "tutor"],
     });
+    const VARIABLES: &'static [Variable] = openems::ALL;
 
     type Command = commands::Command;
 
@@ -72,7 +74,8 @@ impl Server for OpenEms {
              Start with `oems_open_project` and `oems_read_script`. Ask for their prediction \
              before each run, and pass it as `prediction`. Give hints, never dimensions."
         } else {
-            "Start with `oems_new_project`, then a template or your own parametric geometry. \
+            "Start with `oems_new_project`, then a template or, in one `oems_edit_model`, your own \
+             parametric geometry. \
              `oems_tune` moves the resonance and the match to a target, and \
              `oems_check_convergence` gives the result an error bar."
         };
@@ -91,7 +94,23 @@ impl Server for OpenEms {
     }
 
     fn variables(&self) -> Vec<(&'static str, String)> {
-        self.settings.variables()
+        let workspace = self.workspace.root().absolute();
+        vec![(openems::WORKSPACE.name, workspace.display().to_string())]
+    }
+
+    fn disposable(&self) -> Result<Vec<Disposable>> {
+        let mut paths = Vec::new();
+        for name in self.workspace.projects()? {
+            if let Ok(project) = self.workspace.project(Some(&name))
+                && !self.runner.is_running(&project)
+            {
+                paths.extend(project.raw_files()?);
+            }
+        }
+        Ok(vec![Disposable {
+            description: "field dumps and port signals; a far field at a new frequency then needs a new run",
+            paths,
+        }])
     }
 
     fn doctor(&self) -> Vec<Finding> {

@@ -57,10 +57,6 @@ pub struct Model {
     pub ports: Vec<PortDefinition>,
     nf2ff: FarFieldSettings,
     pub generated_script_sha: Option<String>,
-    /// Unrecognised keys, which are written back unchanged.
-    #[serde(flatten)]
-    #[schemars(skip)]
-    pub unknown: IndexMap<String, serde_json::Value>,
 }
 
 impl Model {

@@ -10,7 +10,8 @@ use simgate_antenna::scene::Method;
 use simgate_jail::JailedPath;
 use simgate_variables::common::CORES;
 use simgate_variables::openems::{
-    ENGINE_FOLDER, ISOLATE, METHOD, MODE, PARTICIPANT, PROMPTS, PYTHON, TIME_LIMIT_S, WORKSPACE,
+    ALLOW_UNCONFINED, ENGINE_FOLDER, INSTALL_FOLDER, ISOLATE, METHOD, MODE, PARTICIPANT, PROMPTS,
+    PYTHON, TIME_LIMIT_S, WORKSPACE,
 };
 use simgate_variables::{Variable, given_settings};
 
@@ -42,7 +43,14 @@ const DENIED_TOOLS: [&str; 9] = [
 const READING_TOOLS: [&str; 3] = ["Read", "Glob", "Grep"];
 /// The variables that are copied from the teacher's environment, since a client may start the
 /// server without them.
-const ENGINE_VARIABLES: [Variable; 4] = [ENGINE_FOLDER, TIME_LIMIT_S, PYTHON, CORES];
+const ENGINE_VARIABLES: [Variable; 6] = [
+    ENGINE_FOLDER,
+    INSTALL_FOLDER,
+    ALLOW_UNCONFINED,
+    TIME_LIMIT_S,
+    PYTHON,
+    CORES,
+];
 
 /// What the teacher chooses for a session.
 #[derive(Debug)]

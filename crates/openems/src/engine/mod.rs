@@ -14,7 +14,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use simgate_text::{decode, last_lines};
-use simgate_variables::openems::ENGINE_FOLDER;
+use simgate_variables::Variable;
+use simgate_variables::openems::{ENGINE_FOLDER, INSTALL_FOLDER};
 use simgate_verifier::Finding;
 
 pub(crate) use self::input::{PARTIAL_CELL_NAME, model_xml};
@@ -51,12 +52,12 @@ impl Engine {
         Self::at(Self::locate()?)
     }
 
-    /// Searches `CSXCAD_INSTALL_PATH`, its `bin` folder and then the `PATH`, without starting the
-    /// program.
+    /// Searches the operator's folders, their `bin` folders and then the `PATH`, without starting
+    /// the program.
     pub(crate) fn locate() -> Result<PathBuf> {
-        let folders = ENGINE_FOLDER
-            .path()
+        let folders = [ENGINE_FOLDER, INSTALL_FOLDER]
             .into_iter()
+            .filter_map(Variable::path)
             .flat_map(|folder| [folder.clone(), folder.join("bin")]);
         let program = folders
             .map(|folder| folder.join(NAME))

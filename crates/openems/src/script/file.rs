@@ -59,7 +59,8 @@ pub fn generate_script(
             previous_script = Some(backup.absolute().display().to_string());
         }
         model.generated_script_sha = Some(sha256(&code));
-        file.write(&code)
+        file.write(&code)?;
+        Ok(format!("wrote `{SCRIPT_FILE}`"))
     })?;
     Ok(GeneratedScript {
         path: file.absolute().display().to_string(),

@@ -12,7 +12,7 @@ use simgate_jail::JailedPath;
 use simgate_jobs::KillOnDropChild;
 use simgate_variables::Variable;
 use simgate_variables::common::LD_LIBRARY_PATH;
-use simgate_variables::openems::{DISPLAY, ENGINE_FOLDER, WAYLAND_DISPLAY};
+use simgate_variables::openems::{DISPLAY, ENGINE_FOLDER, INSTALL_FOLDER, WAYLAND_DISPLAY};
 
 use super::built::{EngineSetup, ScriptDesign};
 use super::interpreter::Interpreter;
@@ -246,11 +246,16 @@ fn set_environment(command: &mut Command, stage: &StagedProject) -> Result<()> {
         // Agg opens no plot window, which would block until someone closed it.
         .env("MPLBACKEND", "Agg")
         .env("MPLCONFIGDIR", stage.cache.absolute());
+    // A script reads the engine's folder itself, and on Windows an empty one is an error.
+    command.env_remove(ENGINE_FOLDER.name);
+    if let Some(folder) = ENGINE_FOLDER.path().or_else(|| INSTALL_FOLDER.path()) {
+        command.env(ENGINE_FOLDER.name, folder);
+    }
     Ok(())
 }
 
 fn sandbox_rules(stage: &StagedProject, interpreter: Interpreter) -> SandboxRules {
-    let search_paths = [ENGINE_FOLDER, LD_LIBRARY_PATH]
+    let search_paths = [ENGINE_FOLDER, INSTALL_FOLDER, LD_LIBRARY_PATH]
         .into_iter()
         .filter_map(Variable::path);
     let libraries = search_paths.flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>());
@@ -263,7 +268,7 @@ fn sandbox_rules(stage: &StagedProject, interpreter: Interpreter) -> SandboxRule
             .into_iter()
             .chain([stage.folder.root_folder().to_owned()])
             .collect(),
-        readable: vec![stage.original.absolute()],
+        readable: vec![stage.original.folder().absolute()],
         writable: vec![stage.folder.absolute(), stage.cache.absolute()],
     }
 }

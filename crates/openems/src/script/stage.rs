@@ -29,8 +29,7 @@ pub(super) struct StagedProject {
     pub(super) folder: JailedPath,
     /// The copy, inside `folder` and with the project's name.
     pub(super) project: JailedPath,
-    /// The folder of the real project.
-    pub(super) original: JailedPath,
+    pub(super) original: Project,
     /// A folder that is kept between scripts, for matplotlib's font cache.
     pub(super) cache: JailedPath,
     /// The stamp of each file before the script began, by its path in the project.
@@ -69,7 +68,7 @@ impl StagedProject {
             let folder = Run::create(&stages, "script")?.folder().clone();
             Self {
                 project: folder.child("copy")?.child(project.name())?,
-                original: project.folder().clone(),
+                original: project.clone(),
                 cache: work.child("cache")?,
                 stamps: HashMap::new(),
                 in_use: Some(folder.child(LOCK_FILE)?.lock()?),
@@ -95,7 +94,7 @@ impl StagedProject {
     /// Copies in one of the folders that earlier runs wrote.
     pub(super) fn copy_in(&mut self, folder: &str) -> Result<()> {
         let target = self.project.join(folder)?;
-        let files = self.original.join(folder)?.list_files()?;
+        let files = self.original.folder().join(folder)?.list_files()?;
         for (name, file) in files {
             file.path.copy_to(&target.join(&name)?)?;
         }
@@ -121,8 +120,11 @@ impl StagedProject {
             if is_unchanged || is_protected(&name, &file) {
                 continue;
             }
-            file.path.rename_to(&self.original.join(&name)?)?;
-            if !name.to_lowercase().starts_with("sim/") {
+            let target = self.original.folder().join(&name)?;
+            if name.to_lowercase().starts_with("sim/") {
+                file.path.rename_to(&target)?;
+            } else {
+                self.original.move_in_place(&file.path, &target)?;
                 names.push(name);
             }
         }

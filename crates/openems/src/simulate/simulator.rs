@@ -113,7 +113,10 @@ impl<'a> Simulator<'a> {
                 "The model is unchanged since run {}.",
                 run.id()
             )?;
-            self.publish(&run, &sealed.summary, request)?;
+            if request.is_published {
+                let results = ResultFolder::of(self.project, request.tag)?;
+                views::publish(&results, &run, &sealed.summary)?;
+            }
             return Ok(sealed);
         }
 
@@ -151,7 +154,13 @@ impl<'a> Simulator<'a> {
         if let Some(scene) = &solved_scene {
             self.add_to_index(scene, &run, &raw_folder, request)?;
         }
-        self.publish(&run, &summary, request)?;
+        // An engine that could not run says nothing about the model, so earlier results stay.
+        let results = ResultFolder::of(self.project, request.tag)?;
+        if request.is_published && (attempt.is_ok() || results.figures().is_err()) {
+            views::publish(&results, &run, &summary)?;
+        } else {
+            views::write_page(self.project, &run, Vec::new())?;
+        }
         Ok(SealedRun {
             summary,
             result: solved_scene.zip(attempt?),
@@ -225,13 +234,6 @@ impl<'a> Simulator<'a> {
             result: Some((scene.clone(), evidence::SOLUTION.read(&run).ok()?)),
         };
         has_every_quantity(&record, &sealed.solved()?).then_some((run, sealed))
-    }
-
-    fn publish(&self, run: &Run, summary: &Summary, request: &RunRequest<'_>) -> Result<()> {
-        if request.is_published {
-            views::publish(&ResultFolder::of(self.project, request.tag)?, run, summary)?;
-        }
-        Ok(())
     }
 
     pub(crate) fn engine(&self) -> simgate_verifier::Engine {

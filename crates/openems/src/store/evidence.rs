@@ -10,8 +10,6 @@ use simgate_antenna::quantities::{self, Solved};
 use simgate_antenna::response::checks;
 use simgate_antenna::scene::Scene;
 use simgate_antenna::solution::Solution;
-use simgate_jail::JailedPath;
-use simgate_report::{Picture, record};
 use simgate_verifier::{Finding, Judgement, Run, Status};
 
 use super::convergence::Convergence;
@@ -101,9 +99,4 @@ pub(super) fn later_warnings(run: &Run) -> Result<Vec<Finding>> {
         return Ok(Vec::new());
     }
     Ok(recorded.later_warnings(&recheck(run)?))
-}
-
-/// Writes a run's page. The pictures are embedded, since `results/` holds only the latest run's.
-pub(crate) fn write_page(run: &Run, project: &str, pictures: Vec<Picture>) -> Result<JailedPath> {
-    record::publish(run, project, &format!("Runs of {project}"), pictures)
 }

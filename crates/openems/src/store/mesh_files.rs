@@ -5,7 +5,6 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use simgate_antenna::mesh::{Mesh, MeshInfo};
 use simgate_antenna::scene::Scene;
-use simgate_jail::JailedPath;
 
 use crate::engine;
 
@@ -23,25 +22,25 @@ pub struct MeshedDesign {
 
 #[derive(Serialize)]
 struct MeshInfoFile<'a> {
+    format_version: u32,
     #[serde(flatten)]
     mesh: MeshInfo,
     params: &'a IndexMap<String, f64>,
 }
 
-pub(crate) fn write(
-    folder: &JailedPath,
+/// The name and the content of each file.
+pub(crate) fn contents(
     scene: &Scene,
     mesh: &Mesh,
     params: &IndexMap<String, f64>,
-) -> Result<()> {
-    folder
-        .child(MODEL_XML_FILE)?
-        .write(engine::model_xml(scene, mesh))?;
+) -> Result<[(&'static str, String); 2]> {
     let info = MeshInfoFile {
+        format_version: FORMAT_VERSION,
         mesh: mesh.info(),
         params,
     };
-    folder
-        .child(MESH_INFO_FILE)?
-        .write_stored(FORMAT_VERSION, &info)
+    Ok([
+        (MODEL_XML_FILE, engine::model_xml(scene, mesh)),
+        (MESH_INFO_FILE, serde_json::to_string_pretty(&info)? + "\n"),
+    ])
 }

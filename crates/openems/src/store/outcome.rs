@@ -71,7 +71,6 @@ impl Outcome<'_> {
             version: self.engine_version.to_owned(),
         };
         run.seal(engine, judgement, quantities)?;
-        evidence::write_page(run, self.project, Vec::new())?;
         Summary::read(run.folder())
     }
 
@@ -106,12 +105,10 @@ impl Outcome<'_> {
             evidence::MESH.write(run, mesh)?;
             let loss_ghz = self.solution.and_then(|solution| solution.loss_ghz);
             let solved = loss_ghz.map(|f_ghz| scene.with_loss_at(f_ghz));
-            mesh_files::write(
-                run.folder(),
-                solved.as_ref().unwrap_or(scene),
-                mesh,
-                self.parameters,
-            )?;
+            let solved = solved.as_ref().unwrap_or(scene);
+            for (name, content) in mesh_files::contents(solved, mesh, self.parameters)? {
+                run.folder().child(name)?.write(content)?;
+            }
         }
         if let Some(solution) = self.solution {
             evidence::SOLUTION.write(run, solution)?;

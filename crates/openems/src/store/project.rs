@@ -1,9 +1,13 @@
 //! One antenna's folder: its model, its runs and its latest results.
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 use simgate_antenna::model::{self, Model, Template};
+use simgate_antenna::scene::Method;
 use simgate_jail::{JailedPath, Lock};
-use simgate_verifier::Run;
+use simgate_verifier::{Finding, Run};
+
+use super::unknown_keys::UnknownKeys;
 
 pub(crate) const MODEL_FILE: &str = "model.json";
 pub(super) const RUNS_FOLDER: &str = "runs";
@@ -11,7 +15,7 @@ pub(super) const RAW_FOLDER: &str = "sim";
 /// The name of a project's script.
 pub const SCRIPT_FILE: &str = "simulate.py";
 const REPLACED_MODEL_FILE: &str = "model.before-template.json";
-const MAX_MODEL_BYTES: u64 = 16 << 20;
+pub(super) const MAX_MODEL_BYTES: u64 = 16 << 20;
 
 /// A project's folder.
 #[derive(Clone, Debug)]
@@ -42,6 +46,16 @@ impl Project {
     }
 
     pub fn model(&self) -> Result<Model> {
+        self.model_file().map(|(model, _)| model)
+    }
+
+    /// A warning if the model's file has keys that mean nothing.
+    pub fn check_keys(&self) -> Option<Finding> {
+        let (_, unknown) = self.model_file().ok()?;
+        unknown.finding()
+    }
+
+    fn model_file(&self) -> Result<(Model, UnknownKeys)> {
         ensure!(
             self.has_model(),
             "project `{}` has no `{MODEL_FILE}`",
@@ -50,8 +64,11 @@ impl Project {
         let file = self.folder.child(MODEL_FILE)?;
         let fields: serde_json::Map<_, _> =
             file.read_stored(MAX_MODEL_BYTES, model::FORMAT_VERSION)?;
-        serde_path_to_error::deserialize(serde_json::Value::Object(fields))
-            .with_context(|| format!("`{file}` is not a valid model; mend it or restore it"))
+        let fields = Value::Object(fields);
+        let model = serde_path_to_error::deserialize(&fields)
+            .with_context(|| format!("`{file}` is not a valid model; mend it or restore it"))?;
+        let unknown = UnknownKeys::of(&fields, &model);
+        Ok((model, unknown))
     }
 
     pub fn has_script(&self) -> bool {
@@ -63,11 +80,15 @@ impl Project {
         self.has_script() && (self.prefers_script || !self.has_model())
     }
 
-    /// Changes the model and saves it. An invalid change leaves the saved model as it was.
-    pub fn edit(&self, change: impl FnOnce(&mut Model) -> Result<()>) -> Result<Model> {
+    /// Changes the model and saves it. `change` returns what it did, in words, and so does this. An
+    /// invalid change leaves the saved model as it was.
+    pub fn edit(&self, change: impl FnOnce(&mut Model) -> Result<String>) -> Result<String> {
         let _lock = self.lock()?;
-        let changed = self.model()?.changed(change);
-        self.save(changed.context("the model is unchanged")?)
+        let (old, unknown) = self.model_file()?;
+        let mut message = String::new();
+        let new = old.changed(|model| change(model).map(|done| message = done));
+        self.save(new.context("the model is unchanged")?, &unknown, &message)?;
+        Ok(message)
     }
 
     /// Applies a template. If that replaces geometry, the old model is backed up and the name of
@@ -79,7 +100,7 @@ impl Project {
         with_far_field: bool,
     ) -> Result<(Model, Option<&'static str>)> {
         let _lock = self.lock()?;
-        let old = self.model()?;
+        let (old, unknown) = self.model_file()?;
         let new = old.changed(|model| {
             model.far_field_mut().enabled = with_far_field;
             model.apply_template(template, freq_ghz)
@@ -87,11 +108,11 @@ impl Project {
         let new = new.context("the model is unchanged")?;
         let backup = (!old.primitives.is_empty() && old != new).then_some(REPLACED_MODEL_FILE);
         if let Some(name) = backup {
-            self.folder
-                .child(MODEL_FILE)?
-                .copy_to(&self.folder.child(name)?)?;
+            let content = self.folder.child(MODEL_FILE)?.read(MAX_MODEL_BYTES)?;
+            self.write_in_place(&self.folder.child(name)?, &content)?;
         }
-        Ok((self.save(new)?, backup))
+        let change = format!("applied a template for {freq_ghz} GHz");
+        Ok((self.save(new, &unknown, &change)?, backup))
     }
 
     /// The folder that holds a folder for each run.
@@ -135,23 +156,36 @@ impl Project {
         self.has_model() || self.has_script()
     }
 
-    pub(super) fn create(&self, model: &Model) -> Result<()> {
+    /// Gives the project a copy of the model of `source`, or else an empty one.
+    pub(super) fn create(&self, source: Option<&Self>, method: Method) -> Result<()> {
+        let ((model, unknown), change) = match source {
+            Some(source) => (
+                source.model_file()?,
+                format!("copied from `{}`", source.name()),
+            ),
+            None => (
+                (Model::new(self.name(), method), UnknownKeys::default()),
+                "created".to_owned(),
+            ),
+        };
         let _lock = self.lock()?;
         ensure!(
             !self.exists(),
             "project `{}` exists already; open it with `oems_open_project`, or choose another name",
             self.name()
         );
-        self.save(model.clone()).map(drop)
+        self.save(model.copy_as(self.name()), &unknown, &change)
+            .map(drop)
     }
 
     fn has_file(&self, name: &str) -> bool {
         self.folder.child(name).is_ok_and(|file| file.is_file())
     }
 
-    fn save(&self, mut model: Model) -> Result<Model> {
+    fn save(&self, mut model: Model, unknown: &UnknownKeys, change: &str) -> Result<Model> {
         model.touch();
-        self.folder.child(MODEL_FILE)?.write_json(&model)?;
+        let text = format!("{:#}\n", unknown.added_to(&model));
+        self.replace_model(text.as_bytes(), change)?;
         Ok(model)
     }
 }

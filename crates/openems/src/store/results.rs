@@ -65,9 +65,11 @@ impl<'a> ResultFolder<'a> {
             .checks
             .extend(self.findings_since(&summary, convergence.as_ref()));
         if summary.script.is_none() && summary.scene_sha256.is_some() {
-            summary
-                .checks
-                .extend(script_file::check_unused(self.project));
+            summary.checks.extend(
+                script_file::check_unused(self.project)
+                    .into_iter()
+                    .chain(self.check_own_files()),
+            );
         }
         // A run whose folder is missing or damaged still has results. `verify_claims` reports the
         // damage.
@@ -92,7 +94,7 @@ impl<'a> ResultFolder<'a> {
     }
 
     /// What has come up since any run or convergence study of the project was sealed.
-    pub(super) fn findings_on(&self, run: &Run) -> Vec<Finding> {
+    pub(crate) fn findings_on(&self, run: &Run) -> Vec<Finding> {
         if let Ok(study) = evidence::CONVERGENCE.read(run) {
             // A study is as old as its run on the model's own mesh, and has measured that mesh.
             let own_mesh = study
@@ -119,15 +121,7 @@ impl<'a> ResultFolder<'a> {
     /// Warnings if the design or our method has changed since the run, and a finding on the error
     /// of its mesh.
     fn findings_since(&self, summary: &Summary, convergence: Option<&Convergence>) -> Vec<Finding> {
-        let changed_source = match &summary.script {
-            Some(script) => (!script.is_unchanged_in(self.project)).then_some("script"),
-            None => self.has_model_changed(summary).then_some("model"),
-        };
-        let mut findings = Vec::new();
-        if let Some(source) = changed_source {
-            let detail = format!("the {source} has changed since this run");
-            findings.push(Finding::warn(ProjectCheck::UpToDate, detail).with_fix("run it again"));
-        }
+        let mut findings = self.design_warnings_on(summary);
         if summary.figures.is_some() {
             let run = self.open_run(summary.run_id.as_deref());
             findings.extend(run.and_then(|run| mended_faults::check(&run, summary).ok()?));
@@ -182,26 +176,36 @@ impl<'a> ResultFolder<'a> {
         draw: impl FnOnce(&Figures) -> Result<()>,
     ) -> Result<()> {
         let _lock = self.project.lock()?;
+        let mut old_files = self.files()?;
+        old_files.retain(|name| is_result_file(name));
+        let mut own_files = Vec::new();
+        for name in old_files {
+            let file = self.path.child(&name)?;
+            if !self.project.is_users(&file)? {
+                own_files.push(file);
+            } else if !is_touchstone(&name) {
+                // A Touchstone file stays, since it may be a measurement and nothing reads it back.
+                self.project.vacate(&file)?;
+            }
+        }
         // The summary is removed first and written last, so that it never appears with another
         // run's files.
-        self.path.child(SUMMARY_FILE)?.remove()?;
-        for name in self
-            .files()?
-            .iter()
-            .filter(|name| describes_mesh(name) || holds_curves(name))
-        {
-            self.path.child(name)?.remove()?;
-        }
+        own_files.sort_by_key(|file| file.name() != SUMMARY_FILE);
+        own_files.iter().try_for_each(JailedPath::remove)?;
         for entry in run.folder().list()? {
             let name = entry.path.name();
             if describes_mesh(name) || (holds_curves(name) && summary.figures.is_some()) {
-                entry.path.copy_to(&self.path.child(name)?)?;
+                let content = entry.path.read(entry.bytes)?;
+                self.project
+                    .write_beside(&self.path.child(name)?, &content)?;
             }
         }
         if let Some(figures) = &summary.figures {
             draw(figures)?;
         }
-        self.path.child(SUMMARY_FILE)?.write_json(summary)
+        let text = serde_json::to_string_pretty(summary)? + "\n";
+        self.project
+            .write_in_place(&self.path.child(SUMMARY_FILE)?, text.as_bytes())
     }
 
     pub(super) fn summary(&self) -> Result<Summary> {
@@ -221,13 +225,21 @@ impl<'a> ResultFolder<'a> {
         Summary::read(&self.path)
     }
 
-    /// Only the untagged run is compared with the model, since a tagged run has other parameter
-    /// values.
-    fn has_model_changed(&self, summary: &Summary) -> bool {
-        let current_digest = || Some(self.project.model().ok()?.scene().ok()?.digest());
-        summary.tag.as_ref().unwrap_or(&self.tag).is_empty()
-            && summary.scene_sha256.is_some()
-            && current_digest() != summary.scene_sha256
+    /// A note if a Touchstone file has the name of the run's own, but is the user's.
+    fn check_own_files(&self) -> Option<Finding> {
+        let mut names = self.files().ok()?;
+        names.retain(|name| {
+            let is_users = self
+                .path
+                .child(name)
+                .and_then(|file| self.project.is_users(&file));
+            is_touchstone(name) && name.split('.').count() == 2 && is_users.unwrap_or(false)
+        });
+        let detail = format!(
+            "`{}` is not from this run and was left as it is; the run's own file has a number in its name",
+            names.first()?
+        );
+        Some(Finding::info(ProjectCheck::OwnFiles, detail))
     }
 
     /// The convergence study of the run's scene. A study by another revision of our method or on
@@ -260,12 +272,22 @@ fn holds_curves(name: &str) -> bool {
         .any(|prefix| name.starts_with(prefix));
     let is_port_curve = [
         "s11.csv",
+        S_PARAMETERS_FILE,
         "s11.png",
-        "s11.s1p",
         "zin.png",
         "smith.png",
         "measurement.png",
     ]
     .contains(&name);
-    is_port_curve || name.starts_with("s_params.") || (is_pattern && name.contains("GHz."))
+    let is_at_frequency = name.ends_with("GHz.csv") || name.ends_with("GHz.png");
+    is_port_curve || is_touchstone(name) || (is_pattern && is_at_frequency)
+}
+
+/// True for `s11.s1p` or `s_params.s3p`, also with a number before the extension.
+fn is_touchstone(name: &str) -> bool {
+    let ports = name
+        .rsplit_once(".s")
+        .and_then(|(_, rest)| rest.strip_suffix('p'));
+    (name.starts_with("s11.") || name.starts_with("s_params."))
+        && ports.is_some_and(|ports| ports.parse::<u32>().is_ok())
 }

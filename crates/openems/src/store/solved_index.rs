@@ -83,6 +83,19 @@ pub(crate) fn find_raw_data(project: &Project, digest: &str) -> Result<Option<Ja
         .find(|folder| is_raw_data_of(folder, digest)))
 }
 
+impl Project {
+    /// The files that the engine has left in `sim/`, and the marks that say whose they are.
+    pub fn raw_files(&self) -> Result<Vec<JailedPath>> {
+        let is_raw = |file: &JailedPath| {
+            let name = file.name();
+            let is_probe = name.starts_with("port_") && !name.contains('.');
+            is_probe || name.ends_with(".h5") || [RAW_DIGEST_FILE, "et", "ht"].contains(&name)
+        };
+        let files = self.raw_data()?.list_files()?.into_iter();
+        Ok(files.map(|(_, entry)| entry.path).filter(is_raw).collect())
+    }
+}
+
 pub(crate) fn is_raw_data_of(folder: &JailedPath, digest: &str) -> bool {
     let stored = folder
         .child(RAW_DIGEST_FILE)

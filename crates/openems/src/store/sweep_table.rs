@@ -10,6 +10,7 @@ use simgate_jail::JailedPath;
 use simgate_verifier::{Finding, Status, Verdict};
 
 use super::project::Project;
+use super::results::ResultFolder;
 use super::summary::Summary;
 use super::tables::Table;
 use crate::check::ProjectCheck;
@@ -93,13 +94,26 @@ impl SweepResults {
         };
         let detail = format!("{solved} of {} points have results", rows.len());
         checks.push(Finding::new(ProjectCheck::PointsSolved, status, detail));
-        Ok(Self {
+        let mut sweep = Self {
             parameter: parameter.to_owned(),
             verdict: Verdict::of(&checks),
             checks,
             rows,
             csv: file.absolute().display().to_string(),
-        })
+        };
+        sweep.checks.splice(..0, sweep.design_warnings(project));
+        sweep.verdict = Verdict::of(&sweep.checks);
+        Ok(sweep)
+    }
+
+    /// The warnings of the first point that has any on its design, such as that it has changed.
+    pub fn design_warnings(&self, project: &Project) -> Vec<Finding> {
+        let of_point =
+            |row: &SweepRow| Some(ResultFolder::of(project, &row.tag).ok()?.design_warnings());
+        let mut warnings = self.rows.iter().filter_map(of_point);
+        warnings
+            .find(|warnings| !warnings.is_empty())
+            .unwrap_or_default()
     }
 }
 
@@ -129,7 +143,8 @@ pub(crate) fn write(project: &Project, parameter: &str, rows: Vec<Vec<String>>) 
         .chain(metric_columns)
         .map(str::to_owned)
         .collect();
-    Table { columns, rows }.write(&table_file(project, parameter)?)
+    let table = Table { columns, rows };
+    project.write_in_place(&table_file(project, parameter)?, &table.to_csv()?)
 }
 
 /// The tag of a point's results, such as `sweep_L_27p5`.

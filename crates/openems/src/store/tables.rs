@@ -2,8 +2,6 @@
 
 use anyhow::{Context, Result, ensure};
 use num_complex::Complex64;
-use schemars::JsonSchema;
-use serde::Serialize;
 use simgate_antenna::farfield::FarField;
 use simgate_antenna::scene::Scene;
 use simgate_antenna::solution::Solution;
@@ -11,11 +9,9 @@ use simgate_antenna::units::{decibels, frequency_label, to_significant_digits};
 use simgate_jail::JailedPath;
 
 use super::MAX_FILE_BYTES;
-use super::project::Project;
 
 const CURVE_FILE: &str = "s11.csv";
 pub(super) const S_PARAMETERS_FILE: &str = "s_params.csv";
-const MAX_EXCERPT_ROWS: usize = 2000;
 /// The engine computes in single precision, so further digits are noise.
 const SIGNIFICANT_DIGITS: usize = 8;
 
@@ -23,18 +19,6 @@ const SIGNIFICANT_DIGITS: usize = 8;
 pub(crate) struct Table {
     pub(crate) columns: Vec<String>,
     pub(crate) rows: Vec<Vec<String>>,
-}
-
-/// Evenly spread rows of a table.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct TableExcerpt {
-    file: String,
-    columns: Vec<String>,
-    /// A cell that holds no number is null.
-    rows: Vec<Vec<Option<f64>>>,
-    total_rows: usize,
-    /// Every `step`-th row is given.
-    step: usize,
 }
 
 impl Table {
@@ -58,13 +42,17 @@ impl Table {
         Ok(Self { columns, rows })
     }
 
-    pub(crate) fn write(&self, file: &JailedPath) -> Result<()> {
+    fn write(&self, file: &JailedPath) -> Result<()> {
+        file.write(self.to_csv()?)
+    }
+
+    pub(super) fn to_csv(&self) -> Result<Vec<u8>> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(&self.columns)?;
         for row in &self.rows {
             writer.write_record(row)?;
         }
-        file.write(writer.into_inner()?)
+        Ok(writer.into_inner()?)
     }
 
     /// The numbers of a column, or an error if any of its cells is not a number.
@@ -100,47 +88,6 @@ impl Table {
     }
 }
 
-impl TableExcerpt {
-    /// Reads rows of a CSV file under `results/`. The name may begin with the project or
-    /// `results/`.
-    pub fn read(project: &Project, file_name: &str, max_rows: usize) -> Result<Self> {
-        let results = project.results("")?;
-        let project_prefix = format!("{}/", project.name());
-        let name = file_name.strip_prefix(&project_prefix).unwrap_or(file_name);
-        let file = results.join(name.strip_prefix("results/").unwrap_or(name))?;
-        if !file.is_file() || !file.name().to_lowercase().ends_with(".csv") {
-            let mut tables: Vec<_> = results
-                .list_files()?
-                .into_iter()
-                .map(|(name, _)| name)
-                .collect();
-            tables.retain(|name| name.ends_with(".csv"));
-            anyhow::bail!(
-                "there is no table {file_name:?}; `results/` has: [{:.600}]",
-                tables.join(", ")
-            );
-        }
-        Self::of(&file, max_rows)
-    }
-
-    fn of(file: &JailedPath, max_rows: usize) -> Result<Self> {
-        ensure!(
-            (1..=MAX_EXCERPT_ROWS).contains(&max_rows),
-            "`max_rows` must be from 1 to {MAX_EXCERPT_ROWS}: {max_rows}"
-        );
-        let Table { columns, rows } = Table::read(file)?;
-        let step = rows.len().div_ceil(max_rows).max(1);
-        let numbers = |row: &Vec<String>| row.iter().map(|cell| Table::number(cell)).collect();
-        Ok(Self {
-            file: file.relative(),
-            columns,
-            rows: rows.iter().step_by(step).map(numbers).collect(),
-            total_rows: rows.len(),
-            step,
-        })
-    }
-}
-
 /// The reflection and the impedance at the main port: `s11.csv`.
 pub(crate) struct Curve {
     pub(crate) frequencies_ghz: Vec<f64>,
@@ -173,6 +120,13 @@ impl Curve {
         best.map_or(f64::NAN, |(s, z)| {
             ((z * (1.0 - s) / (1.0 + s)).re * 1e3).round() / 1e3
         })
+    }
+
+    /// The same curve for a port of another resistance.
+    pub(crate) fn referred_to(mut self, reference_ohm: f64) -> Self {
+        let reflection = |z: &Complex64| (z - reference_ohm) / (z + reference_ohm);
+        self.s11 = self.zin_ohm.iter().map(reflection).collect();
+        self
     }
 
     fn write(&self, folder: &JailedPath) -> Result<()> {

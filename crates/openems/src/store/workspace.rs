@@ -5,7 +5,6 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simgate_antenna::model::Model;
 use simgate_antenna::scene::Method;
 use simgate_jail::JailedPath;
 use simgate_verifier::Finding;
@@ -169,11 +168,7 @@ impl Workspace {
     /// Makes a project, empty or with a copy of another's model, and makes it the active one.
     pub fn create(&self, name: &str, source: Option<&Project>) -> Result<Project> {
         let project = self.locate(name)?;
-        let model = match source {
-            Some(source) => source.model()?.copy_as(name),
-            None => Model::new(name, self.method),
-        };
-        project.create(&model)?;
+        project.create(source, self.method)?;
         self.activate(Some(&project))?;
         Ok(project)
     }

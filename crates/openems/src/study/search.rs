@@ -269,7 +269,7 @@ impl<'a> Search<'a> {
                 trial.describe()
             );
             *saved = saved.with_values(names, &trial.values())?;
-            Ok(())
+            Ok(format!("tuned {}", trial.describe()))
         })?;
         // This reuses the confirming run, and publishes it.
         self.simulator.run(

@@ -11,6 +11,10 @@ use super::task::Task;
 use crate::store::workspace::JOBS_FOLDER;
 use crate::store::{Project, Workspace};
 
+/// The file in a project's folder that holds the name under which its latest job was started.
+const OWNER_FILE: &str = ".job";
+const MAX_OWNER_BYTES: u64 = 1024;
+
 /// Starts, finds and stops the jobs of a workspace.
 #[derive(Debug)]
 pub struct Runner {
@@ -37,6 +41,11 @@ impl Runner {
         }
         task.check(project)?;
         let id = project.name();
+        project.keep_model()?;
+        if !owns_job(project) {
+            self.forget(project)?;
+        }
+        project.folder().child(OWNER_FILE)?.write(id)?;
         let limits = Limits::time(self.time_limit);
         if !self.jobs.scheduler().is_remote() {
             task.ensure_installed()?;
@@ -50,12 +59,20 @@ impl Runner {
 
     /// The project's latest job, whichever server process started it.
     pub fn job(&self, project: &Project) -> Result<Option<Job>> {
-        let job = self.jobs.find(project.name())?;
+        let job = self
+            .jobs
+            .find(project.name())?
+            .filter(|_| owns_job(project));
         if let Some(job) = &job {
             // A worker that was killed could not record its own end.
             run_state::record_end(project, job.status()?.state);
         }
         Ok(job)
+    }
+
+    /// Stops and removes the job that an earlier project of this name has left.
+    pub fn forget(&self, project: &Project) -> Result<()> {
+        self.jobs.forget(project.name())
     }
 
     /// True if the project has a job that is known not to have ended.
@@ -80,6 +97,10 @@ impl Runner {
     pub fn work(worker: &Worker) -> Result<Value> {
         let project = Workspace::new(worker.workspace()?, None).project(Some(worker.id()))?;
         let task: Task = worker.task()?;
+        let owner_file = project.folder().child(OWNER_FILE)?;
+        if owner_file.is_file() {
+            worker.stop_without(owner_file);
+        }
         if matches!(task, Task::SweepPoint { .. }) {
             return task.perform(&project, worker);
         }
@@ -92,5 +113,15 @@ impl Runner {
         };
         run_state::record_end(&project, state);
         outcome
+    }
+}
+
+/// False if the job under the project's name is that of another project, since deleted or renamed.
+fn owns_job(project: &Project) -> bool {
+    let owner = project.folder().child(OWNER_FILE);
+    match owner.and_then(|file| file.read_text(MAX_OWNER_BYTES)) {
+        Ok(name) => name == project.name(),
+        // Version 1 of the projects has no such file.
+        Err(_) => project.runs().is_ok_and(|runs| runs.is_folder()),
     }
 }

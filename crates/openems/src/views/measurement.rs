@@ -1,4 +1,4 @@
-//! Compares a network analyser's Touchstone file with the simulated reflection.
+//! Compares a network analyser's Touchstone file or table with the simulated reflection.
 
 use std::ops::Range;
 
@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use simgate_antenna::response::{MATCHED_DB, magnitude_at};
 use simgate_antenna::units::decibels;
+use simgate_jail::JailedPath;
 use simgate_sparams::{Network, Reflection};
 use simgate_verifier::{Finding, Verdict};
 
@@ -20,6 +21,9 @@ use crate::store::{MAX_FILE_BYTES, ResultFolder, Workspace};
 /// The shift of the resonance that a laminate's permittivity tolerance of ±4 % can cause.
 const SHIFT_TOLERANCE_PCT: f64 = 2.0;
 const MIN_SHARED_POINTS: usize = 3;
+/// A measurement with more points in the band is thinned. Few analysers give more.
+const MAX_SHARED_POINTS: usize = 100_001;
+const TABLE_EXTENSIONS: [&str; 3] = [".csv", ".tsv", ".txt"];
 /// Noise and a drifting calibration keep a measured |S11| below this, which is +0.8 dB.
 const MAX_MEASURED_REFLECTION: f64 = 1.1;
 /// A curve whose linear |S11| varies by less than this has no resonance.
@@ -74,11 +78,8 @@ pub fn compare_measurement(
     port: usize,
 ) -> Result<MeasurementComparison> {
     results.successful_summary()?;
-    let curve = Curve::read(&results.path)?;
     let file = workspace.input(results.project, file_name)?;
-    let network = Network::from_touchstone(file.name(), &file.read(MAX_FILE_BYTES)?)
-        .with_context(|| format!("cannot read `{file}` as a Touchstone file"))?;
-    let measurement = Measurement::of(&network, port, &curve)?;
+    let (measurement, curve) = Measurement::read(&file, port, Curve::read(&results.path)?)?;
 
     let frequencies = &measurement.frequencies_ghz;
     let low_ghz = frequencies[0];
@@ -95,12 +96,13 @@ pub fn compare_measurement(
         frequencies,
         &measurement.s11,
     );
-    picture.write(chart.png()?)?;
-    let checks = vec![
+    results.project.write_in_place(&picture, &chart.png()?)?;
+    let mut checks = results.design_warnings();
+    checks.extend([
         measurement.check_passivity(),
         check_resonance(&measured, &simulated, delta_f_pct),
         check_match(&measured, &simulated),
-    ];
+    ]);
     Ok(MeasurementComparison {
         verdict: Verdict::of(&checks),
         checks,
@@ -118,30 +120,49 @@ pub fn compare_measurement(
 }
 
 impl Measurement {
+    /// The measurement, and the simulated curve for the same reference resistance.
+    fn read(file: &JailedPath, port: usize, curve: Curve) -> Result<(Self, Curve)> {
+        let name = file.name().to_lowercase();
+        if !TABLE_EXTENSIONS
+            .iter()
+            .any(|extension| name.ends_with(extension))
+        {
+            let network = Network::from_touchstone(file.name(), &file.read(MAX_FILE_BYTES)?)
+                .with_context(|| format!("cannot read `{file}` as a Touchstone file"))?;
+            return Ok((Self::of(&network, port, &curve)?, curve));
+        }
+        let (low, high) = first_and_last(&curve.frequencies_ghz);
+        let network =
+            Network::from_table(&file.read(MAX_FILE_BYTES)?, port, [low * 1e9, high * 1e9])
+                .with_context(|| format!("cannot read `{file}` as a table"))?;
+        // Without its phase the measurement cannot be renormalised, but the simulation can.
+        let curve = curve.referred_to(network.reference_ohm(0)[0].re);
+        Ok((Self::of(&network, 1, &curve)?, curve))
+    }
+
     fn of(network: &Network, port: usize, curve: &Curve) -> Result<Self> {
         let ports = network.ports();
         ensure!(
             (1..=ports).contains(&port),
             "`port` must be from 1 to {ports}, the file's ports: {port}"
         );
-        let all_ghz: Vec<_> = network
-            .frequencies_hz()
-            .iter()
-            .map(|hertz| hertz / 1e9)
-            .collect();
         let (low, high) = first_and_last(&curve.frequencies_ghz);
-        let (start, stop) = first_and_last(&all_ghz);
-        let shared = all_ghz.partition_point(|f| *f < low)..all_ghz.partition_point(|f| *f <= high);
+        let (start_hz, stop_hz) = first_and_last(network.frequencies_hz());
+        let (start, stop) = (start_hz / 1e9, stop_hz / 1e9);
+        let shared = network.excerpt(port - 1, [low * 1e9, high * 1e9], MAX_SHARED_POINTS);
         ensure!(
-            shared.len() >= MIN_SHARED_POINTS,
+            shared.frequencies_hz().len() >= MIN_SHARED_POINTS,
             "the file covers {start} to {stop} GHz and the simulation {low} to {high} GHz, so they \
              share fewer than {MIN_SHARED_POINTS} points; simulate the measured band"
         );
 
-        let s11 = reflection_on(network, port - 1, curve.reference_ohm())?;
         Ok(Self {
-            frequencies_ghz: all_ghz[shared.clone()].to_vec(),
-            s11: s11[shared].to_vec(),
+            frequencies_ghz: shared
+                .frequencies_hz()
+                .iter()
+                .map(|hertz| hertz / 1e9)
+                .collect(),
+            s11: reflection_on(&shared, port - 1, curve.reference_ohm())?,
         })
     }
 
@@ -152,7 +173,7 @@ impl Measurement {
             return Finding::pass(ProjectCheck::MeasurementPassive, detail);
         }
         Finding::fail(ProjectCheck::MeasurementPassive, detail + ", and no antenna exceeds 0 dB").with_fix(
-            "check that the file's option line gives the format of its numbers (DB, MA or RI), and the analyser's calibration",
+            "check that the file's option line or heading gives the format of its numbers, and the analyser's calibration",
         )
     }
 

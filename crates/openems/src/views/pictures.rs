@@ -6,10 +6,10 @@ use simgate_jail::JailedPath;
 use simgate_report::Picture;
 use simgate_verifier::Run;
 
-use super::{charts, geometry};
+use super::{charts, geometry, page};
 use crate::store::summary::Summary;
 use crate::store::tables::{Curve, PatternCuts};
-use crate::store::{MAX_FILE_BYTES, MeshedDesign, Project, ResultFolder, SweepResults, evidence};
+use crate::store::{MAX_FILE_BYTES, MeshedDesign, Project, ResultFolder, SweepResults};
 
 pub(super) const MEASUREMENT_FILE: &str = "measurement.png";
 
@@ -33,9 +33,9 @@ pub struct SavedPicture {
 }
 
 impl SavedPicture {
-    fn save(folder: &JailedPath, name: &str, png: Vec<u8>) -> Result<Self> {
+    fn save(project: &Project, folder: &JailedPath, name: &str, png: Vec<u8>) -> Result<Self> {
         let file = folder.child(name)?;
-        file.write(&png)?;
+        project.write_in_place(&file, &png)?;
         Ok(Self { png, file })
     }
 }
@@ -52,7 +52,7 @@ pub fn draw_geometry(
     } else {
         "geometry.png"
     };
-    SavedPicture::save(project.folder(), file_name, png)
+    SavedPicture::save(project, project.folder(), file_name, png)
 }
 
 pub fn draw_sweep(project: &Project, parameter: &str) -> Result<SavedPicture> {
@@ -67,6 +67,7 @@ pub fn draw_sweep(project: &Project, parameter: &str) -> Result<SavedPicture> {
         .is_ok_and(|mut model| model.is_length(parameter));
     let png = charts::sweep(parameter, is_length, &sweep, &curves.collect::<Vec<_>>()).png()?;
     SavedPicture::save(
+        project,
         &project.results("")?,
         &format!("sweep_{parameter}.png"),
         png,
@@ -81,7 +82,7 @@ pub fn draw_plot(results: &ResultFolder<'_>, plot: Plot) -> Result<SavedPicture>
         Plot::Impedance => draw_impedance(results, &curve, &figures),
         Plot::Smith => {
             let png = charts::smith(results.project.name(), &curve, &figures).png()?;
-            SavedPicture::save(&results.path, "smith.png", png)
+            SavedPicture::save(results.project, &results.path, "smith.png", png)
         }
         Plot::Pattern { frequency_ghz } => {
             let wanted_ghz = frequency_ghz.unwrap_or(figures.resonance.f_res_ghz);
@@ -115,8 +116,17 @@ pub fn measurement_picture(results: &ResultFolder<'_>) -> Result<SavedPicture> {
 
 /// Copies a sealed run to a result folder, and puts its pictures there and on the run's page.
 pub(crate) fn publish(results: &ResultFolder<'_>, run: &Run, summary: &Summary) -> Result<()> {
-    results.replace_with(run, summary, |figures| {
-        evidence::write_page(run, results.project.name(), draw_all(results, figures)?).map(drop)
+    // Drawing is most of the server's overhead on a short run, so it uses several threads.
+    std::thread::scope(|scope| {
+        let subject = scope.spawn(|| page::subject(results.project, run));
+        let mut plots = Vec::new();
+        results.replace_with(run, summary, |figures| {
+            draw_all(results, figures).map(|drawn| plots = drawn)
+        })?;
+        let subject = subject
+            .join()
+            .map_err(|_| anyhow!("cannot draw the structure"))??;
+        page::write_page_about(results.project, run, subject, plots)
     })
 }
 
@@ -138,7 +148,6 @@ fn draw_all(results: &ResultFolder<'_>, figures: &Figures) -> Result<Vec<Picture
             &draw_pattern(results, cuts)?.png,
         ))
     };
-    // Drawing is most of the server's overhead on a short run, so it uses two threads.
     std::thread::scope(|scope| {
         let curves = scope.spawn(curves);
         let patterns = PatternCuts::read_all(&results.path)?;
@@ -162,7 +171,7 @@ fn draw_reflection(
         figures,
         s_parameters.as_ref(),
     )?;
-    SavedPicture::save(&results.path, "s11.png", chart.png()?)
+    SavedPicture::save(results.project, &results.path, "s11.png", chart.png()?)
 }
 
 fn draw_impedance(
@@ -171,12 +180,13 @@ fn draw_impedance(
     figures: &Figures,
 ) -> Result<SavedPicture> {
     let chart = charts::impedance(results.project.name(), curve, figures);
-    SavedPicture::save(&results.path, "zin.png", chart.png()?)
+    SavedPicture::save(results.project, &results.path, "zin.png", chart.png()?)
 }
 
 fn draw_pattern(results: &ResultFolder<'_>, cuts: &PatternCuts) -> Result<SavedPicture> {
     let png = charts::pattern(results.project.name(), cuts).png()?;
     SavedPicture::save(
+        results.project,
         &results.path,
         &format!("pattern_{}GHz.png", cuts.label),
         png,

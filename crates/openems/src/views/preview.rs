@@ -36,7 +36,9 @@ pub fn write_preview(project: &Project, tag: &str, design: &MeshedDesign) -> Res
     } = design;
     let folder = project.results(tag)?;
     let _lock = project.lock()?;
-    mesh_files::write(&folder, scene, mesh, parameters)?;
+    for (name, content) in mesh_files::contents(scene, mesh, parameters)? {
+        project.write_in_place(&folder.child(name)?, content.as_bytes())?;
+    }
     Ok(MeshPreview {
         mesh: mesh.info(),
         estimated_s: (mesh.cells() as f64 * SECONDS_PER_CELL).ceil(),

@@ -27,8 +27,7 @@ pub fn write_report(folder: &ResultFolder<'_>, title: &str) -> Result<JailedPath
         tag => format!("reporte_{tag}.md"),
     };
     let file = folder.project.folder().child(&name)?;
-    file.write(text)?;
-    Ok(file)
+    folder.project.write_beside(&file, text.as_bytes())
 }
 
 fn write_body(text: &mut String, folder: &ResultFolder<'_>, results: &Results) -> fmt::Result {

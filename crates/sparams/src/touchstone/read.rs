@@ -1,5 +1,7 @@
 //! Reads Touchstone text as instruments and field solvers write it.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, bail, ensure};
 use nalgebra::DMatrix;
 use num_complex::Complex64;
@@ -17,9 +19,7 @@ impl Network {
     ///
     /// Z- and Y-parameters are converted to S-parameters, and noise data are left out.
     pub fn from_touchstone(file_name: &str, bytes: &[u8]) -> Result<Self> {
-        let text = simgate_text::decode(bytes)
-            .to_lowercase()
-            .replace("\r\n", "\n");
+        let text = simgate_text::decode(bytes);
         ensure!(
             !text.contains('\0'),
             "the file is not plain text; save it as ASCII or UTF-8"
@@ -28,12 +28,14 @@ impl Network {
             header: Header::for_file(file_name),
             section: Section::Data,
             entries: Vec::new(),
-            points: Vec::new(),
+            frequencies_hz: Vec::new(),
+            matrices: Vec::new(),
+            port_impedances: BTreeMap::new(),
             pending: Vec::new(),
         };
-        for (index, line) in text.split(['\n', '\r']).enumerate() {
+        for (index, line) in simgate_text::lines(&text).enumerate() {
             reader
-                .read_line(line)
+                .read_line(&line.to_lowercase())
                 .with_context(|| format!("line {}", index + 1))?;
         }
         reader.finish()
@@ -49,20 +51,17 @@ enum Section {
     Ended,
 }
 
-struct FrequencyPoint {
-    frequency_hz: f64,
-    matrix: DMatrix<Complex64>,
-    /// Real and imaginary parts in turn, from the `! Port Impedance` comments that HFSS writes when
-    /// it does not renormalize.
-    port_impedance: Vec<f64>,
-}
-
 struct Reader {
     header: Header,
     section: Section,
     /// The result of [`Header::entries`]. It is empty until the data begin.
     entries: Vec<(usize, usize)>,
-    points: Vec<FrequencyPoint>,
+    frequencies_hz: Vec<f64>,
+    /// The parameters as the file gives them, in the layout of [`Network`].
+    matrices: Vec<Complex64>,
+    /// By point, the real and imaginary parts in turn from the `! Port Impedance` comments that
+    /// HFSS writes when it does not renormalize.
+    port_impedances: BTreeMap<usize, Vec<f64>>,
     /// The numbers read so far of a frequency point that continues on the next line.
     pending: Vec<f64>,
 }
@@ -93,15 +92,22 @@ impl Reader {
 
     /// Collects the port impedances of the last point, which may span several comment lines.
     fn read_comment(&mut self, comment: &str) {
-        let (Some(point), Ok(ports)) = (self.points.last_mut(), self.header.ports()) else {
+        let (Some(point), Ok(ports)) = (
+            self.frequencies_hz.len().checked_sub(1),
+            self.header.ports(),
+        ) else {
             return;
         };
-        let is_unfinished = (1..2 * ports).contains(&point.port_impedance.len());
+        let is_unfinished =
+            (1..2 * ports).contains(&self.port_impedances.get(&point).map_or(0, Vec::len));
         let values = comment
             .strip_prefix("port impedance")
             .or(is_unfinished.then_some(comment));
         if let Some(Ok(values)) = values.map(numbers) {
-            point.port_impedance.extend(values);
+            self.port_impedances
+                .entry(point)
+                .or_default()
+                .extend(values);
         }
     }
 
@@ -145,18 +151,16 @@ impl Reader {
                 frequency_hz >= 0.0 && frequency_hz.is_finite(),
                 "the frequency is negative or too large"
             );
-            if let Some(last) = self.points.last() {
-                if frequency_hz <= last.frequency_hz && ports == 2 && numbers.len() == NOISE_COLUMNS
-                {
+            if let Some(&last_hz) = self.frequencies_hz.last() {
+                if frequency_hz <= last_hz && ports == 2 && numbers.len() == NOISE_COLUMNS {
                     // Noise data follow the network data, and start again at a lower frequency.
                     self.section = Section::Ended;
                     return Ok(());
                 }
                 // Segmented sweeps repeat the frequency at which two segments meet.
                 ensure!(
-                    frequency_hz >= last.frequency_hz,
-                    "the frequencies must rise, but {frequency_hz} Hz follows {} Hz",
-                    last.frequency_hz
+                    frequency_hz >= last_hz,
+                    "the frequencies must rise, but {frequency_hz} Hz follows {last_hz} Hz"
                 );
             }
         }
@@ -191,12 +195,9 @@ impl Reader {
             matrix.iter().all(|value| value.is_finite()),
             "a value is too large"
         );
-        let frequency_hz = self.pending[0] * self.header.unit_hz;
-        self.points.push(FrequencyPoint {
-            frequency_hz,
-            matrix,
-            port_impedance: Vec::new(),
-        });
+        self.frequencies_hz
+            .push(self.pending[0] * self.header.unit_hz);
+        self.matrices.extend(&matrix);
         self.pending.clear();
         Ok(())
     }
@@ -204,7 +205,9 @@ impl Reader {
     fn finish(self) -> Result<Network> {
         let Self {
             header,
-            points,
+            frequencies_hz,
+            mut matrices,
+            port_impedances,
             pending,
             ..
         } = self;
@@ -213,7 +216,7 @@ impl Reader {
             "the file ends in the middle of a point, so it was cut short"
         );
         ensure!(
-            !points.is_empty(),
+            !frequencies_hz.is_empty(),
             "the file has no data, only comments and options"
         );
         // Without an option line, real and imaginary parts would be read as magnitude and angle.
@@ -222,7 +225,7 @@ impl Reader {
             "the file does not give its units and format; add a line such as `# GHz S RI R 50`"
         );
         if let Some(declared) = header.declared_points {
-            let found = points.len();
+            let found = frequencies_hz.len();
             ensure!(
                 found == declared,
                 "the file declares {declared} frequencies but has {found}"
@@ -237,33 +240,37 @@ impl Reader {
                 each.len()
             ),
         };
-        let mut network = Network {
-            frequencies_hz: Vec::new(),
-            s: Vec::new(),
-            reference_ohm: Vec::new(),
-        };
-        for FrequencyPoint {
-            frequency_hz,
-            matrix,
-            port_impedance,
-        } in points
-        {
-            let pairs = port_impedance
-                .chunks_exact(2)
-                .map(|pair| Complex64::new(pair[0], pair[1]));
-            network.frequencies_hz.push(frequency_hz);
-            network
-                .s
-                .push(to_scattering(&header, &header_reference, matrix)?);
-            network.reference_ohm.push(match pairs.len() {
-                0 => header_reference.clone(),
-                count if count == ports => pairs.collect(),
-                // A terminal solution lists a whole matrix, whose diagonal holds the references.
-                count if count == ports * ports => pairs.step_by(ports + 1).collect(),
-                _ => bail!("the port impedances at {frequency_hz} Hz do not fit {ports} ports"),
-            });
+        for entries in matrices.chunks_mut(ports * ports) {
+            let matrix = DMatrix::from_column_slice(ports, ports, entries);
+            entries.copy_from_slice(to_scattering(&header, &header_reference, matrix)?.as_slice());
         }
-        Ok(network)
+        let points_with_reference = if port_impedances.is_empty() {
+            1
+        } else {
+            frequencies_hz.len()
+        };
+        let mut reference_ohm = Vec::new();
+        for (point, frequency_hz) in frequencies_hz
+            .iter()
+            .enumerate()
+            .take(points_with_reference)
+        {
+            let parts = port_impedances.get(&point).map_or(&[][..], Vec::as_slice);
+            let pairs = (parts.chunks_exact(2)).map(|pair| Complex64::new(pair[0], pair[1]));
+            match pairs.len() {
+                0 => reference_ohm.extend(&header_reference),
+                count if count == ports => reference_ohm.extend(pairs),
+                // A terminal solution lists a whole matrix, whose diagonal holds the references.
+                count if count == ports * ports => reference_ohm.extend(pairs.step_by(ports + 1)),
+                _ => bail!("the port impedances at {frequency_hz} Hz do not fit {ports} ports"),
+            }
+        }
+        Ok(Network {
+            frequencies_hz,
+            ports,
+            s: matrices,
+            reference_ohm,
+        })
     }
 }
 

@@ -15,10 +15,9 @@ impl Network {
     pub fn to_touchstone(&self) -> Result<String> {
         let ports = self.ports();
         ensure!(ports > 0, "the network has no data");
-        let reference = &self.reference_ohm[0];
+        let reference = &self.reference_ohm[..self.ports];
         ensure!(
-            self.reference_ohm.iter().all(|row| row == reference)
-                && reference.iter().all(|z| z.im == 0.0),
+            self.references().all(|row| row == reference) && reference.iter().all(|z| z.im == 0.0),
             "Touchstone needs reference resistances that are real and the same at every frequency"
         );
         let is_uniform = reference.iter().all(|z| *z == reference[0]);
@@ -31,11 +30,14 @@ impl Network {
             if ports == 2 {
                 lines.push("[Two-Port Data Order] 21_12".to_owned());
             }
-            lines.push(format!("[Number of Frequencies] {}", self.s.len()));
+            lines.push(format!(
+                "[Number of Frequencies] {}",
+                self.frequencies_hz.len()
+            ));
             lines.push(format!("[Reference] {}", resistances.join(" ")));
             lines.push("[Network Data]".to_owned());
         }
-        for (frequency_hz, s) in self.frequencies_hz.iter().zip(&self.s) {
+        for (frequency_hz, s) in self.frequencies_hz.iter().zip(self.matrices()) {
             // A two-port is listed column by column on one line, and any other network row by row.
             let rows: Vec<Vec<_>> = if ports == 2 {
                 vec![s.iter().copied().collect()]

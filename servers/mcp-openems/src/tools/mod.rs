@@ -1,14 +1,11 @@
 //! The tools, by subject, and the modes that offer them.
 
-mod geometry;
+mod edits;
 mod inspect;
-mod materials;
-mod parameters;
 mod projects;
 mod results;
 mod running;
 mod scripts;
-mod settings;
 mod studies;
 mod templates;
 mod waiting;
@@ -16,10 +13,10 @@ mod waiting;
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simgate_antenna::model::Model;
 use simgate_gate::{Effect, Policy};
 use simgate_harness::Tool;
 use simgate_openems::store::Project;
+use simgate_verifier::Finding;
 
 use crate::OpenEms;
 
@@ -27,10 +24,7 @@ pub(crate) fn all() -> Vec<Tool<OpenEms>> {
     let subjects = [
         projects::tools(),
         templates::tools(),
-        settings::tools(),
-        parameters::tools(),
-        materials::tools(),
-        geometry::tools(),
+        edits::tools(),
         inspect::tools(),
         running::tools(),
         scripts::tools(),
@@ -57,40 +51,17 @@ struct InProject {
     project: Option<String>,
 }
 
-#[derive(Deserialize, JsonSchema)]
-struct Named {
-    /// Its name, as `oems_query_setup` shows it.
-    name: String,
-    /// The project (default: the active one).
-    project: Option<String>,
-}
-
 #[derive(Serialize, JsonSchema)]
 struct Saved {
     project: String,
     message: String,
+    /// A warning if `model.json` has unknown keys.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    checks: Vec<Finding>,
 }
 
 impl OpenEms {
     fn find_project(&self, project: Option<String>) -> Result<Project> {
         self.workspace.project(project.as_deref())
-    }
-
-    /// Saves a change to a project's model. `change` returns the message for the reply.
-    fn edit_model(
-        &self,
-        project: Option<String>,
-        change: impl FnOnce(&mut Model) -> Result<String>,
-    ) -> Result<Saved> {
-        let project = self.find_project(project)?;
-        let mut message = String::new();
-        project.edit(|model| {
-            message = change(model)?;
-            Ok(())
-        })?;
-        Ok(Saved {
-            project: project.name().to_owned(),
-            message,
-        })
     }
 }

@@ -31,9 +31,7 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
             "oems_new_project",
             "Creates an empty project and makes it the active one.",
             full_mode_only(Effect::Creates),
-            |server, _, ProjectName { name }| {
-                Ok(activation_reply(&server.workspace.create(&name, None)?))
-            },
+            |server, _, ProjectName { name }| create(server, &name, None),
         ),
         Tool::new(
             "oems_open_project",
@@ -46,9 +44,7 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
             "Copies a project's model, without its results, into a new project that becomes the active one.",
             full_mode_only(Effect::Creates),
             |server, _, Duplicate { new_name, project }| {
-                let source = server.find_project(project)?;
-                let copy = server.workspace.create(&new_name, Some(&source))?;
-                Ok(activation_reply(&copy))
+                create(server, &new_name, Some(&server.find_project(project)?))
             },
         ),
         Tool::new(
@@ -138,6 +134,12 @@ fn close(server: &OpenEms, _: &Call<'_>, _: NoArguments) -> Result<Closed> {
     Ok(Closed { project })
 }
 
+fn create(server: &OpenEms, name: &str, source: Option<&Project>) -> Result<Saved> {
+    let project = server.workspace.create(name, source)?;
+    server.runner.forget(&project)?;
+    Ok(activation_reply(&project))
+}
+
 fn activation_reply(project: &Project) -> Saved {
     let message = format!(
         "the active project is in `{}`",
@@ -146,5 +148,6 @@ fn activation_reply(project: &Project) -> Saved {
     Saved {
         project: project.name().to_owned(),
         message,
+        checks: Vec::from_iter(project.check_keys()),
     }
 }

@@ -72,14 +72,15 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
         ),
         Tool::new(
             "oems_compare_measurement",
-            "Compares a network analyser's Touchstone file with the simulated reflection: resonance, \
+            "Compares a network analyser's file with the simulated reflection: resonance, \
              depth and bandwidth. `oems_show` then draws both curves as `measurement`.",
             writes,
             compare,
         ),
         Tool::new(
             "oems_generate_markdown_report",
-            "Writes a run's parameters, figures, plots and checks to `reporte.md`, in Spanish.",
+            "Writes a run's parameters, figures, plots and checks to `reporte.md`, in Spanish. If \
+             the user has written in that file, the report gets another name.",
             writes,
             write_report,
         ),
@@ -158,7 +159,14 @@ enum View {
 fn show(server: &OpenEms, _: &Call<'_>, arguments: Show) -> Result<Picture> {
     let project = server.find_project(arguments.project)?;
     let results = ResultFolder::of(&project, &arguments.tag)?;
-    let drawn = match arguments.view.unwrap_or(View::Geometry) {
+    let view = arguments.view.unwrap_or(View::Geometry);
+    let parameter =
+        (arguments.name.as_deref()).context("pass `name`, the parameter that was swept");
+    let mut checks = match view {
+        View::Geometry | View::Mesh | View::Sweep => Vec::new(),
+        _ => results.design_warnings(),
+    };
+    let drawn = match view {
         View::Geometry => views::draw_geometry(&project, &design::meshed(&project)?, false),
         View::Mesh => views::draw_geometry(&project, &design::meshed(&project)?, true),
         View::S11 => views::draw_plot(&results, Plot::Reflection),
@@ -171,15 +179,17 @@ fn show(server: &OpenEms, _: &Call<'_>, arguments: Show) -> Result<Picture> {
             },
         ),
         View::Sweep => {
-            let parameter = arguments
-                .name
-                .context("pass `name`, the parameter that was swept")?;
-            views::draw_sweep(&project, &parameter)
+            let parameter = parameter?;
+            checks = SweepResults::read(&project, parameter)?.design_warnings(&project);
+            views::draw_sweep(&project, parameter)
         }
         View::Measurement => views::measurement_picture(&results),
     }?;
-    let details =
+    let mut details =
         json!({ "project": project.name(), "file": drawn.file.absolute().display().to_string() });
+    if !checks.is_empty() {
+        details["checks"] = json!(checks);
+    }
     Ok(Picture {
         png: drawn.png,
         details,
@@ -188,7 +198,7 @@ fn show(server: &OpenEms, _: &Call<'_>, arguments: Show) -> Result<Picture> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Compare {
-    /// A Touchstone file (`.s1p`, `.s2p`, `.ts`) in the project's folder or the workspace.
+    /// A Touchstone file (`.s1p`, `.s2p`, `.ts`) or a `.csv` with headings, in the project's folder or the workspace.
     file_name: String,
     /// The file's port at which the antenna was measured (default 1).
     port: Option<usize>,

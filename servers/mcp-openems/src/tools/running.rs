@@ -34,8 +34,9 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
             "Stops the project's running job. Runs that it has finished are kept.",
             both_modes(Effect::Destroys),
             |server, _, InProject { project }| {
-                let job = server.runner.stop(&server.find_project(project)?)?;
-                JobReport::<AnyOutcome>::of(job.as_ref())
+                let project = server.find_project(project)?;
+                let job = server.runner.stop(&project)?;
+                JobReport::<AnyOutcome>::of(&project, job.as_ref())
             },
         ),
         Tool::new(
@@ -94,16 +95,15 @@ fn status(
     call: &Call<'_>,
     arguments: AskStatus,
 ) -> Result<JobReport<AnyOutcome>> {
-    let max_wait = call.max_wait(Some(arguments.max_wait_s))?;
-    let job = server
-        .runner
-        .job(&server.find_project(arguments.project)?)?;
+    let deadline = call.deadline(Some(arguments.max_wait_s))?;
+    let project = server.find_project(arguments.project)?;
+    let job = server.runner.job(&project)?;
     if let Some(job) = &job
         && arguments.max_wait_s > 0.0
     {
-        call.wait(job, max_wait)?;
+        call.wait(job, deadline)?;
     }
-    JobReport::of(job.as_ref())
+    JobReport::of(&project, job.as_ref())
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -31,7 +31,7 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
             "Adjusts the named parameters until the antenna resonates at `target_ghz` with S11 at \
              or below `s11_max_db` there, confirms that with a full run, and saves them. If the \
              target is out of reach it gives the cause and leaves the model as it was.",
-            creates,
+            full_mode_only(Effect::Replaces),
             tune,
         ),
         Tool::new(

@@ -29,14 +29,14 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
             "oems_create_microstrip_patch_template",
             "Replaces the project's geometry, ports and band with a parametric probe-fed patch, \
              ready to run or to tune by `L` and `feed`.",
-            full_mode_only(Effect::Updates),
+            full_mode_only(Effect::Replaces),
             create_patch,
         ),
         Tool::new(
             "oems_create_antenna_template",
             "Replaces the project's geometry, ports and band with a parametric dipole, monopole, \
              printed inverted-F or patch near resonance, ready to run or to tune.",
-            full_mode_only(Effect::Updates),
+            full_mode_only(Effect::Replaces),
             create_antenna,
         ),
     ]
@@ -193,7 +193,7 @@ struct AppliedTemplate {
     frequency: Option<Band>,
     /// What to pass to `oems_tune`.
     tune_with: &'static [&'static str],
-    /// The backup of the replaced model, if it had geometry.
+    /// The copy of the replaced model, if it had geometry. `oems_model_history` has every version.
     replaced_model: Option<&'static str>,
     /// A note if the frequency seems to be in the wrong unit.
     #[serde(skip_serializing_if = "Vec::is_empty")]

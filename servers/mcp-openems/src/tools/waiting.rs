@@ -19,14 +19,14 @@ impl OpenEms {
         wait: bool,
         max_wait_s: Option<f64>,
     ) -> Result<JobReport<T>> {
-        let max_wait = call.max_wait(if wait { max_wait_s } else { Some(0.0) })?;
+        let deadline = call.deadline(if wait { max_wait_s } else { Some(0.0) })?;
         let job = self.runner.start(project, task)?;
-        let status = call.wait(&job, max_wait)?;
+        let status = call.wait(&job, deadline)?;
         if status.state == JobState::Failed
             && let Some(error) = status.error
         {
             bail!(error);
         }
-        JobReport::of(Some(&job))
+        JobReport::of(project, Some(&job))
     }
 }

@@ -16,6 +16,7 @@ mod collection;
 mod design;
 mod faults;
 mod formats;
+mod history;
 mod mistakes;
 mod needs_engine;
 mod protocol;

@@ -20,7 +20,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 # En Windows, las bibliotecas de openEMS están en su carpeta de instalación.
-if sys.platform == "win32" and "CSXCAD_INSTALL_PATH" in os.environ:
+if sys.platform == "win32" and os.environ.get("CSXCAD_INSTALL_PATH"):
     os.add_dll_directory(os.environ["CSXCAD_INSTALL_PATH"])
 # openEMS 0.0.35 usa dos nombres que NumPy ya retiró.
 vars(np).update(float=float, int=int)

@@ -7,6 +7,7 @@ launcher prints `READY` and waits: a line on standard input lets the script go o
 that input ends it. Nothing is judged here.
 """
 
+import codecs
 import functools
 import importlib
 import io
@@ -22,6 +23,7 @@ from typing import Any
 
 FORMAT_VERSION = 1
 READY = b"<<simgate: ready to run>>\n"
+STRUCTURE_FILE = "structure.xml"
 BOUNDARY_NAMES = {0: "PEC", 1: "PMC", 2: "MUR", 3: "PML_8"}
 
 report_folder, threads, time_limit_s, script = sys.argv[1:5]
@@ -52,10 +54,26 @@ def record_error(message: str, frames: list[traceback.FrameSummary]) -> None:
             report["error"] |= {"file": file, "line": frame.lineno, "code": frame.line}
 
 
+def wrong_encoding(error: BaseException) -> str | None:
+    """Names the encoding of the file that Python could not decode, if that is the error's cause."""
+    signs = ("null bytes", "utf-8", "unicode error", "encoding")
+    if not isinstance(error, SyntaxError | ValueError) or not any(s in str(error) for s in signs):
+        return None
+    for file in [Path(script), *project.rglob("*.py")]:
+        source = file.read_bytes()
+        if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in source:
+            return f"`{file.name}` is saved as UTF-16; save it as UTF-8"
+        if source.decode(errors="ignore").encode() != source:
+            return f"`{file.name}` is saved as ANSI (cp1252) or the like; save it as UTF-8"
+    return None
+
+
 def record_exception(error: BaseException) -> None:
     frames = list(traceback.extract_tb(error.__traceback__))
     message = f"{type(error).__name__}: {error}"
-    if isinstance(error, SyntaxError) and error.filename:
+    if cause := wrong_encoding(error):
+        message, frames = cause, []
+    elif isinstance(error, SyntaxError) and error.filename:
         message = f"{type(error).__name__}: {error.msg}"
         frames.append(traceback.FrameSummary(error.filename, error.lineno, "", line=error.text))
     elif isinstance(error, SystemExit):
@@ -80,10 +98,24 @@ def parameters(variables: dict[str, Any]) -> dict[str, float]:
     return {str(name): float(value) for name, value in numbers.items() if math.isfinite(value)}
 
 
+def write_structure(structure: Any) -> None:
+    """Passes a bare name, since on Windows the binding cannot open a path that is not ASCII."""
+    working_folder = Path.cwd()
+    os.chdir(report_folder)
+    try:
+        Path(STRUCTURE_FILE).unlink(missing_ok=True)
+        structure.Write2XML(STRUCTURE_FILE)
+        # The binding does not report a failure.
+        if not Path(STRUCTURE_FILE).is_file():
+            raise OSError(f"openEMS could not write the structure in {report_folder}")
+    finally:
+        os.chdir(working_folder)
+
+
 def record_setup(solver: Any) -> None:
     variables = next(variables for known, variables in solvers if known is solver)
     if solver.GetCSX() is not None:
-        solver.GetCSX().Write2XML(str(Path(report_folder, "structure.xml")))
+        write_structure(solver.GetCSX())
         report["setup"] = solver.recorded | {"parameters": parameters(variables)}
 
 
@@ -132,7 +164,7 @@ def record_binding_calls() -> None:
         @functools.cached_property
         def recorded(self) -> dict[str, Any]:
             """The settings, at first the engine's defaults. The constructor calls the setters."""
-            return {"max_timesteps": 1e9, "end_criteria": 1e-5, "boundaries": ["PEC"] * 6}
+            return {"max_timesteps": 1e9, "end_criteria": 1e-6, "boundaries": ["PEC"] * 6}
 
         def SetNumberOfTimeSteps(self, val: Any) -> None:
             super().SetNumberOfTimeSteps(val)
@@ -183,7 +215,7 @@ def record_binding_calls() -> None:
 
 
 def main() -> None:
-    if sys.platform == "win32" and "CSXCAD_INSTALL_PATH" in os.environ:
+    if sys.platform == "win32" and os.environ.get("CSXCAD_INSTALL_PATH"):
         os.add_dll_directory(os.environ["CSXCAD_INSTALL_PATH"])
     timer = threading.Timer(float(time_limit_s), stop_at_time_limit)
     timer.daemon = True

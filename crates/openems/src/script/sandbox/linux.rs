@@ -5,12 +5,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use landlock::{
     ABI, Access, AccessFs, AccessNet, LandlockStatus, Ruleset, RulesetAttr, RulesetCreatedAttr,
     Scope, path_beneath_rules,
 };
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+use simgate_gate::parse_switch;
+use simgate_variables::openems::ALLOW_UNCONFINED;
 use simgate_verifier::Finding;
 
 use super::{CHECK, SandboxRules, no_sandbox_warning};
@@ -18,6 +20,7 @@ use super::{CHECK, SandboxRules, no_sandbox_warning};
 /// The newest Landlock ABI that this code was tested with. An older kernel enforces the rights that
 /// it knows.
 const LANDLOCK_ABI: ABI = ABI::V10;
+const NO_LANDLOCK: &str = "this kernel has no Landlock or has it switched off";
 /// System programs, libraries and the files that they read at start-up. The rest of `/proc` is left
 /// out because it shows other processes' environment variables.
 const SYSTEM_PATHS: &str = "/usr /bin /sbin /lib /lib32 /lib64 /nix/store /etc/alternatives /etc/fonts \
@@ -35,7 +38,27 @@ pub(in crate::script) fn confined<T: Send>(
     rules: &SandboxRules,
     action: impl FnOnce() -> Result<T> + Send,
 ) -> Result<T> {
-    on_confined_thread(rules, |_| action())
+    on_confined_thread(rules, |enforced| {
+        ensure!(
+            enforced.landlock.is_some() || allows_unconfined()?,
+            refusal()
+        );
+        action()
+    })
+}
+
+fn allows_unconfined() -> Result<bool> {
+    parse_switch(
+        ALLOW_UNCONFINED.name,
+        &ALLOW_UNCONFINED.text().unwrap_or_default(),
+    )
+}
+
+fn refusal() -> String {
+    format!(
+        "no script runs here, since {NO_LANDLOCK}; the operator can set `{ALLOW_UNCONFINED}=1` to \
+         run scripts with all of this user's rights"
+    )
 }
 
 /// Reports what this machine enforces, found by confining a thread.
@@ -45,7 +68,11 @@ pub(in crate::script) fn finding() -> Finding {
         Err(error) => return Finding::fail(CHECK, format!("no script can run: {error:#}")),
     };
     let Some(abi) = enforced.landlock else {
-        return no_sandbox_warning("this kernel has no Landlock or has it switched off");
+        return match allows_unconfined() {
+            Ok(true) => no_sandbox_warning(NO_LANDLOCK),
+            Ok(false) => Finding::warn(CHECK, refusal()),
+            Err(error) => Finding::fail(CHECK, format!("{error:#}")),
+        };
     };
     let mut gaps = Vec::new();
     if abi < ABI::V3 {

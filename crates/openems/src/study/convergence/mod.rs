@@ -23,6 +23,7 @@ use crate::store::convergence::Convergence;
 use crate::store::evidence;
 use crate::store::revision::METHOD_REVISION;
 use crate::store::solved_index::IndexEntry;
+use crate::views;
 
 /// The refinement of each mesh, and the range of the job's progress that its run covers. The last
 /// is solved only if the first three do not converge.
@@ -64,7 +65,7 @@ pub(crate) fn check_convergence(simulator: &Simulator<'_>, model: &Model) -> Res
         judgement,
         ladder.quantities(&convergence),
     )?;
-    evidence::write_page(&run, simulator.project.name(), Vec::new())?;
+    views::write_page(simulator.project, &run, Vec::new())?;
     IndexEntry::update(simulator.project, &scene.digest(), |entry| {
         entry.convergence = Some(convergence.clone())
     })?;

@@ -6,8 +6,13 @@ mod faults;
 mod invariance;
 mod jobs;
 mod losses;
+#[cfg(target_os = "linux")]
+mod lost_work;
 mod mcp_client;
+mod measurements;
 mod meshing;
+#[cfg(target_os = "linux")]
+mod random_steps;
 mod record;
 mod results;
 mod script_faults;

@@ -32,8 +32,15 @@ fn a_runs_record_answers_claims_until_it_is_altered() {
 
     let [id, failed_id] = [&run, &failed].map(|it| it["run_id"].as_str().unwrap());
     let pages = browse(&workspace.path("runs")).unwrap();
-    assert_eq!(pages[id]["plots"].as_array().unwrap().len(), 3);
-    assert!(pages[id]["text"].as_str().unwrap().contains("f_res_ghz"));
+    assert_eq!(pages[id]["plots"].as_array().unwrap().len(), 4);
+    for part in [
+        "Resonance",
+        "The error of the mesh",
+        "What was solved",
+        "37.58",
+    ] {
+        simgate_testkit::assert_contains(&pages[id]["text"], part);
+    }
     assert!(
         pages[failed_id]["text"]
             .as_str()

@@ -4,46 +4,36 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
-use simgate_antenna::model::{Expression, Laminate, MaterialDefinition};
-use simgate_gate::Effect;
-use simgate_harness::{Call, Tool};
+use simgate_antenna::model::{Expression, Laminate, MaterialDefinition, Model};
 
-use super::{Named, Saved, full_mode_only};
-use crate::OpenEms;
+use super::{EditTool, Named};
 
 const DEFAULT_TAN_D_FREQ_GHZ: f64 = 1.0;
 
-pub(super) fn tools() -> Vec<Tool<OpenEms>> {
-    let updates = full_mode_only(Effect::Updates);
+pub(super) fn tools() -> Vec<EditTool> {
     vec![
-        Tool::new(
+        EditTool::new(
             "oems_create_dielectric",
             "Creates or replaces a dielectric. Its loss tangent holds at the frequencies of use.",
-            updates,
             create_dielectric,
         ),
-        Tool::new(
+        EditTool::new(
             "oems_create_fr4_material",
             "Creates or replaces FR-4.",
-            updates,
             create_fr4,
         ),
-        Tool::new(
+        EditTool::new(
             "oems_create_metal",
             "Creates or replaces a perfect conductor or, given `sigma` and `thickness_um`, a lossy \
              sheet for flat primitives.",
-            updates,
             create_metal,
         ),
-        Tool::new(
+        EditTool::new(
             "oems_delete_material",
             "Deletes a material that no primitive uses.",
-            full_mode_only(Effect::Destroys),
-            |server, _, Named { name, project }| {
-                server.edit_model(project, |model| {
-                    model.delete_material(&name)?;
-                    Ok(format!("deleted material `{name}`"))
-                })
+            |model, Named { name }| {
+                model.delete_material(&name)?;
+                Ok(format!("deleted material `{name}`"))
             },
         ),
     ]
@@ -59,17 +49,15 @@ struct CreateDielectric {
     tan_d: Option<Expression>,
     /// The design frequency in GHz, which can save a second solve.
     tan_d_freq_ghz: Option<f64>,
-    /// The project (default: the active one).
-    project: Option<String>,
 }
 
-fn create_dielectric(server: &OpenEms, _: &Call<'_>, arguments: CreateDielectric) -> Result<Saved> {
+fn create_dielectric(model: &mut Model, arguments: CreateDielectric) -> Result<String> {
     let material = MaterialDefinition::Dielectric {
         eps_r: arguments.eps_r,
         tan_d: arguments.tan_d.unwrap_or(0.0.into()),
         tan_d_freq_ghz: arguments.tan_d_freq_ghz.unwrap_or(DEFAULT_TAN_D_FREQ_GHZ),
     };
-    save_material(server, arguments.project, &arguments.name, material)
+    save_material(model, &arguments.name, material)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -82,11 +70,9 @@ struct CreateFr4 {
     tan_d: Option<Expression>,
     /// The design frequency in GHz, which can save a second solve.
     tan_d_freq_ghz: Option<f64>,
-    /// The project (default: the active one).
-    project: Option<String>,
 }
 
-fn create_fr4(server: &OpenEms, _: &Call<'_>, arguments: CreateFr4) -> Result<Saved> {
+fn create_fr4(model: &mut Model, arguments: CreateFr4) -> Result<String> {
     let material = MaterialDefinition::Dielectric {
         eps_r: arguments.eps_r.unwrap_or(Laminate::FR4.eps_r.into()),
         tan_d: arguments.tan_d.unwrap_or(Laminate::FR4.tan_d.into()),
@@ -94,12 +80,7 @@ fn create_fr4(server: &OpenEms, _: &Call<'_>, arguments: CreateFr4) -> Result<Sa
             .tan_d_freq_ghz
             .unwrap_or(Laminate::FR4.tan_d_freq_ghz),
     };
-    save_material(
-        server,
-        arguments.project,
-        arguments.name.as_deref().unwrap_or("FR4"),
-        material,
-    )
+    save_material(model, arguments.name.as_deref().unwrap_or("FR4"), material)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -112,29 +93,15 @@ struct CreateMetal {
     /// The sheet's thickness in micrometres, such as 35 (default 0: a perfect conductor).
     #[serde(default)]
     thickness_um: f64,
-    /// The project (default: the active one).
-    project: Option<String>,
 }
 
-fn create_metal(server: &OpenEms, _: &Call<'_>, arguments: CreateMetal) -> Result<Saved> {
+fn create_metal(model: &mut Model, arguments: CreateMetal) -> Result<String> {
     let material = MaterialDefinition::conductor(arguments.sigma, arguments.thickness_um)?;
-    save_material(
-        server,
-        arguments.project,
-        arguments.name.as_deref().unwrap_or("pec"),
-        material,
-    )
+    save_material(model, arguments.name.as_deref().unwrap_or("pec"), material)
 }
 
-fn save_material(
-    server: &OpenEms,
-    project: Option<String>,
-    name: &str,
-    material: MaterialDefinition,
-) -> Result<Saved> {
+fn save_material(model: &mut Model, name: &str, material: MaterialDefinition) -> Result<String> {
     let message = format!("material `{name}` is {}", json!(material));
-    server.edit_model(project, |model| {
-        model.set_material(name, material)?;
-        Ok(message)
-    })
+    model.set_material(name, material)?;
+    Ok(message)
 }

@@ -4,66 +4,53 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use simgate_antenna::geometry::Axis;
-use simgate_antenna::model::{Expression, PortDefinition, PrimitiveDefinition, ShapeDefinition};
-use simgate_gate::Effect;
-use simgate_harness::{Call, Tool};
+use simgate_antenna::model::{
+    Expression, Model, PortDefinition, PrimitiveDefinition, ShapeDefinition,
+};
 
-use super::{Named, Saved, full_mode_only};
-use crate::OpenEms;
+use super::{EditTool, Named};
 
 const DEFAULT_RESISTANCE_OHM: f64 = 50.0;
 
-pub(super) fn tools() -> Vec<Tool<OpenEms>> {
-    let updates = full_mode_only(Effect::Updates);
-    let destroys = full_mode_only(Effect::Destroys);
+pub(super) fn tools() -> Vec<EditTool> {
     vec![
-        Tool::new(
+        EditTool::new(
             "oems_add_box",
             "Adds a box along the axes, or replaces the primitive of that name. Metal that is flat \
              along one axis is a sheet, and along two a thin wire. Coordinates are numbers or \
              expressions of parameters with + - * / **, sqrt, sin, cos, tan and pi.",
-            updates,
             add_box,
         ),
-        Tool::new(
+        EditTool::new(
             "oems_add_cylinder",
             "Adds a solid cylinder, or replaces the primitive of that name.",
-            updates,
             add_cylinder,
         ),
-        Tool::new(
+        EditTool::new(
             "oems_add_polygon",
             "Adds a flat or extruded polygon, or replaces the primitive of that name.",
-            updates,
             add_polygon,
         ),
-        Tool::new(
+        EditTool::new(
             "oems_delete_primitive",
             "Deletes a box, a cylinder or a polygon.",
-            destroys,
-            |server, _, Named { name, project }| {
-                server.edit_model(project, |model| {
-                    model.delete_primitive(&name)?;
-                    Ok(format!("deleted primitive `{name}`"))
-                })
+            |model, Named { name }| {
+                model.delete_primitive(&name)?;
+                Ok(format!("deleted primitive `{name}`"))
             },
         ),
-        Tool::new(
+        EditTool::new(
             "oems_add_lumped_port",
             "Adds a lumped port, or replaces the one of that number. It must span a gap, with each \
              end on a conductor.",
-            updates,
             add_port,
         ),
-        Tool::new(
+        EditTool::new(
             "oems_delete_port",
             "Deletes a port.",
-            destroys,
-            |server, _, DeletePort { number, project }| {
-                server.edit_model(project, |model| {
-                    model.delete_port(number)?;
-                    Ok(format!("deleted port {number}"))
-                })
+            |model, DeletePort { number }| {
+                model.delete_port(number)?;
+                Ok(format!("deleted port {number}"))
             },
         ),
     ]
@@ -81,23 +68,19 @@ struct AddBox {
     stop: [Expression; 3],
     /// The highest wins where bodies overlap (default: metal 10, dielectric 0; a port has 5).
     priority: Option<i32>,
-    /// The project (default: the active one).
-    project: Option<String>,
 }
 
-fn add_box(server: &OpenEms, _: &Call<'_>, arguments: AddBox) -> Result<Saved> {
+fn add_box(model: &mut Model, arguments: AddBox) -> Result<String> {
     let AddBox {
         name,
         material,
         start,
         stop,
         priority,
-        project,
     } = arguments;
     let shape = ShapeDefinition::Box { start, stop };
     save_primitive(
-        server,
-        project,
+        model,
         PrimitiveDefinition {
             name,
             material,
@@ -121,11 +104,9 @@ struct AddCylinder {
     radius: Expression,
     /// The highest wins where bodies overlap (default: metal 10, dielectric 0; a port has 5).
     priority: Option<i32>,
-    /// The project (default: the active one).
-    project: Option<String>,
 }
 
-fn add_cylinder(server: &OpenEms, _: &Call<'_>, arguments: AddCylinder) -> Result<Saved> {
+fn add_cylinder(model: &mut Model, arguments: AddCylinder) -> Result<String> {
     let AddCylinder {
         name,
         material,
@@ -133,7 +114,6 @@ fn add_cylinder(server: &OpenEms, _: &Call<'_>, arguments: AddCylinder) -> Resul
         stop,
         radius,
         priority,
-        project,
     } = arguments;
     let shape = ShapeDefinition::Cylinder {
         start,
@@ -141,8 +121,7 @@ fn add_cylinder(server: &OpenEms, _: &Call<'_>, arguments: AddCylinder) -> Resul
         radius,
     };
     save_primitive(
-        server,
-        project,
+        model,
         PrimitiveDefinition {
             name,
             material,
@@ -169,11 +148,9 @@ struct AddPolygon {
     length: Option<Expression>,
     /// The highest wins where bodies overlap (default: metal 10, dielectric 0; a port has 5).
     priority: Option<i32>,
-    /// The project (default: the active one).
-    project: Option<String>,
 }
 
-fn add_polygon(server: &OpenEms, _: &Call<'_>, arguments: AddPolygon) -> Result<Saved> {
+fn add_polygon(model: &mut Model, arguments: AddPolygon) -> Result<String> {
     let AddPolygon {
         name,
         material,
@@ -182,7 +159,6 @@ fn add_polygon(server: &OpenEms, _: &Call<'_>, arguments: AddPolygon) -> Result<
         elevation,
         length,
         priority,
-        project,
     } = arguments;
     let shape = ShapeDefinition::Polygon {
         normal: normal.unwrap_or(Axis::Z),
@@ -191,8 +167,7 @@ fn add_polygon(server: &OpenEms, _: &Call<'_>, arguments: AddPolygon) -> Result<
         length: length.unwrap_or(0.0.into()),
     };
     save_primitive(
-        server,
-        project,
+        model,
         PrimitiveDefinition {
             name,
             material,
@@ -202,19 +177,13 @@ fn add_polygon(server: &OpenEms, _: &Call<'_>, arguments: AddPolygon) -> Result<
     )
 }
 
-fn save_primitive(
-    server: &OpenEms,
-    project: Option<String>,
-    primitive: PrimitiveDefinition,
-) -> Result<Saved> {
+fn save_primitive(model: &mut Model, primitive: PrimitiveDefinition) -> Result<String> {
     let message = format!(
         "saved primitive `{}` of `{}`",
         primitive.name, primitive.material
     );
-    server.edit_model(project, |model| {
-        model.set_primitive(primitive)?;
-        Ok(message)
-    })
+    model.set_primitive(primitive)?;
+    Ok(message)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -231,11 +200,9 @@ struct AddPort {
     resistance: Option<Expression>,
     /// True for a source (default), false for a measured load.
     excite: Option<bool>,
-    /// The project (default: the active one).
-    project: Option<String>,
 }
 
-fn add_port(server: &OpenEms, _: &Call<'_>, arguments: AddPort) -> Result<Saved> {
+fn add_port(model: &mut Model, arguments: AddPort) -> Result<String> {
     let port = PortDefinition {
         number: arguments.number,
         resistance: arguments
@@ -246,19 +213,15 @@ fn add_port(server: &OpenEms, _: &Call<'_>, arguments: AddPort) -> Result<Saved>
         stop: arguments.stop,
         excite: arguments.excite.unwrap_or(true),
     };
-    server.edit_model(arguments.project, |model| {
-        model.set_port(port);
-        Ok(format!(
-            "saved port {}; `oems_design_check` tells whether it is connected",
-            arguments.number
-        ))
-    })
+    model.set_port(port);
+    Ok(format!(
+        "saved port {}; `oems_design_check` tells whether it is connected",
+        arguments.number
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct DeletePort {
     /// The port's number.
     number: u32,
-    /// The project (default: the active one).
-    project: Option<String>,
 }

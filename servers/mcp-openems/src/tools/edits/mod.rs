@@ -1,0 +1,180 @@
+//! The tools that change a model: one change at a time, many at once, or back to an earlier version.
+
+mod geometry;
+mod materials;
+mod parameters;
+mod settings;
+
+use std::marker::PhantomData;
+
+use anyhow::{Context, Result, ensure};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use simgate_antenna::model::Model;
+use simgate_gate::Effect;
+use simgate_harness::{Call, Tool, read_arguments};
+use simgate_openems::store::History;
+
+use super::{Saved, full_mode_only};
+use crate::OpenEms;
+
+const MAX_EDITS: usize = 1000;
+
+type Apply = dyn Fn(&mut Model, Map<String, Value>) -> Result<String>;
+
+/// A change of a model, which is both a tool and a step of `oems_edit_model`.
+struct EditTool {
+    name: &'static str,
+    tool: Tool<OpenEms>,
+    apply: Box<Apply>,
+}
+
+pub(super) fn tools() -> Vec<Tool<OpenEms>> {
+    let whole_model = [
+        Tool::new(
+            "oems_edit_model",
+            "Makes many changes of the model in one call: all of them, or none if one is bad. Each \
+             is a call of an `oems_set_*`, `oems_add_*`, `oems_delete_*` or material tool.",
+            full_mode_only(Effect::Replaces),
+            edit_model,
+        ),
+        Tool::new(
+            "oems_model_history",
+            "Lists the versions that the model has had, hand edits included, or restores one. \
+             Restoring is itself a version, so nothing is lost.",
+            full_mode_only(Effect::Replaces),
+            history,
+        ),
+    ];
+    let single = edit_tools().into_iter().map(|edit| edit.tool);
+    single.chain(whole_model).collect()
+}
+
+fn edit_tools() -> Vec<EditTool> {
+    let subjects = [
+        settings::tools(),
+        parameters::tools(),
+        materials::tools(),
+        geometry::tools(),
+    ];
+    subjects.into_iter().flatten().collect()
+}
+
+impl EditTool {
+    /// `change` returns what it did, in words.
+    fn new<A: DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        description: &'static str,
+        change: fn(&mut Model, A) -> Result<String>,
+    ) -> Self {
+        let handler = move |server: &OpenEms, _: &Call<'_>, arguments: WithProject<A>| {
+            let own = read_arguments(arguments.own)?;
+            save(server, arguments.project, |model| change(model, own))
+        };
+        Self {
+            name,
+            tool: Tool::with_closure(name, description, full_mode_only(Effect::Replaces), handler),
+            apply: Box::new(move |model, arguments| change(model, read_arguments(arguments)?)),
+        }
+    }
+}
+
+// The edit's own arguments are read in a second step, since serde cannot name a wrong argument
+// inside a flattened struct.
+#[derive(Deserialize, JsonSchema)]
+#[serde(bound = "")]
+#[schemars(bound = "A: JsonSchema")]
+struct WithProject<A> {
+    #[serde(flatten)]
+    #[schemars(with = "A")]
+    own: Map<String, Value>,
+    /// The project (default: the active one).
+    project: Option<String>,
+    #[serde(skip)]
+    own_type: PhantomData<A>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Named {
+    /// Its name, as `oems_query_setup` shows it.
+    name: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct EditModel {
+    /// Up to 1000 changes, in order.
+    edits: Vec<Edit>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Edit {
+    /// Such as `oems_add_box`.
+    tool: String,
+    /// That tool's arguments, without `project`.
+    #[serde(default)]
+    arguments: Map<String, Value>,
+}
+
+fn edit_model(
+    server: &OpenEms,
+    _: &Call<'_>,
+    EditModel { edits, project }: EditModel,
+) -> Result<Saved> {
+    ensure!(
+        (1..=MAX_EDITS).contains(&edits.len()),
+        "`edits` must list 1 to {MAX_EDITS} changes"
+    );
+    let known = edit_tools();
+    save(server, project, |model| {
+        let mut messages = Vec::new();
+        for (Edit { tool, arguments }, number) in edits.into_iter().zip(1..) {
+            let edit = known
+                .iter()
+                .find(|edit| edit.name == tool)
+                .with_context(|| {
+                    let names = Vec::from_iter(known.iter().map(|edit| edit.name)).join(", ");
+                    format!("edit {number} must be one of {names}, but it is: {tool:?}")
+                })?;
+            let done = (edit.apply)(model, arguments);
+            messages.push(done.with_context(|| format!("edit {number}, `{tool}`"))?);
+        }
+        Ok(messages.join("; "))
+    })
+}
+
+fn save(
+    server: &OpenEms,
+    project: Option<String>,
+    change: impl FnOnce(&mut Model) -> Result<String>,
+) -> Result<Saved> {
+    let project = server.find_project(project)?;
+    Ok(Saved {
+        message: project.edit(change)?,
+        checks: Vec::from_iter(project.check_keys()),
+        project: project.name().to_owned(),
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct AskHistory {
+    /// The version to make the model again (default: only list).
+    restore: Option<u64>,
+    /// How many of the newest versions to skip (default 0). A page has 30.
+    #[serde(default)]
+    offset: usize,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn history(server: &OpenEms, _: &Call<'_>, arguments: AskHistory) -> Result<History> {
+    let project = server.find_project(arguments.project)?;
+    if let Some(version) = arguments.restore {
+        project.restore(version)?;
+    }
+    project.history(arguments.offset)
+}
