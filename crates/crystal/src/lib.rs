@@ -7,13 +7,14 @@ mod formats;
 pub mod formula;
 mod standard_cell;
 mod structure;
+mod supercell;
 mod symmetry;
 #[cfg(test)]
 mod tests;
 mod vacuum;
 pub mod validation;
 
-pub use formats::FileFormat;
+pub use formats::{FileContent, FileFormat};
 pub use formula::Formula;
 pub use standard_cell::StandardCell;
 pub use structure::{Site, Structure};

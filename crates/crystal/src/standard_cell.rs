@@ -42,7 +42,7 @@ impl Structure {
         let mut structure = self.clone();
         let mut tolerance = PRINTED_TOLERANCE_ANGSTROM;
         if !keeps_axes {
-            structure = structure.with_visible_vacuum()?;
+            structure = self.folded().unwrap_or(structure).with_visible_vacuum()?;
             tolerance = structure.tolerance_for(self.last_digit_angstrom())?;
             structure = structure.reduced(tolerance)?;
         }

@@ -137,3 +137,33 @@ fn constraints_follow_their_atoms_and_axes_into_the_standard_cell() {
     let bcc = FileFormat::ExtendedXyz.read(&format!("2\n{header}\nLi 0 0 0 F\nLi 1.5 1.5 1.5 T\n"));
     assert_eq!(fixed(bcc.unwrap()), [[true; 3], [false; 3]]);
 }
+
+#[test]
+fn a_thousand_noisy_atoms_reduce_to_their_primitive_cell() {
+    let mut random = fastrand::Rng::with_seed(13);
+    let side = 5.0 * 5.43;
+    let mut sites = Vec::new();
+    for cell in (0..125).map(|index| [index % 5, index / 5 % 5, index / 25]) {
+        for corner in [
+            [0.0, 0.0, 0.0],
+            [0.0, 0.5, 0.5],
+            [0.5, 0.0, 0.5],
+            [0.5, 0.5, 0.0],
+        ] {
+            for shift in [0.0, 0.25] {
+                let mut noise = || 0.0008 * (2.0 * random.f64() - 1.0) / side;
+                let position = [0, 1, 2]
+                    .map(|axis| (f64::from(cell[axis]) + corner[axis] + shift) / 5.0 + noise());
+                sites.push(Site::new("Si", position));
+            }
+        }
+    }
+    let cell = [[side, 0.0, 0.0], [0.0, side, 0.0], [0.0, 0.0, side]];
+    let mut large = Structure { cell, sites };
+    // Folding is what keeps the time near linear.
+    assert_eq!(large.folded().unwrap().sites.len(), 2);
+    let standard = large.standard_cell().unwrap().structure;
+    assert_eq!(standard.space_group_number(1e-5).unwrap(), 227);
+    large.sites[7].position[0] += 0.01 / side;
+    assert_eq!(large.folded(), None);
+}

@@ -36,6 +36,19 @@ pub fn ensure_ordered(sites: impl IntoIterator<Item = (String, f64)>) -> Result<
     Ok(())
 }
 
+/// Plane waves repeat the cell along every axis, so an axis that the source's `field` does not mark
+/// as periodic needs vacuum.
+pub fn ensure_vacuum(structure: &Structure, is_periodic: [bool; 3], field: &str) -> Result<()> {
+    let axes = is_periodic.into_iter().zip(structure.periodic_axes());
+    for ((is_meant_periodic, lacks_vacuum), axis) in axes.zip(["a", "b", "c"]) {
+        ensure!(
+            is_meant_periodic || !lacks_vacuum,
+            "`{field}` marks axis {axis} as not periodic, but too little vacuum separates the images; lengthen that axis"
+        );
+    }
+    Ok(())
+}
+
 pub(crate) fn ensure_atom_count(count: usize) -> Result<()> {
     ensure!(count > 0, "there are no atoms");
     ensure!(

@@ -1,11 +1,15 @@
 //! Crystallographic Information Files.
 
-use anyhow::{Context, Result, bail, ensure};
-use moyo::base::Operation;
-use nalgebra::{Matrix3, Vector3};
+use std::collections::HashMap;
 
+use anyhow::{Context, Result, bail, ensure};
+use nalgebra::{Matrix3, Vector3};
+use simgate_text::listed;
+
+use super::cif_labels::Labels;
+use super::cif_symmetry::{self, Symmetry};
 use super::cif_syntax::{self, Block, is_given};
-use super::{cif_symmetry, element, number};
+use super::{FileContent, element, moments, number, quoted};
 use crate::formula::Formula;
 use crate::structure::{Site, Structure};
 use crate::validation::{ensure_atom_count, ensure_ordered, to_fractions};
@@ -18,54 +22,103 @@ const HEXAGONAL_TOLERANCE_DEGREES: f64 = 0.01;
 const METRIC_TOLERANCE: f64 = 0.01;
 const MAX_LABEL_CHARACTERS: usize = 20;
 
+/// The Pauling File gives one crystal in several cells, of which this is the one to use.
+const PREFERRED_BLOCK_ENDING: &str = "standardized_unitcell";
+const MAX_LISTED_BLOCKS: usize = 10;
+const NO_SYMMETRY: &str = "the file names no space group and lists no symmetry operations, so its atoms were taken as the whole cell";
+
+/// An atom with its Cartesian magnetic moment.
+#[derive(Clone, Copy)]
+struct Atom {
+    element: &'static str,
+    position: Vector3<f64>,
+    moment: Vector3<f64>,
+}
+
 /// Symmetry images of an atom that coincide.
 struct MergedImages {
-    mean: Vector3<f64>,
+    mean: Atom,
     count: f64,
 }
 
-pub(super) fn read(text: &str) -> Result<Structure> {
+pub(super) fn read(text: &str, choice: Option<&str>) -> Result<FileContent> {
     let blocks = cif_syntax::blocks(text, "_atom_site_fract_x")?;
-    let block = match blocks.as_slice() {
-        [block] => block,
-        [] => bail!("it lists no atoms under `_atom_site_fract_x`"),
-        several => bail!(
-            "it holds {} structures; keep only the `data_` block that you want",
-            several.len()
-        ),
-    };
+    let block = choose_block(&blocks, choice)?;
     let (cell, gamma) = cell(block)?;
     let is_hexagonal = (gamma - 120.0).abs() < HEXAGONAL_TOLERANCE_DEGREES;
     let operations = cif_symmetry::operations(block, is_hexagonal)?;
-    let mut structure = Structure {
-        cell,
-        sites: Vec::new(),
+    Ok(FileContent {
+        structure: expand(block, cell, operations.as_deref().unwrap_or_default())?,
+        block: (blocks.len() > 1).then(|| quoted(block.name)),
+        warning: operations.is_none().then(|| NO_SYMMETRY.to_owned()),
+    })
+}
+
+/// The block that `choice` names, or has as its number from 1 on.
+fn choose_block<'a>(blocks: &'a [Block<'a>], choice: Option<&str>) -> Result<&'a Block<'a>> {
+    ensure!(
+        !blocks.is_empty(),
+        "it lists no atoms under `_atom_site_fract_x`"
+    );
+    let mut candidates: Vec<_> = blocks.iter().collect();
+    if let Some(choice) = choice.map(str::trim) {
+        let name = choice.strip_prefix("data_").unwrap_or(choice);
+        candidates.retain(|block| block.name.eq_ignore_ascii_case(name));
+        if candidates.is_empty() {
+            let index = choice
+                .parse::<usize>()
+                .ok()
+                .and_then(|number| number.checked_sub(1));
+            candidates.extend(index.and_then(|index| blocks.get(index)));
+        }
+    } else if blocks.len() > 1 {
+        candidates.retain(|block| block.name.ends_with(PREFERRED_BLOCK_ENDING));
+    }
+    let [block] = candidates[..] else {
+        bail!(
+            "it holds {} structures; choose one by its name or number after the path, as in `file.cif#1`: {}",
+            blocks.len(),
+            listed(
+                blocks.iter().map(|block| quoted(block.name)),
+                MAX_LISTED_BLOCKS
+            )
+        );
     };
-    let lattice = structure.lattice();
-    ensure_cell_has_symmetry(&lattice, &operations)?;
-    for listed in listed_sites(block)? {
-        let is_same_atom = |site: &Site| {
-            site.element == listed.element
-                && offset_if_same_site(&lattice, site.position.into(), listed.position.into())
-                    .is_some()
+    Ok(block)
+}
+
+/// The whole cell that the `operations` make of the block's atoms.
+fn expand(block: &Block, cell: [[f64; 3]; 3], operations: &[Symmetry]) -> Result<Structure> {
+    let lattice = Matrix3::from(cell);
+    ensure_cell_has_symmetry(&lattice, operations)?;
+    let mut atoms: Vec<Atom> = Vec::new();
+    for listed in listed_atoms(block, &lattice)? {
+        let is_same_atom = |atom: &Atom| {
+            atom.element == listed.element
+                && offset_if_same_site(&lattice, atom.position, listed.position).is_some()
         };
         // Some files list atoms that the operations also generate.
-        if !structure.sites.iter().any(is_same_atom) {
-            let images = orbit(&lattice, &operations, listed.position.into());
-            structure.sites.extend(
-                images
-                    .into_iter()
-                    .map(|image| Site::new(&listed.element, image.into())),
-            );
-            ensure_atom_count(structure.sites.len())?;
+        if !atoms.iter().any(is_same_atom) {
+            atoms.extend(orbit(&lattice, operations, listed));
+            ensure_atom_count(atoms.len())?;
         }
     }
+    let mut sites = Vec::from_iter(
+        atoms
+            .iter()
+            .map(|it| Site::new(it.element, it.position.into())),
+    );
+    moments::assign(
+        &mut sites,
+        &Vec::from_iter(atoms.iter().map(|atom| atom.moment)),
+    )?;
+    let structure = Structure { cell, sites };
     if let Some(stated) = block.value(&["_chemical_formula_sum"]) {
         ensure!(
             Formula::parse(stated).is_none_or(|formula| formula == structure.composition()),
             "its atoms make {}, but `_chemical_formula_sum` says {}; add the missing atoms or symmetry operations, or correct that formula",
             structure.formula(),
-            super::quoted(stated)
+            quoted(stated)
         );
     }
     Ok(structure)
@@ -110,10 +163,10 @@ fn cell(block: &Block) -> Result<([[f64; 3]; 3], f64)> {
 }
 
 /// An operation that distorts the cell belongs to another setting, and would make a wrong crystal.
-fn ensure_cell_has_symmetry(lattice: &Matrix3<f64>, operations: &[Operation]) -> Result<()> {
+fn ensure_cell_has_symmetry(lattice: &Matrix3<f64>, operations: &[Symmetry]) -> Result<()> {
     let metric = lattice.transpose() * lattice;
-    let keeps_metric = |operation: &Operation| {
-        let rotation = operation.rotation.cast::<f64>();
+    let keeps_metric = |symmetry: &Symmetry| {
+        let rotation = symmetry.operation.rotation.cast::<f64>();
         (rotation.transpose() * metric * rotation - metric).norm()
             < METRIC_TOLERANCE * metric.norm()
     };
@@ -124,10 +177,16 @@ fn ensure_cell_has_symmetry(lattice: &Matrix3<f64>, operations: &[Operation]) ->
     Ok(())
 }
 
-/// The sites as the file lists them, before the symmetry operations are applied.
-fn listed_sites(block: &Block) -> Result<Vec<Site>> {
+/// The atoms as the file lists them, before the symmetry operations are applied.
+fn listed_atoms(block: &Block, lattice: &Matrix3<f64>) -> Result<Vec<Atom>> {
     let count = block.column(&["_atom_site_fract_x"]).map_or(0, <[_]>::len);
     ensure_atom_count(count)?;
+    let all_labels = block.column(&["_atom_site_label"]).unwrap_or_default();
+    let formula = block
+        .value(&["_chemical_formula_sum"])
+        .and_then(Formula::parse);
+    let labels = Labels::new(all_labels, formula);
+    let moments = listed_moments(block, lattice, all_labels)?;
     let (mut sites, mut occupancies) = (Vec::new(), Vec::new());
     for row in 0..count {
         let field = |name: &str| {
@@ -155,10 +214,14 @@ fn listed_sites(block: &Block) -> Result<Vec<Site>> {
                 coordinate("fract_y")?,
                 coordinate("fract_z")?,
             ];
-            Ok((
-                Site::new(element(symbol)?, position),
-                field("occupancy").map_or(Ok(1.0), measured_value)?,
-            ))
+            let atom = Atom {
+                element: field("type_symbol").map_or_else(|| labels.element(symbol), element)?,
+                position: position.into(),
+                moment: field("label")
+                    .and_then(|label| moments.get(label).copied())
+                    .unwrap_or_default(),
+            };
+            Ok((atom, field("occupancy").map_or(Ok(1.0), measured_value)?))
         };
         let (site, occupancy) = site().with_context(|| format!("cannot read the site {label}"))?;
         sites.push(site);
@@ -166,6 +229,49 @@ fn listed_sites(block: &Block) -> Result<Vec<Site>> {
     }
     ensure_ordered(occupancies)?;
     Ok(sites)
+}
+
+/// The Cartesian moment of each label that has one.
+fn listed_moments<'a>(
+    block: &Block<'a>,
+    lattice: &Matrix3<f64>,
+    site_labels: &[&str],
+) -> Result<HashMap<&'a str, Vector3<f64>>> {
+    let Some(labels) = block.column(&["_atom_site_moment_label"]) else {
+        return Ok(HashMap::new());
+    };
+    ensure_atom_count(labels.len())?;
+    let column = |name: &str| block.column(&[&format!("_atom_site_moment_{name}")]);
+    let has = |kind: &str| {
+        ["x", "y", "z"]
+            .iter()
+            .any(|axis| column(&format!("{kind}_{axis}")).is_some())
+    };
+    // Components along the crystal's axes refer to vectors of unit length.
+    let unit_axes = Vec::from_iter(lattice.column_iter().map(|axis| axis.normalize()));
+    let (kind, axes) = match (has("crystalaxis"), has("cartn")) {
+        (true, _) => ("crystalaxis", Matrix3::from_columns(&unit_axes)),
+        (false, true) => ("cartn", Matrix3::identity()),
+        (false, false) => {
+            bail!("its moments have no `_atom_site_moment.crystalaxis_x`, `_y` and `_z`; add them")
+        }
+    };
+    let mut moments = HashMap::new();
+    for (row, &label) in labels.iter().enumerate() {
+        ensure!(
+            site_labels.contains(&label),
+            "it gives a moment to {}, which is no atom's label",
+            quoted(label)
+        );
+        let [x, y, z] = ["x", "y", "z"].map(|axis| {
+            let text =
+                column(&format!("{kind}_{axis}")).and_then(|column| column.get(row).copied());
+            text.filter(|text| is_given(text))
+                .map_or(Ok(0.0), measured_value)
+        });
+        moments.insert(label, axes * Vector3::new(x?, y?, z?));
+    }
+    Ok(moments)
 }
 
 /// The fractional offset from `from` to the nearest periodic image of `to`, if both are one site.
@@ -178,34 +284,47 @@ fn offset_if_same_site(
     ((lattice * offset).norm() < SAME_SITE_ANGSTROM).then_some(offset)
 }
 
-/// The distinct symmetry images of a position. Images that coincide are averaged, which puts an
-/// atom exactly on its mirror plane or rotation axis.
-fn orbit(
-    lattice: &Matrix3<f64>,
-    operations: &[Operation],
-    position: Vector3<f64>,
-) -> Vec<Vector3<f64>> {
-    let mut images: Vec<MergedImages> = Vec::new();
-    for operation in [Operation::identity()].iter().chain(operations) {
-        let image = operation.rotation.cast::<f64>() * position + operation.translation;
-        let coinciding = images
-            .iter_mut()
-            .find_map(|merged| Some((offset_if_same_site(lattice, merged.mean, image)?, merged)));
-        match coinciding {
-            Some((offset, merged)) => {
-                merged.count += 1.0;
-                merged.mean += offset / merged.count;
-            }
-            None => {
-                // The added identity keeps the atom even if the file's operations omit the
-                // identity. It has no weight in the mean.
-                let count = if images.is_empty() { 0.0 } else { 1.0 };
-                images.push(MergedImages { mean: image, count });
-            }
+/// The distinct symmetry images of an atom. Images that coincide are averaged, which puts an atom
+/// exactly on its mirror plane or rotation axis.
+fn orbit(lattice: &Matrix3<f64>, operations: &[Symmetry], atom: Atom) -> Vec<Atom> {
+    let to_fractions = lattice.try_inverse().unwrap_or_default();
+    // The atom is kept even if the file's operations omit the identity. It has no weight in the mean.
+    let mut images = vec![MergedImages {
+        mean: atom,
+        count: 0.0,
+    }];
+    for Symmetry {
+        operation,
+        time_sign,
+    } in operations
+    {
+        let rotation = operation.rotation.cast::<f64>();
+        let position = rotation * atom.position + operation.translation;
+        let coinciding = images.iter_mut().find_map(|merged| {
+            Some((
+                offset_if_same_site(lattice, merged.mean.position, position)?,
+                merged,
+            ))
+        });
+        if let Some((offset, merged)) = coinciding {
+            merged.count += 1.0;
+            merged.mean.position += offset / merged.count;
+            continue;
         }
+        // A moment is an axial vector. Without a magnetic group, all images share it.
+        let moment = time_sign.map_or(atom.moment, |sign| {
+            sign * rotation.determinant() * (lattice * rotation * to_fractions * atom.moment)
+        });
+        let mean = Atom {
+            position,
+            moment,
+            ..atom
+        };
+        images.push(MergedImages { mean, count: 1.0 });
     }
-    images
-        .into_iter()
-        .map(|merged| merged.mean.map(|fraction| fraction.rem_euclid(1.0)))
-        .collect()
+    let inside_cell = |MergedImages { mean, .. }| Atom {
+        position: mean.position.map(|fraction| fraction.rem_euclid(1.0)),
+        ..mean
+    };
+    images.into_iter().map(inside_cell).collect()
 }

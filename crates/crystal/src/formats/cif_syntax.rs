@@ -10,12 +10,15 @@ const MAX_UNQUOTED_BYTES: usize = 200;
 /// One `data_` block. A single value is stored as a column with one row.
 #[derive(Default)]
 pub(super) struct Block<'a> {
-    /// The keys are tags in lower case, with underscores for the dots of newer CIF dictionaries.
+    /// What follows `data_`.
+    pub(super) name: &'a str,
+    /// The keys are tags in lower case, with underscores for hyphens and for the dots of newer CIF
+    /// dictionaries.
     columns: BTreeMap<String, Vec<&'a str>>,
 }
 
 enum Token<'a> {
-    Block,
+    Block(&'a str),
     Loop,
     Tag(&'a str),
     Value(&'a str),
@@ -35,6 +38,12 @@ impl<'a> Block<'a> {
             .map(Vec::as_slice)
     }
 
+    /// The first tag with a given value for which `is_wanted` holds.
+    pub(super) fn find_tag(&self, is_wanted: impl Fn(&str) -> bool) -> Option<&str> {
+        let mut tags = self.columns.keys().map(String::as_str);
+        tags.find(|tag| is_wanted(tag) && self.column(&[tag]).is_some())
+    }
+
     pub(super) fn value(&self, tags: &[&str]) -> Option<&'a str> {
         self.column(tags)?.first().copied()
     }
@@ -45,21 +54,22 @@ pub(super) fn is_given(value: &str) -> bool {
     !matches!(value.trim(), "?" | "." | "")
 }
 
-/// The blocks that have a tag starting with `wanted`.
+/// The blocks that give a value for the tag `wanted`.
 pub(super) fn blocks<'a>(text: &'a str, wanted: &str) -> Result<Vec<Block<'a>>> {
     let mut tokens = Tokens { text, offset: 0 };
     let (mut blocks, mut block) = (Vec::new(), Block::default());
     let mut token = tokens.next()?;
     loop {
         match token {
-            None | Some(Token::Block) => {
+            None | Some(Token::Block(_)) => {
                 let ended = std::mem::take(&mut block);
-                if ended.columns.keys().any(|tag| tag.starts_with(wanted)) {
+                if ended.column(&[wanted]).is_some() {
                     blocks.push(ended);
                 }
-                if token.is_none() {
+                let Some(Token::Block(name)) = token else {
                     return Ok(blocks);
-                }
+                };
+                block.name = name;
                 token = tokens.next()?;
             }
             Some(Token::Value(_)) => token = tokens.next()?,
@@ -112,7 +122,9 @@ fn read_loop<'a>(tokens: &mut Tokens<'a>, block: &mut Block<'a>) -> Result<Optio
 }
 
 fn normalized(tag: &str) -> String {
-    tag.to_lowercase().replace('.', "_")
+    tag.trim_end_matches('_')
+        .to_lowercase()
+        .replace(['.', '-'], "_")
 }
 
 impl<'a> Tokens<'a> {
@@ -169,7 +181,7 @@ impl<'a> Tokens<'a> {
                 let word = rest.split(char::is_whitespace).next().unwrap_or(rest);
                 let token = match word.get(..5) {
                     _ if word.starts_with('_') => Token::Tag(word),
-                    Some(start) if start.eq_ignore_ascii_case("data_") => Token::Block,
+                    Some(start) if start.eq_ignore_ascii_case("data_") => Token::Block(&word[5..]),
                     Some(start) if start.eq_ignore_ascii_case("loop_") => Token::Loop,
                     _ => Token::Value(word),
                 };

@@ -1,13 +1,15 @@
 //! Structure files: CIF, POSCAR and extended XYZ.
 
 mod cif;
+mod cif_labels;
 mod cif_symmetry;
 mod cif_syntax;
 mod cif_writer;
+mod moments;
 mod poscar;
 mod xyz;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use crate::formula;
 use crate::structure::Structure;
@@ -22,12 +24,22 @@ pub enum FileFormat {
     ExtendedXyz,
 }
 
+/// What a structure file holds.
+#[derive(Debug)]
+pub struct FileContent {
+    pub structure: Structure,
+    /// The name of the block that was read, if a CIF has several structures.
+    pub block: Option<String>,
+    /// What the file leaves open, which the user should check.
+    pub warning: Option<String>,
+}
+
 impl FileFormat {
     /// The format that a file's name implies, in any letter case.
     pub fn of_file_name(name: &str) -> Option<Self> {
         let name = name.to_lowercase();
         match name.rsplit_once('.').map(|(_, extension)| extension) {
-            Some("cif") => Some(Self::Cif),
+            Some("cif" | "mcif") => Some(Self::Cif),
             Some("xyz" | "extxyz") => Some(Self::ExtendedXyz),
             Some("vasp") => Some(Self::Poscar),
             _ if name.contains("poscar") || name.contains("contcar") => Some(Self::Poscar),
@@ -38,12 +50,22 @@ impl FileFormat {
     /// Reads `text`, with any line endings. Check the result with
     /// [`ensure_usable`](crate::validation::ensure_usable).
     pub fn read(self, text: &str) -> Result<Structure> {
+        Ok(self.read_block(text, None)?.structure)
+    }
+
+    /// Like [`Self::read`]. `block` chooses among the structures of a CIF, by name or by number.
+    pub fn read_block(self, text: &str, block: Option<&str>) -> Result<FileContent> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        match self {
-            Self::Cif => cif::read(&text),
-            Self::Poscar => poscar::read(&text),
-            Self::ExtendedXyz => xyz::read(&text),
-        }
+        let structure = match self {
+            Self::Cif => return cif::read(&text, block),
+            Self::Poscar => poscar::read(&text)?,
+            Self::ExtendedXyz => xyz::read(&text)?,
+        };
+        Ok(FileContent {
+            structure,
+            block: None,
+            warning: None,
+        })
     }
 }
 
@@ -77,6 +99,7 @@ fn vector(words: &[&str]) -> Result<[f64; 3]> {
 
 /// The element of a name such as `Fe`, `FE`, `Fe3+`, `Fe1` or `Fe_pv`. Deuterium is hydrogen.
 fn element(name: &str) -> Result<&'static str> {
+    ensure_whole_charge(name)?;
     match name
         .split(|character: char| !character.is_ascii_alphabetic())
         .next()
@@ -86,6 +109,20 @@ fn element(name: &str) -> Result<&'static str> {
         letters => formula::element(letters)
             .with_context(|| format!("expected a chemical symbol, but found {}", quoted(name))),
     }
+}
+
+/// Refuses the names of VASP's pseudo-hydrogens, such as `H1.25` and `H.75`.
+fn ensure_whole_charge(name: &str) -> Result<()> {
+    let charge = name
+        .strip_prefix('H')
+        .unwrap_or_default()
+        .trim_start_matches(['_', '0', '1']);
+    ensure!(
+        !charge.starts_with('.'),
+        "{} is a pseudo-hydrogen with a fractional charge, which the engines here lack; passivate with real atoms",
+        quoted(name)
+    );
+    Ok(())
 }
 
 /// Quotes text from a file for an error message, cut to a short length.

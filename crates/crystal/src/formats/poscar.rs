@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use nalgebra::{Matrix3, Vector3};
 
-use super::{Lines, element, logical, number, quoted, vector};
+use super::{Lines, element, ensure_whole_charge, logical, number, quoted, vector};
 use crate::formula;
 use crate::structure::{Site, Structure};
 use crate::validation::{ensure_atom_count, to_fractions};
@@ -13,7 +13,10 @@ use crate::validation::{ensure_atom_count, to_fractions};
 const COORDINATE_WORDS: usize = 3;
 const COORDINATE_AND_FLAG_WORDS: usize = 6;
 
-/// The line after the lattice vectors.
+/// No atom moves this fast, in Å/fs. A CONTCAR has velocities after its positions.
+const MAX_VELOCITY: f64 = 0.25;
+
+/// A line between the lattice vectors and the mode.
 enum SpeciesLine {
     Elements(Vec<&'static str>),
     /// VASP 4 writes no line of elements.
@@ -69,10 +72,12 @@ pub(super) fn read(text: &str) -> Result<Structure> {
             } else {
                 words.get(COORDINATE_WORDS)
             };
+            label.map_or(Ok(()), |label| ensure_whole_charge(label))?;
             labels.push(label.and_then(|label| element(label).ok()));
             Ok(())
         })?;
     }
+    ensure_no_more_atoms(&mut lines, positions.len())?;
     let repeat_by_count = |names: Vec<&'static str>| -> Vec<_> {
         names
             .into_iter()
@@ -82,11 +87,18 @@ pub(super) fn read(text: &str) -> Result<Structure> {
     };
     let elements = names
         .map(repeat_by_count)
-        .or_else(|| labels.into_iter().collect())
+        .or_else(|| labels.iter().copied().collect())
         .or_else(|| names_in_title(title, &counts).map(repeat_by_count))
         .context(
             "it does not name its elements; add a line of chemical symbols above the counts",
         )?;
+    for (number, (element, label)) in (1..).zip(elements.iter().zip(&labels)) {
+        if let Some(label) = label.filter(|label| label != element) {
+            bail!(
+                "its names and counts make atom {number} {element}, but that atom's line says {label}; correct one of them"
+            );
+        }
+    }
     let site = |((element, position), fixed): ((&str, Vector3<f64>), _)| Site {
         fixed,
         ..Site::new(element, position.into())
@@ -114,32 +126,51 @@ fn scale(factors: [f64; 3], cell: [[f64; 3]; 3]) -> Result<Vector3<f64>> {
 
 /// The elements, if the file names them, and the number of atoms of each.
 fn read_species(lines: &mut Lines) -> Result<(Option<Vec<&'static str>>, Vec<usize>)> {
-    let first_line = lines.read("the elements or their counts", |words| {
-        if words[0].starts_with(|character: char| character.is_ascii_digit()) {
-            parse_counts(words).map(SpeciesLine::Counts)
-        } else {
-            let names: Result<Vec<_>> = words.iter().map(|word| element(word)).collect();
-            names.map(SpeciesLine::Elements)
+    let mut names = Vec::new();
+    // VASP wraps a long list of names, and then that of the counts.
+    let mut counts = loop {
+        match lines.read("the elements or their counts", parse_species_line)? {
+            SpeciesLine::Elements(more) => names.extend(more),
+            SpeciesLine::Counts(counts) => break counts,
         }
-    })?;
-    let names = match first_line {
-        SpeciesLine::Counts(counts) => return Ok((None, counts)),
-        SpeciesLine::Elements(names) => names,
     };
-    let counts = lines.read("the count of each element", parse_counts)?;
+    while counts.len() < names.len()
+        && let Ok(SpeciesLine::Counts(more)) = lines.read("the counts", parse_species_line)
+    {
+        counts.extend(more);
+    }
     ensure!(
-        names.len() == counts.len(),
+        names.is_empty() || names.len() == counts.len(),
         "it names {} elements but gives {} counts",
         names.len(),
         counts.len()
     );
-    Ok((Some(names), counts))
+    ensure_atom_count(counts.iter().copied().fold(0, usize::saturating_add))?;
+    Ok(((!names.is_empty()).then_some(names), counts))
 }
 
-fn parse_counts(words: &[&str]) -> Result<Vec<usize>> {
-    let counts: Vec<usize> = words.iter().map_while(|word| word.parse().ok()).collect();
-    ensure_atom_count(counts.iter().copied().fold(0, usize::saturating_add))?;
-    Ok(counts)
+fn parse_species_line(words: &[&str]) -> Result<SpeciesLine> {
+    if words[0].starts_with(|character: char| character.is_ascii_digit()) {
+        Ok(SpeciesLine::Counts(
+            words.iter().map_while(|word| word.parse().ok()).collect(),
+        ))
+    } else {
+        let names: Result<Vec<_>> = words.iter().map(|word| element(word)).collect();
+        names.map(SpeciesLine::Elements)
+    }
+}
+
+/// Refuses positions after the last atom that the counts allow for.
+fn ensure_no_more_atoms(lines: &mut Lines, count: usize) -> Result<()> {
+    let read = || lines.read("more", vector).ok();
+    let rows: Vec<_> = std::iter::from_fn(read).take(count).collect();
+    let are_velocities =
+        rows.len() == count && rows.iter().flatten().all(|it| it.abs() < MAX_VELOCITY);
+    ensure!(
+        rows.is_empty() || are_velocities,
+        "it has more positions than the {count} atoms of its counts; correct the counts"
+    );
+    Ok(())
 }
 
 /// Reads up to the first position.

@@ -3,11 +3,13 @@
 use anyhow::{Context, Result, bail, ensure};
 use nalgebra::Vector3;
 
-use super::{Lines, element, logical, number, quoted, vector};
+use super::{Lines, element, logical, moments, number, quoted, vector};
 use crate::structure::{Site, Structure};
-use crate::validation::{ensure_atom_count, ensure_ordered, to_fractions};
+use crate::validation::{ensure_atom_count, ensure_ordered, ensure_vacuum, to_fractions};
 
 const DEFAULT_PROPERTIES: &str = "species:S:1:pos:R:3";
+/// ASE writes the moments that a calculation found as `magmoms`, and pymatgen as `magmom`.
+const MOMENT_PROPERTIES: [&str; 4] = ["initial_magmoms", "magmoms", "magmom", "final_magmom"];
 
 pub(super) fn read(text: &str) -> Result<Structure> {
     let mut lines = Lines::new(text);
@@ -25,7 +27,7 @@ pub(super) fn read(text: &str) -> Result<Structure> {
     let (species, position) = column(properties, "species", 1)?
         .zip(column(properties, "pos", 3)?)
         .context("`Properties` must list `species` and `pos`")?;
-    let moment = column(properties, "initial_magmoms", 1)?;
+    let moment = moment_columns(properties)?;
     let occupancy = column(properties, "occupancy", 1)?;
     // ASE writes one flag for a fixed atom, or three for fixed Cartesian directions.
     let mask_columns = match column(properties, "move_mask", 1) {
@@ -33,7 +35,7 @@ pub(super) fn read(text: &str) -> Result<Structure> {
         Err(_) => column(properties, "move_mask", 3)?.map(|start| [start, start + 1, start + 2]),
     };
 
-    let (mut sites, mut occupancies) = (Vec::new(), Vec::new());
+    let (mut sites, mut occupancies, mut spins) = (Vec::new(), Vec::new(), Vec::new());
     for atom in 1..=count {
         lines.read("an atom", |words| {
             let word = |column: usize| words.get(column).copied().context("it has too few columns");
@@ -48,9 +50,10 @@ pub(super) fn read(text: &str) -> Result<Structure> {
             }
             sites.push(Site {
                 fixed: fixed_axes(fixed, cell)?,
-                moment: optional(moment, 0.0)?,
                 ..Site::new(element, (to_fractions * cartesian).into())
             });
+            let [x, y, z] = moment.map(|column| optional(column, 0.0));
+            spins.push(Vector3::new(x?, y?, z?));
             occupancies.push((format!("atom {atom}, {element}"), optional(occupancy, 1.0)?));
             Ok(())
         })?;
@@ -61,9 +64,33 @@ pub(super) fn read(text: &str) -> Result<Structure> {
         "line {} follows the last of its {count} atoms; correct the count, or keep only one frame",
         lines.number
     );
+    moments::assign(&mut sites, &spins)?;
     let structure = Structure { cell, sites };
-    ensure_vacuum(header, &structure)?;
+    let mut flags = header_value(header, "pbc")
+        .unwrap_or_default()
+        .split_whitespace();
+    let is_periodic = [(); 3].map(|()| {
+        flags
+            .next()
+            .is_none_or(|flag| !flag.starts_with(['F', 'f']))
+    });
+    ensure_vacuum(&structure, is_periodic, "pbc")?;
     Ok(structure)
+}
+
+/// The columns of a moment's x, y and z. A single number counts as z.
+fn moment_columns(properties: &str) -> Result<[Option<usize>; 3]> {
+    for name in MOMENT_PROPERTIES {
+        match column(properties, name, 1) {
+            Ok(None) => {}
+            Ok(z) => return Ok([None, None, z]),
+            Err(_) => {
+                let x = column(properties, name, 3)?;
+                return Ok([0, 1, 2].map(|offset| Some(x? + offset)));
+            }
+        }
+    }
+    Ok([None; 3])
 }
 
 /// The lattice vectors along which an atom is fixed, if it is `fixed` along these Cartesian axes.
@@ -93,21 +120,6 @@ fn cell(header: &str) -> Result<[[f64; 3]; 3]> {
         words.len()
     );
     Ok([vector(&words)?, vector(&words[3..])?, vector(&words[6..])?])
-}
-
-/// Plane waves repeat the cell along every axis, so an axis that `pbc` marks as not periodic needs
-/// vacuum.
-fn ensure_vacuum(header: &str, structure: &Structure) -> Result<()> {
-    let flags = header_value(header, "pbc")
-        .unwrap_or_default()
-        .split_whitespace();
-    for ((flag, is_periodic), axis) in flags.zip(structure.periodic_axes()).zip(["a", "b", "c"]) {
-        ensure!(
-            !(flag.starts_with(['F', 'f']) && is_periodic),
-            "`pbc` marks axis {axis} as not periodic, but too little vacuum separates the images; lengthen that axis"
-        );
-    }
-    Ok(())
 }
 
 /// The value of `key`, in any letter case, without its quotes.
