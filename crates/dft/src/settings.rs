@@ -7,10 +7,14 @@ use anyhow::{Context, Result};
 use simgate_jail::JailedPath;
 use simgate_jobs::Scheduler;
 use simgate_variables::Variable;
-use simgate_variables::matmcp::{MP_API_KEY, REPO, RUNS};
+use simgate_variables::matmcp::{MP_API_KEY, PMG_MAPI_KEY, PMG_VASP_PSP_DIR, REPO, RUNS};
 
 /// A file of `KEY=VALUE` lines, relative to the home folder. Environment variables override it.
 const KEY_FILE: &str = ".config/matmcp/env";
+/// pymatgen's settings, in its own order of preference. They give way to the key file.
+const PYMATGEN_FILES: [&str; 2] = [".config/.pmgrc.yaml", ".pmgrc.yaml"];
+/// The length of a key for the Materials Project's retired API, which old settings still hold.
+const RETIRED_KEY_LENGTH: usize = 16;
 
 /// Where matmcp reads and writes.
 #[derive(Clone)]
@@ -25,10 +29,17 @@ pub struct Settings {
 impl Settings {
     /// Reads the environment and the key file. It starts no program and creates no folder.
     pub fn from_environment() -> Result<Self> {
-        let key_file = match dirs::home_dir().map(|home| home.join(KEY_FILE)) {
-            Some(file) if file.is_file() => read_key_file(&file)?,
-            _ => BTreeMap::new(),
-        };
+        let in_home = |name: &str| Some(dirs::home_dir()?.join(name)).filter(|file| file.is_file());
+        let mut key_file = BTreeMap::new();
+        if let Some(file) = PYMATGEN_FILES.into_iter().find_map(in_home) {
+            key_file = read_entries(&file, ':')?;
+            key_file.retain(|name, _| {
+                [PMG_MAPI_KEY.name, PMG_VASP_PSP_DIR.name].contains(&name.as_str())
+            });
+        }
+        if let Some(file) = in_home(KEY_FILE) {
+            key_file.extend(read_entries(&file, '=')?);
+        }
         let base = match look_up(REPO.name, &key_file) {
             Some(folder) => folder.into(),
             None => std::env::current_dir()
@@ -48,6 +59,12 @@ impl Settings {
         look_up(variable.name, &self.key_file)
     }
 
+    /// The key for the Materials Project, if the operator has one.
+    pub(crate) fn api_key(&self) -> Option<String> {
+        let of_pymatgen = self.variable(PMG_MAPI_KEY);
+        (self.variable(MP_API_KEY)).or(of_pymatgen.filter(|key| key.len() != RETIRED_KEY_LENGTH))
+    }
+
     /// The scheduler that runs the jobs.
     pub(crate) fn scheduler(&self) -> Result<Scheduler> {
         Scheduler::read("MATMCP", |name| look_up(name, &self.key_file))
@@ -55,7 +72,9 @@ impl Settings {
 
     /// The values in the key file that must not appear in a result or log.
     pub fn secrets(&self) -> Vec<String> {
-        Vec::from_iter(self.key_file.get(MP_API_KEY.name).cloned())
+        let keys = [MP_API_KEY, PMG_MAPI_KEY].into_iter();
+        keys.filter_map(|key| self.key_file.get(key.name).cloned())
+            .collect()
     }
 
     /// The folder under which a caller may name structure files.
@@ -98,15 +117,17 @@ fn look_up(name: &str, key_file: &BTreeMap<String, String>) -> Option<String> {
     values
         .into_iter()
         .flatten()
-        .map(|value| value.trim().to_owned())
-        .find(|value| !value.is_empty())
+        .find_map(|value| simgate_variables::as_meant(&value))
 }
 
-/// Reads `KEY=VALUE` lines. Shell syntax is accepted too: `export`, quotes and comments.
-fn read_key_file(file: &Path) -> Result<BTreeMap<String, String>> {
+/// Reads lines of a name, the `separator` and a value, with any `export`, quotes and comments.
+fn read_entries(file: &Path, separator: char) -> Result<BTreeMap<String, String>> {
     let bytes = std::fs::read(file).with_context(|| format!("cannot read `{}`", file.display()))?;
     let entry = |line: &str| {
-        let (name, value) = line.trim().trim_start_matches("export ").split_once('=')?;
+        let (name, value) = line
+            .trim()
+            .trim_start_matches("export ")
+            .split_once(separator)?;
         let value = value.split(" #").next()?.trim().trim_matches(['"', '\'']);
         let is_comment = name.starts_with('#');
         (!is_comment).then(|| (name.trim().to_owned(), value.to_owned()))

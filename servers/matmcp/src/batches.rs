@@ -1,6 +1,6 @@
 //! The tools for many materials at once.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -9,11 +9,7 @@ use simgate_dft::{Batch, BatchReport, BatchRequest};
 use simgate_gate::{Effect, Policy};
 use simgate_harness::{Call, Tool};
 
-use crate::Matmcp;
-
-/// Structures are fetched for this long even if the caller will not wait for results. It is below
-/// the 60 s timeout of some clients.
-const MIN_FETCHING_TIME: Duration = Duration::from_secs(40);
+use crate::{Fetch, Matmcp};
 
 pub(crate) fn tools() -> Vec<Tool<Matmcp>> {
     vec![
@@ -58,30 +54,49 @@ struct StatusRequest {
 }
 
 fn run(server: &Matmcp, call: &Call<'_>, request: BatchRequest) -> Result<BatchReport> {
-    let max_wait = call.max_wait(request.max_wait_s)?;
-    let started = Instant::now();
-    let batch = Batch::start(&server.runs, &request, |fraction| {
-        call.progress(
-            0.0,
-            &format!("fetching structures: {:.0} %", 100.0 * fraction),
-        );
-        started.elapsed() < max_wait.max(MIN_FETCHING_TIME) && !call.is_cancelled()
-    })?;
-    call.wait_until(max_wait.saturating_sub(started.elapsed()), || {
-        batch.progress()
-    })?;
-    batch.report(0)
+    let deadline = call.deadline(request.max_wait_s)?;
+    let batch = Batch::create(&server.runs, &request)?;
+    let starting = batch.clone();
+    server.fetches.forget_ended(batch.id());
+    server.fetches.start(
+        batch.id(),
+        "fetching structures",
+        Fetch::Running,
+        move |control| {
+            starting.start_missing(&request, |fraction| {
+                control.progress(
+                    0.0,
+                    &format!("fetching structures: {:.0} %", 100.0 * fraction),
+                );
+                !control.is_cancelled()
+            })?;
+            Ok(Fetch::Done)
+        },
+    );
+    report_after_wait(server, call, &batch, 0, deadline)
 }
 
 fn status(server: &Matmcp, call: &Call<'_>, request: StatusRequest) -> Result<BatchReport> {
-    let max_wait = call.max_wait(request.max_wait_s)?;
+    let deadline = call.deadline(request.max_wait_s)?;
     let batch = Batch::open(&server.runs, &request.batch_id)?;
-    call.wait_until(max_wait, || batch.progress())?;
-    batch.report(request.offset)
+    report_after_wait(server, call, &batch, request.offset, deadline)
+}
+
+fn report_after_wait(
+    server: &Matmcp,
+    call: &Call<'_>,
+    batch: &Batch,
+    offset: usize,
+    deadline: Instant,
+) -> Result<BatchReport> {
+    let fetching = server.fetches.wait(batch.id(), call, deadline)?;
+    call.wait_until(deadline, || batch.progress())?;
+    batch.report(offset, fetching == Some(Fetch::Running))
 }
 
 fn cancel(server: &Matmcp, _: &Call<'_>, BatchId { batch_id }: BatchId) -> Result<BatchReport> {
     let batch = Batch::open(&server.runs, &batch_id)?;
+    server.fetches.cancel(batch.id());
     batch.cancel()?;
-    batch.report(0)
+    batch.report(0, false)
 }

@@ -8,10 +8,10 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 use simgate_dft::{Runs, Settings};
-use simgate_harness::{Server, Session, Tool, print};
+use simgate_harness::{Background, Disposable, Server, Session, Tool, print};
 use simgate_jail::JailedPath;
 use simgate_jobs::{Scheduler, Worker};
-use simgate_variables::{common, given_settings, matmcp};
+use simgate_variables::{Variable, matmcp};
 use simgate_verifier::{Finding, Judgement, Run};
 
 const INSTRUCTIONS: &str = "\
@@ -33,6 +33,14 @@ fn main() -> ExitCode {
 
 struct Matmcp {
     runs: Runs,
+    /// The fetching of structures, by the id of the run or batch that waits for them.
+    fetches: Background<Fetch>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Fetch {
+    Running,
+    Done,
 }
 
 #[derive(clap::Subcommand)]
@@ -45,12 +53,14 @@ impl Server for Matmcp {
     const NAME: &'static str = "matmcp";
     const VERSION: &'static str = env!("CARGO_PKG_VERSION");
     const ABOUT: &'static str = env!("CARGO_PKG_DESCRIPTION");
+    const VARIABLES: &'static [Variable] = matmcp::ALL;
 
     type Command = Command;
 
     fn open(_mode: &'static str) -> Result<Self> {
         Ok(Self {
             runs: Runs::new(Settings::from_environment()?)?,
+            fetches: Background::default(),
         })
     }
 
@@ -68,10 +78,14 @@ impl Server for Matmcp {
 
     fn variables(&self) -> Vec<(&'static str, String)> {
         let repository = self.runs.settings().repository().to_string();
-        let mut variables = given_settings(&[matmcp::ALL, common::ALL].concat());
-        variables.retain(|(name, _)| *name != matmcp::REPO.name);
-        variables.insert(0, (matmcp::REPO.name, repository));
-        variables
+        vec![(matmcp::REPO.name, repository)]
+    }
+
+    fn disposable(&self) -> Result<Vec<Disposable>> {
+        Ok(vec![Disposable {
+            description: "electron densities; more bands or a projected DOS then compute theirs again",
+            paths: self.runs.densities()?,
+        }])
     }
 
     fn doctor(&self) -> Vec<Finding> {

@@ -1,5 +1,7 @@
 //! The tools for single runs.
 
+use std::time::Instant;
+
 use anyhow::{Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +18,7 @@ use simgate_gate::{Effect, Policy};
 use simgate_harness::{Call, Picture, Tool};
 use simgate_verifier::Claim;
 
-use crate::Matmcp;
+use crate::{Fetch, Matmcp};
 
 const DEFAULT_RUNS_LISTED: usize = 20;
 const MAX_RUNS_LISTED: usize = 50;
@@ -111,7 +113,7 @@ pub(crate) fn all() -> Vec<Tool<Matmcp>> {
         ),
         Tool::new(
             "list_runs",
-            "Lists the runs, newest first, failed ones too.",
+            "Lists the runs, newest first, failed and damaged ones too.",
             reads,
             list,
         ),
@@ -219,9 +221,9 @@ fn compute<P: Property>(
     call: &Call<'_>,
     request: P::Request,
 ) -> Result<Reply<P::Reply>> {
-    let max_wait = call.max_wait(request.max_wait_s())?;
+    let deadline = call.deadline(request.max_wait_s())?;
     let job = server.runs.start::<P>(&request)?;
-    call.wait(&job, max_wait)?;
+    call.wait(&job, deadline)?;
     server
         .runs
         .report(job.id())?
@@ -233,10 +235,43 @@ fn workflow(
     call: &Call<'_>,
     request: WorkflowRequest,
 ) -> Result<Reply<WorkflowReply>> {
-    let max_wait = call.max_wait(request.max_wait_s)?;
-    let job = server.runs.start_workflow(request)?;
-    call.wait(&job, max_wait)?;
-    server.runs.report(job.id())?.reply(RunReport::workflow)
+    let deadline = call.deadline(request.max_wait_s)?;
+    let id = if request.starts_new_run() {
+        let run = server.runs.reserve(&request)?;
+        let (runs, id) = (server.runs.clone(), run.id().to_owned());
+        server.fetches.start(
+            &id,
+            "fetching the structure",
+            Fetch::Running,
+            move |control| {
+                runs.fetch_and_start(&run, request, || control.is_cancelled())?;
+                Ok(Fetch::Done)
+            },
+        );
+        id
+    } else {
+        server.runs.start_workflow(request)?.id().to_owned()
+    };
+    reply_after_wait(server, call, &id, deadline, |report| {
+        report.reply(RunReport::workflow)
+    })
+}
+
+/// Waits for the run's structure and then for its job.
+fn reply_after_wait<T>(
+    server: &Matmcp,
+    call: &Call<'_>,
+    id: &str,
+    deadline: Instant,
+    reply: fn(&RunReport) -> Result<Reply<T>>,
+) -> Result<Reply<T>> {
+    if server.fetches.wait(id, call, deadline)? == Some(Fetch::Running) {
+        return Ok(Reply::fetching(id));
+    }
+    if let Some(job) = server.runs.job(id)? {
+        call.wait(&job, deadline)?;
+    }
+    reply(&server.runs.report(id)?)
 }
 
 fn cross_check(
@@ -244,9 +279,9 @@ fn cross_check(
     call: &Call<'_>,
     request: WaitRequest,
 ) -> Result<Reply<WorkflowReply>> {
-    let max_wait = call.max_wait(request.max_wait_s)?;
+    let deadline = call.deadline(request.max_wait_s)?;
     let job = server.runs.cross_check(&request.run_id)?;
-    call.wait(&job, max_wait)?;
+    call.wait(&job, deadline)?;
     server.runs.report(job.id())?.reply(RunReport::workflow)
 }
 
@@ -260,11 +295,14 @@ fn status(
     call: &Call<'_>,
     request: WaitRequest,
 ) -> Result<Reply<Map<String, Value>>> {
-    let max_wait = call.max_wait(request.max_wait_s)?;
-    if let Some(job) = server.runs.job(&request.run_id)? {
-        call.wait(&job, max_wait)?;
-    }
-    server.runs.report(&request.run_id)?.latest_reply()
+    let deadline = call.deadline(request.max_wait_s)?;
+    reply_after_wait(
+        server,
+        call,
+        &request.run_id,
+        deadline,
+        RunReport::latest_reply,
+    )
 }
 
 fn cancel(
@@ -272,6 +310,9 @@ fn cancel(
     _: &Call<'_>,
     RunId { run_id }: RunId,
 ) -> Result<Reply<Map<String, Value>>> {
+    if server.fetches.cancel(&run_id) && server.runs.job(&run_id)?.is_none() {
+        return Ok(Reply::cancelled_while_fetching(&run_id));
+    }
     if let Some(job) = server.runs.job(&run_id)? {
         job.cancel()?;
     }

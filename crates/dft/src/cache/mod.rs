@@ -24,11 +24,11 @@ use self::conditions::MAX_POINTS_TIMES_ATOMS;
 pub(crate) use self::conditions::{Conditions, Parameters};
 use self::key::DataDigests;
 pub(crate) use self::key::{METHOD_REVISION, first_revision};
-pub(crate) use self::store::CALCULATIONS_FOLDER;
+pub(crate) use self::store::{CALCULATIONS_FOLDER, is_density, role_of};
+use self::store::{GROUND_FOLDER, INPUT_FILE};
 use crate::engine::bridge::Bridge;
 use crate::engine::{Engine, Functional, GroundState, Method, States, StatesRequest};
 
-const GROUND_FOLDER: &str = "ground";
 /// Requests are kept small, because engines hold the wave functions of a whole request in memory.
 const POINTS_PER_REQUEST: usize = 64;
 
@@ -213,7 +213,7 @@ impl<'a> CalculationCache<'a> {
         let calculation = conditions.calculation(self.retry_level);
         let mut input = json!(calculation);
         input["data_sha256"] = json!(self.data_digests(&conditions.structure, &conditions.method)?);
-        folder.child("input.json")?.write_json(&input)?;
+        folder.child(INPUT_FILE)?.write_json(&input)?;
         let ground = folder.child(GROUND_FOLDER)?;
         ground.create_folder()?;
         let label = conditions.label();
@@ -247,6 +247,7 @@ impl<'a> CalculationCache<'a> {
         folder: &JailedPath,
         target: &JailedPath,
     ) -> Result<StatesAnswer> {
+        let ground = self.density_folder(conditions, folder)?;
         target.create_folder()?;
         let label = conditions.label();
         self.report_progress(&format!(
@@ -254,7 +255,6 @@ impl<'a> CalculationCache<'a> {
             request.points.len()
         ));
         let calculation = conditions.calculation(self.retry_level);
-        let ground = folder.child(GROUND_FOLDER)?;
         let states = self
             .engine
             .states(&calculation, &ground, &request, target)
@@ -264,6 +264,27 @@ impl<'a> CalculationCache<'a> {
             bands: request.bands,
             states,
         })
+    }
+
+    /// The folder with the density of the calculation in `folder`. If `clean` has removed the
+    /// density, it is computed again.
+    fn density_folder(
+        &mut self,
+        conditions: &Conditions,
+        folder: &JailedPath,
+    ) -> Result<JailedPath> {
+        if let Some(found) = store::density_folder(folder)? {
+            return Ok(found);
+        }
+        let ground = store::unused_folder(folder, GROUND_FOLDER)?;
+        ground.create_folder()?;
+        let label = conditions.label();
+        self.report_progress(&format!("density at {label}"));
+        let state = (self.engine)
+            .ground_state(&conditions.calculation(self.retry_level), &ground, None)
+            .with_context(|| format!("the ground state at {label} failed in `{ground}`"))?;
+        store::save_answer(&ground, &state)?;
+        Ok(ground)
     }
 
     /// The length of a run is not known in advance, so the fraction only approaches 1.

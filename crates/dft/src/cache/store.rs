@@ -4,13 +4,19 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use simgate_jail::JailedPath;
-use simgate_verifier::{Run, sha256};
+use simgate_verifier::{FileRole, Run, sha256};
 
 /// The folder of a run that holds its calculations.
 pub(crate) const CALCULATIONS_FOLDER: &str = "calculations";
 /// The index, beside the runs' folders. For each calculation it names the latest run that has it.
 const INDEX_FOLDER: &str = ".calculations";
+pub(super) const GROUND_FOLDER: &str = "ground";
 const ANSWER_FILE: &str = "answer.json";
+pub(super) const INPUT_FILE: &str = "input.json";
+/// The files that the engines leave, apart from densities.
+const ENGINE_FILES: &str = "gpaw.txt pw.in pw.out projwfc.in projwfc.out CRASH data-file-schema.xml \
+    paw.txt occup.txt INCAR KPOINTS POSCAR POTCAR.spec vasp.out vasprun.xml";
+const DENSITY_FILES: &str = "gs.gpw charge-density.dat charge-density.hdf5 CHGCAR";
 const FORMAT_VERSION: u32 = 1;
 const MAX_ANSWER_BYTES: u64 = 256 << 20;
 const MAX_RUN_ID_BYTES: u64 = 1024;
@@ -20,6 +26,45 @@ const MAX_RUN_ID_BYTES: u64 = 1024;
 struct SavedAnswer<T> {
     answer: T,
     sha256: String,
+}
+
+/// What the file at `path` in a run's folder is to the run's calculations.
+pub(crate) fn role_of(path: &str) -> FileRole {
+    let is_own =
+        is_named(path, ENGINE_FILES) || is_named(path, INPUT_FILE) || is_named(path, ANSWER_FILE);
+    if is_density(path) {
+        FileRole::Cache
+    } else if is_own {
+        FileRole::Evidence
+    } else {
+        FileRole::Foreign
+    }
+}
+
+pub(crate) fn is_density(path: &str) -> bool {
+    is_named(path, DENSITY_FILES)
+}
+
+/// True if `path` lies among the calculations, and its file has one of the `names`.
+fn is_named(path: &str, names: &str) -> bool {
+    let (mut parts, mut names) = (path.split('/'), names.split_whitespace());
+    parts.next() == Some(CALCULATIONS_FOLDER)
+        && (parts.next_back()).is_some_and(|file| names.any(|name| name == file))
+}
+
+/// The part of a calculation's `folder` that has its finished density, unless that was deleted.
+pub(super) fn density_folder(folder: &JailedPath) -> Result<Option<JailedPath>> {
+    for part in folder.list()?.into_iter().filter(|part| part.is_folder) {
+        let has_density = (part.path.list_files()?.iter())
+            .any(|(name, _)| is_density(&format!("{CALCULATIONS_FOLDER}/{name}")));
+        if has_density
+            && part.path.name().starts_with(GROUND_FOLDER)
+            && part.path.child(ANSWER_FILE)?.is_file()
+        {
+            return Ok(Some(part.path));
+        }
+    }
+    Ok(None)
 }
 
 pub(super) fn save_answer<T: Serialize>(folder: &JailedPath, answer: &T) -> Result<()> {

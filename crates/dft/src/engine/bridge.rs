@@ -98,11 +98,14 @@ impl Bridge {
 
 impl Process {
     fn start(settings: &Settings, ranks: usize) -> Result<Self> {
-        let mut command = Self::command(&environment::python(settings)?, settings, ranks);
+        let python = environment::python(settings)?;
+        let mut command = Self::command(&python, settings, ranks);
         let program = command.get_program().display().to_string();
         let mut child = command
-            // `-I` keeps files in the current folder from standing in for modules.
-            .args(["-I", "-c", SCRIPT])
+            .args(python.is_from_setup.then_some("-I"))
+            .args(["-c", SCRIPT])
+            // Python imports from the current folder, where a file could stand in for a module.
+            .current_dir("/")
             .envs(environment::SINGLE_THREADED)
             .stdin(Stdio::piped())
             .stderr(Stdio::piped())

@@ -8,10 +8,8 @@ use simgate_variables::matmcp::PYTHON;
 
 use crate::settings::Settings;
 
-/// Where a system package such as Debian's `gpaw` puts its command.
+/// Where a system package such as Debian's `gpaw` puts its command, whatever `PATH` says.
 const SYSTEM_GPAW: &str = "/usr/bin/gpaw";
-/// The interpreter that such a package installs GPAW for.
-const SYSTEM_PYTHON: &str = "/usr/bin/python3";
 
 /// The variables that give each process one thread, since engines run in parallel through MPI.
 pub(super) const SINGLE_THREADED: [(&str, &str); 2] =
@@ -22,6 +20,8 @@ pub(crate) struct Python {
     pub(crate) program: PathBuf,
     /// The `mpirun` that its GPAW was built for.
     pub(crate) mpi_launcher: Option<PathBuf>,
+    /// True if `matmcp setup` made it. The user's own modules are then kept out of it.
+    pub(crate) is_from_setup: bool,
 }
 
 /// The environment that `matmcp setup` makes. It need not exist.
@@ -30,17 +30,19 @@ pub(crate) fn environment_folder() -> Result<PathBuf> {
     Ok(data.join("matmcp").join("env"))
 }
 
-/// Finds Python: `MATMCP_PYTHON`, else the environment of `matmcp setup`, else the system's GPAW.
+/// Finds Python: `MATMCP_PYTHON`, else the environment of `matmcp setup`, else that of another GPAW.
 pub(crate) fn python(settings: &Settings) -> Result<Python> {
-    let from_setup = environment_folder().map(|folder| folder.join("bin").join("python"));
+    let from_setup = environment_folder()
+        .ok()
+        .map(|folder| folder.join("bin").join("python"));
     let program = if let Some(name) = settings.variable(PYTHON) {
         which::which(&name).ok().with_context(|| {
             format!("GPAW is missing: `{PYTHON}` names no program; correct it, or unset it and run `matmcp setup`: {name}")
         })?
-    } else if let Some(file) = from_setup.ok().filter(|file| file.is_file()) {
+    } else if let Some(file) = from_setup.clone().filter(|file| file.is_file()) {
         file
-    } else if Path::new(SYSTEM_GPAW).is_file() {
-        SYSTEM_PYTHON.into()
+    } else if let Some(file) = python_of_installed_gpaw() {
+        file
     } else {
         bail!(
             "GPAW is missing; run `matmcp setup`, or set `{PYTHON}` to a Python that has GPAW and ASE"
@@ -48,8 +50,23 @@ pub(crate) fn python(settings: &Settings) -> Result<Python> {
     };
     Ok(Python {
         mpi_launcher: matching_launcher(&program),
+        is_from_setup: from_setup.as_ref() == Some(&program),
         program,
     })
+}
+
+/// The interpreter for a GPAW that `module load`, a virtual environment or the system provides.
+fn python_of_installed_gpaw() -> Option<PathBuf> {
+    let on_path = || which::which("python3").ok();
+    let module_folders = simgate_variables::look_up("PYTHONPATH").unwrap_or_default();
+    if std::env::split_paths(&module_folders).any(|it| it.is_absolute() && it.join("gpaw").is_dir())
+    {
+        return on_path();
+    }
+    let command = which::which("gpaw")
+        .or_else(|_| which::which(SYSTEM_GPAW))
+        .ok()?;
+    (Some(command.with_file_name("python3")).filter(|file| file.is_file())).or_else(on_path)
 }
 
 /// The `mpirun` beside `python`, if its GPAW was built for that MPI.

@@ -201,7 +201,7 @@ impl EngineKind {
         match self {
             Self::Gpaw => Ok(Box::new(gpaw::Gpaw::new(bridge))),
             Self::Qe => Ok(Box::new(qe::QuantumEspresso::find(settings, cores)?)),
-            Self::Vasp => Ok(Box::new(vasp::Vasp::find(settings)?)),
+            Self::Vasp => Ok(Box::new(vasp::Vasp::find(settings, cores)?)),
         }
     }
 }

@@ -99,7 +99,7 @@ pub(super) fn element(label: &str) -> &'static str {
     from_prefix(2).or_else(|| from_prefix(1)).unwrap_or("X")
 }
 
-pub(super) fn ensure_within_number_limit(count: usize) -> Result<()> {
+pub(crate) fn ensure_within_number_limit(count: usize) -> Result<()> {
     ensure!(
         count <= MAX_NUMBERS,
         "it holds over {MAX_NUMBERS} eigenvalues and coordinates, which is the limit; use a run with fewer bands or k-points"

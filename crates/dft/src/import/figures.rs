@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::layout::PathPoint;
 use super::{ImportedCalculation, KPointLayout};
 use crate::engine::parsed::Levels;
+use crate::properties::bands::densities::valence_depth_ev;
 use crate::properties::bands::figures::{AxisTick, BandDiagram, dos_chart, dos_table};
 use crate::properties::bands::{BAND_PLOT, BAND_TABLE, DOS_PLOT, DOS_TABLE};
 use crate::properties::{OutputFile, subscripted};
@@ -50,7 +51,11 @@ pub(super) fn draw(
         gap,
         zero_ev: filled.zero_ev,
     };
-    let mut chart = diagram.chart(&title, x_label, filled.window_ev(), filled.has_path);
+    let range_ev = (
+        -valence_depth_ev(&levels.samples, filled.zero_ev),
+        filled.window_ev().1,
+    );
+    let mut chart = diagram.chart(&title, x_label, range_ev, filled.has_path);
     let edges = gap
         .iter()
         .flat_map(|gap| [("VBM", gap.valence), ("CBM", gap.conduction)]);

@@ -4,8 +4,9 @@ use std::io::Read;
 
 use anyhow::{Context, Result, bail, ensure};
 use simgate_bands::Point;
-use simgate_jail::JailedPath;
+use simgate_jail::{Entry, JailedPath};
 
+use super::parts;
 use crate::engine::parsed::ParsedOutput;
 use crate::engine::{EngineKind, qe, text, vasp};
 
@@ -16,6 +17,7 @@ const MIN_XML_BYTES: usize = 100;
 const VASP_XML: &str = "vasprun.xml";
 const VASP_OUTCAR: &str = "outcar";
 const QE_XML: &str = "data-file-schema.xml";
+const MAX_PARTS: usize = 200;
 const MAX_LOGS: usize = 20;
 const MAX_SHOWN_CHOICES: usize = 10;
 const MAX_POINT_NAME_CHARACTERS: usize = 8;
@@ -30,6 +32,8 @@ pub(super) struct CalculationFiles {
     is_xml: bool,
     /// The folder whose other files belong to the same calculation, if that is known.
     folder: Option<JailedPath>,
+    /// The other parts of a band path that was computed in several folders.
+    later_parts: Vec<Self>,
 }
 
 /// A failure that a log shows.
@@ -64,9 +68,21 @@ impl CalculationFiles {
         })
     }
 
+    fn in_folder(folder: &JailedPath) -> Result<Self> {
+        if let Some((first, later)) = split_folders(folder)?.split_first()
+            && files(folder, |name| name == VASP_XML)?.is_empty()
+        {
+            return Ok(Self {
+                later_parts: later.iter().map(Self::of_one_part).collect::<Result<_>>()?,
+                ..Self::of_one_part(first)?
+            });
+        }
+        Self::of_one_part(folder)
+    }
+
     /// Searches for VASP's XML, then QE's saved XML, then any XML and last the logs. The first
     /// search that finds an output decides.
-    fn in_folder(folder: &JailedPath) -> Result<Self> {
+    fn of_one_part(folder: &JailedPath) -> Result<Self> {
         let searches: [&dyn Fn() -> Result<Vec<JailedPath>>; 4] = [
             &|| files(folder, |name| name == VASP_XML),
             &|| qe_saved_xml_files(folder),
@@ -131,10 +147,20 @@ impl CalculationFiles {
             engine,
             is_xml,
             folder: None,
+            later_parts: Vec::new(),
         }))
     }
 
     pub(super) fn read(&self) -> Result<ParsedOutput> {
+        let mut output = self.read_own_part()?;
+        for part in &self.later_parts {
+            output = parts::join(output, part.read()?)
+                .with_context(|| format!("cannot join `{}` to `{}`", part.file, self.file))?;
+        }
+        Ok(output)
+    }
+
+    fn read_own_part(&self) -> Result<ParsedOutput> {
         let file = &self.file;
         let output = match (self.engine, self.is_xml) {
             (EngineKind::Vasp, true) => return vasp::read_xml(file),
@@ -180,6 +206,9 @@ impl CalculationFiles {
                 }
             }
         }
+        for part in &self.later_parts {
+            failures.extend(part.log_failures()?);
+        }
         Ok(failures)
     }
 
@@ -198,9 +227,34 @@ impl CalculationFiles {
             .iter()
             .flat_map(|text| text.lines().skip(KPOINTS_HEADER_LINES));
         rows.filter_map(named_point)
+            .chain(self.later_parts.iter().flat_map(Self::point_names))
             .take(MAX_NAMED_POINTS)
             .collect()
     }
+}
+
+/// The folders `split-01`, `split-02` and so on that sumo makes, or pymatgen's `branch_0` and so on.
+fn split_folders(folder: &JailedPath) -> Result<Vec<JailedPath>> {
+    let numbered = |entry: Entry| {
+        let name = entry.path.name().to_lowercase();
+        let number = name.strip_prefix("split").or(name.strip_prefix("branch"))?;
+        let number: u32 = number.trim_start_matches(['-', '_']).parse().ok()?;
+        entry.is_folder.then_some((number, entry.path))
+    };
+    let mut folders: Vec<_> = folder.list()?.into_iter().filter_map(numbered).collect();
+    ensure!(
+        folders.len() <= MAX_PARTS,
+        "`{folder}` has more parts than the limit of {MAX_PARTS}"
+    );
+    folders.sort_by_key(|&(number, _)| number);
+    let gap = folders.windows(2).find(|pair| pair[0].0 + 1 < pair[1].0);
+    if let Some([(number, _), _]) = gap {
+        bail!(
+            "`{folder}` lacks part {} of its band path; copy that folder too",
+            number + 1
+        );
+    }
+    Ok(folders.into_iter().map(|(_, path)| path).collect())
 }
 
 /// Parses a row of KPOINTS such as `0.5 0 0.5 ! X` or `0 0 0 0 \Gamma`.

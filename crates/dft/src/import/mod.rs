@@ -5,6 +5,7 @@ mod figures;
 mod files;
 mod layout;
 mod levels;
+mod parts;
 
 use std::ops::Range;
 

@@ -30,6 +30,7 @@ const WEAK_SPIN_ORBIT_ELEMENTS: &[&str] = &["Cs", "Ba", "La"];
 #[strum(serialize_all = "snake_case")]
 enum Check {
     MpStability,
+    StructureSource,
     CellStress,
     LayerSpacing,
     ForceConvergence,
@@ -44,6 +45,10 @@ pub(super) fn add_rules(rules: Rules) -> Rules {
 pub(super) fn findings(run: &RunData) -> impl Iterator<Item = Finding> {
     Check::iter().filter_map(|check| match check {
         Check::MpStability => Some(stability(run)),
+        Check::StructureSource => (run.material.warning.as_ref()).map(|warning| {
+            Finding::warn(check, warning)
+                .with_fix("check that `structure.cif` is the crystal that was meant")
+        }),
         Check::CellStress => cell_stress(run),
         Check::LayerSpacing => layer_spacing(run),
         Check::ForceConvergence => force_convergence(run),

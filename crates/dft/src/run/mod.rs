@@ -18,4 +18,4 @@ pub use self::report::{Artifact, PlotFile, RunReport, RunSummary, recheck};
 pub(crate) use self::report::{RunStatus, later_warnings};
 pub(crate) use self::requests::MAX_RETRIES;
 pub use self::requests::{FetchRequest, WorkflowRequest};
-pub(crate) use self::state::{Activity, Attempt, ComputedRun, Origin, RunState, Task};
+pub(crate) use self::state::{Activity, Attempt, ComputedRun, Origin, RunState, Task, state_file};

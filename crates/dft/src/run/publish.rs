@@ -3,11 +3,13 @@
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
-use simgate_verifier::{Engine, Quantity, Run};
+use simgate_verifier::{Engine, FileRole, Quantity, Run};
 
 use super::imported::{self, IMPORT_FILE};
 use super::replies::STRUCTURE_FILE;
-use super::{ComputedRun, Origin, RunReport, RunState, custody, pages};
+use super::{ComputedRun, Origin, RunReport, RunState, custody, pages, state_file};
+use crate::cache;
+use crate::properties::bands::{BAND_PLOT, BAND_TABLE, DOS_PLOT, DOS_TABLE};
 use crate::properties::{PROVISIONAL_FOLDER, QuantityField};
 use crate::settings::Settings;
 
@@ -52,7 +54,13 @@ pub(crate) fn publish_without_index(
         .map(|(path, _)| path.clone())
         .collect();
     custody::announce(settings, run, state)?;
-    remove_published_files(run, state, &earlier_files)?;
+    remove_published_files(run, &earlier_files)?;
+    for path in &state.published_files {
+        let file = run.folder().join(path)?;
+        if file.is_file() {
+            file.keep_aside()?;
+        }
+    }
     state.save(run)?;
     for (path, content) in publication.files {
         let file = run.folder().join(&path)?;
@@ -68,8 +76,9 @@ pub(crate) fn publish_without_index(
             version: state.engine_version.clone(),
         };
         let judgement = report.release.judgement.clone();
+        let role = |path: &str| role_of(run, state, path);
         quantities = run
-            .seal(engine, judgement, publication.quantities)?
+            .seal_by_role(engine, judgement, publication.quantities, role)?
             .quantities;
         custody::end(settings, run)?;
     }
@@ -77,15 +86,30 @@ pub(crate) fn publish_without_index(
 }
 
 /// Removes the record and every file of the last publication.
-fn remove_published_files(run: &Run, state: &RunState, files: &[String]) -> Result<()> {
+fn remove_published_files(run: &Run, files: &[String]) -> Result<()> {
     run.folder().child(RECORD_FILE)?.remove()?;
     for path in files {
         run.folder().join(path)?.remove()?;
     }
-    match state.origin {
-        Origin::Computed(_) => run.folder().child(PROVISIONAL_FOLDER)?.remove(),
-        // An import's figures cannot be drawn again, and its findings never change.
-        Origin::Imported(_) => Ok(()),
+    let provisional = run.folder().child(PROVISIONAL_FOLDER)?;
+    if provisional.list()?.is_empty() {
+        provisional.remove()?;
+    }
+    Ok(())
+}
+
+/// A run's folder is sealed anew after every tool, so the user's own files must be told apart.
+fn role_of(run: &Run, state: &RunState, path: &str) -> FileRole {
+    // An import's figures cannot be drawn again, so they are not among the published files.
+    let is_figure_of_import = matches!(state.origin, Origin::Imported(_))
+        && [BAND_PLOT.file, BAND_TABLE, DOS_PLOT.file, DOS_TABLE]
+            .iter()
+            .any(|name| path == format!("{PROVISIONAL_FOLDER}/{name}"));
+    let is_state = state_file(run.folder()).ok() == run.folder().join(path).ok();
+    if is_figure_of_import || is_state || state.published_files.iter().any(|own| own == path) {
+        FileRole::Evidence
+    } else {
+        cache::role_of(path)
     }
 }
 

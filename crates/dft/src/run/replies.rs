@@ -47,6 +47,11 @@ pub struct FetchReply {
     reference_source: Option<String>,
     is_stable: Option<bool>,
     candidates: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    database_version: Option<String>,
+    /// The licence of the database's entry. `BY-NC` forbids commercial use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    license: Option<String>,
     note: Option<String>,
     cif: String,
 }
@@ -91,6 +96,32 @@ struct CrossCheck {
     agree: bool,
 }
 
+impl<T> Reply<T> {
+    /// The reply for a run whose structure has not arrived yet.
+    pub fn fetching(run_id: &str) -> Self {
+        let message = "call `get_run_status` for the result; now: fetching the structure";
+        Self::without_run(run_id, RunStatus::Running, message)
+    }
+
+    pub fn cancelled_while_fetching(run_id: &str) -> Self {
+        let message = "the structure is still being fetched, but nothing will be computed";
+        Self::without_run(run_id, RunStatus::Cancelled, message)
+    }
+
+    fn without_run(run_id: &str, status: RunStatus, message: &str) -> Self {
+        Self {
+            ok: true,
+            run_id: run_id.to_owned(),
+            status,
+            progress: (status == RunStatus::Running).then_some(0.0),
+            message: Some(message.to_owned()),
+            slurm: None,
+            root_cause: None,
+            fields: None,
+        }
+    }
+}
+
 impl RunReport {
     /// The reply of a tool that starts a job. A failed step is an error. A failed workflow is an
     /// ordinary reply, because its attempts explain the failure.
@@ -98,7 +129,8 @@ impl RunReport {
         if let Activity::Failed(error) = self.state.activity()
             && !self.state.ran_workflow()
         {
-            bail!("{error}");
+            let kept = self.discarded_attempt().map(|note| format!("; {note}"));
+            bail!("{error}{}", kept.unwrap_or_default());
         }
         self.reply_if_ended(fields)
     }
@@ -134,7 +166,16 @@ impl RunReport {
             Activity::Failed(_) => self.state.ran_workflow(),
             Activity::Running | Activity::Cancelled => false,
         };
-        Ok(self.reply_with_status(has_fields.then(|| fields(self)).transpose()?))
+        let fields = match has_fields.then(|| fields(self)).transpose() {
+            // The discarded attempt may have been the only one at this property.
+            Err(_) if self.discarded_attempt().is_some() => None,
+            fields => fields?,
+        };
+        Ok(self.reply_with_status(fields))
+    }
+
+    fn discarded_attempt(&self) -> Option<&str> {
+        self.state.computed().ok()?.discarded_attempt.as_deref()
     }
 
     fn reply_with_status<T>(&self, fields: Option<T>) -> Reply<T> {
@@ -145,6 +186,7 @@ impl RunReport {
                 let activity = job.map_or("", |job| &job.message);
                 Some(format!("call `get_run_status` for the result; now: {activity}"))
             }
+            _ if self.discarded_attempt().is_some() => self.discarded_attempt().map(str::to_owned),
             RunStatus::Error => {
                 Some("finished calculations are kept; once the root cause is mended, call the tool with this `run_id` to carry on".to_owned())
             }
@@ -188,6 +230,8 @@ impl RunReport {
             reference_source: material.reference.map(|reference| reference.source),
             is_stable: material.is_stable,
             candidates: material.candidates,
+            database_version: material.database_version,
+            license: material.license,
             note: material.note,
             cif: self.release.display_path(STRUCTURE_FILE)?,
         })
@@ -221,7 +265,12 @@ impl RunReport {
             source: view.run.material.source.clone(),
             note: view.run.material.note.clone(),
             engine: view.run.engine.label(),
-            final_params: attempts.last().map(|attempt| attempt.parameters),
+            final_params: match view.run.get::<Bands>() {
+                Some(bands) if self.discarded_attempt().is_some() => {
+                    Some(bands.conditions.parameters)
+                }
+                _ => attempts.last().map(|attempt| attempt.parameters),
+            },
             n_attempts: attempts.len(),
             values,
             cell: (view.run.get::<Relaxation>()).and_then(|relaxation| relaxation.final_cell(view)),

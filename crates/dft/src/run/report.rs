@@ -36,6 +36,7 @@ pub(crate) enum RunStatus {
     PassWithWarnings,
     RejectedUnconverged,
     RejectedByVerifier,
+    Damaged,
 }
 
 /// A run in one line.
@@ -88,6 +89,26 @@ pub fn recheck(run: &Run) -> Result<Judgement> {
 /// The warnings from rules that are newer than the run's record.
 pub(crate) fn later_warnings(recorded: &Judgement, state: &RunState) -> Vec<Finding> {
     recorded.later_warnings(&state.judge(None))
+}
+
+impl RunSummary {
+    /// The line of a run that cannot be read.
+    pub(crate) fn damaged(run_id: &str, cause: &anyhow::Error) -> Self {
+        Self {
+            run_id: run_id.to_owned(),
+            query: String::new(),
+            formula: String::new(),
+            engine: None,
+            status: RunStatus::Damaged,
+            standing: None,
+            verdict: None,
+            band_gap_ev: None,
+            gap_uncertainty_ev: None,
+            gap_type: None,
+            near_direct: None,
+            root_cause: Some(format!("{cause:#}")),
+        }
+    }
 }
 
 impl RunReport {
@@ -146,7 +167,7 @@ impl RunReport {
             engine: has_engine.then(|| self.state.engine().label()),
             status: self.status(),
             standing: self.standing(),
-            verdict: self.state.is_verified().then(|| self.verdict()),
+            verdict: self.state.has_verdict().then(|| self.verdict()),
             band_gap_ev: None,
             gap_uncertainty_ev: None,
             gap_type: None,

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 use simgate_crystal::Structure;
 
 use crate::engine::{EngineKind, HubbardShell, Method};
-use crate::properties::{bands, check_parameters, check_range};
+use crate::properties::{RunData, bands, check_parameters, check_range};
+use crate::run::{Origin, RunState};
+use crate::sources::Material;
 
 pub(crate) const MAX_RETRIES: u8 = 2;
 const MOMENT_RANGE_BOHR_MAGNETONS: RangeInclusive<f64> = -10.0..=10.0;
@@ -17,14 +19,14 @@ const HUBBARD_U_RANGE_EV: RangeInclusive<f64> = 0.0..=15.0;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct FetchRequest {
-    /// A formula such as `GaAs`, a Materials Project id such as `mp-149`, or the relative path of a CIF, POSCAR or extended XYZ file.
+    /// A formula such as `GaAs`, a Materials Project id such as `mp-149`, or the relative path of a CIF, POSCAR or extended XYZ file (`a.cif#2` chooses a block).
     pub(crate) query: String,
     /// Take the built-in crystal of this name and ask no database (default false).
     #[serde(default)]
     pub(crate) use_builtin: bool,
     /// Initial moments in Bohr magnetons by element, such as {"Fe": 2.5}. Any moment turns on collinear spin (default: magnetism is tried where the bands allow it).
     pub(crate) initial_moments: Option<BTreeMap<String, f64>>,
-    /// Initial moments in Bohr magnetons for each site, in the order of `structure.cif`.
+    /// Initial moments in Bohr magnetons for each atom of the given cell, or of the primitive one in `structure.cif`.
     pub(crate) site_moments: Option<Vec<f64>>,
     /// Hubbard U - J in eV (0 to 15) by element, such as {"Co": 3.32}: on the d shell, or a lanthanide's f shell.
     pub(crate) hubbard_u: Option<BTreeMap<String, f64>>,
@@ -32,7 +34,7 @@ pub struct FetchRequest {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct WorkflowRequest {
-    /// A formula such as `GaAs`, a Materials Project id such as `mp-149`, or the relative path of a CIF, POSCAR or extended XYZ file.
+    /// A formula such as `GaAs`, a Materials Project id such as `mp-149`, or the relative path of a CIF, POSCAR or extended XYZ file (`a.cif#2` chooses a block).
     pub(crate) query: Option<String>,
     /// Take the built-in crystal of this name and ask no database (default false).
     #[serde(default)]
@@ -51,7 +53,7 @@ pub struct WorkflowRequest {
     pub(crate) relax_cell: Option<bool>,
     /// Initial moments in Bohr magnetons by element, such as {"Fe": 2.5}. Any moment turns on collinear spin (default: magnetism is tried where the bands allow it).
     pub(crate) initial_moments: Option<BTreeMap<String, f64>>,
-    /// Initial moments in Bohr magnetons for each site, in the order of `structure.cif`.
+    /// Initial moments in Bohr magnetons for each atom of the given cell, or of the primitive one in `structure.cif`.
     pub(crate) site_moments: Option<Vec<f64>>,
     /// Hubbard U - J in eV (0 to 15) by element, such as {"Co": 3.32}: on the d shell, or a lanthanide's f shell.
     pub(crate) hubbard_u: Option<BTreeMap<String, f64>>,
@@ -80,6 +82,10 @@ impl WorkflowRequest {
         Ok(())
     }
 
+    pub fn starts_new_run(&self) -> bool {
+        self.run_id.is_none()
+    }
+
     pub(crate) fn fetch_request(&self) -> FetchRequest {
         FetchRequest {
             query: self.query.clone().unwrap_or_default(),
@@ -101,8 +107,26 @@ impl WorkflowRequest {
 }
 
 impl FetchRequest {
+    /// The state of a new run of the `material` that was found for this request.
+    pub(crate) fn new_state(&self, mut material: Material) -> Result<RunState> {
+        if let Some(moments) = &self.site_moments {
+            for &moment in moments {
+                check_range("site_moments", Some(moment), MOMENT_RANGE_BOHR_MAGNETONS)?;
+            }
+            material.set_site_moments(moments)?;
+        }
+        let method = self.apply_to(&mut material.structure)?;
+        ensure!(
+            material.structure.periodic_axes() != [false; 3],
+            "the structure has vacuum along every axis, and a molecule has no bands; give a crystal, layer or wire"
+        );
+        let mut data = RunData::new(material, method);
+        data.has_given_moments = self.gives_moments();
+        Ok(RunState::new(&self.query, Origin::fetched(data)))
+    }
+
     /// True if the caller chose the initial moments, even zero ones.
-    pub(crate) fn gives_moments(&self) -> bool {
+    fn gives_moments(&self) -> bool {
         self.site_moments.is_some()
             || self
                 .initial_moments
@@ -110,8 +134,8 @@ impl FetchRequest {
                 .is_some_and(|moments| !moments.is_empty())
     }
 
-    /// Sets the initial moments of `structure`, and returns the requested method.
-    pub(crate) fn apply_to(&self, structure: &mut Structure) -> Result<Method> {
+    /// Sets the moments that are given by element, and returns the requested method.
+    fn apply_to(&self, structure: &mut Structure) -> Result<Method> {
         let moments = self.initial_moments.clone().unwrap_or_default();
         let mut hubbard_u = self.hubbard_u.clone().unwrap_or_default();
         for (name, values, range) in [
@@ -130,22 +154,10 @@ impl FetchRequest {
         for site in &mut structure.sites {
             site.moment = moments.get(&site.element).copied().unwrap_or(site.moment);
         }
-        if let Some(values) = &self.site_moments {
-            ensure!(
-                moments.is_empty(),
-                "give `initial_moments` or `site_moments`, not both"
-            );
-            ensure!(
-                values.len() == structure.sites.len(),
-                "`site_moments` needs {} values, one for each site of {}; for a larger magnetic cell, give an extended XYZ file with moments",
-                structure.sites.len(),
-                structure.formula()
-            );
-            for (site, &moment) in structure.sites.iter_mut().zip(values) {
-                check_range("site_moments", Some(moment), MOMENT_RANGE_BOHR_MAGNETONS)?;
-                site.moment = moment;
-            }
-        }
+        ensure!(
+            moments.is_empty() || self.site_moments.is_none(),
+            "give `initial_moments` or `site_moments`, not both"
+        );
         hubbard_u.retain(|_, value| *value > 0.0);
         for element in hubbard_u.keys() {
             HubbardShell::of(element)?;

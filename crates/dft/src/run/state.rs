@@ -50,6 +50,9 @@ pub(crate) struct ComputedRun {
     /// True once a tool other than a batch has computed on the run, perhaps with other settings.
     #[serde(default)]
     pub(crate) is_continued_by_hand: bool,
+    /// Why the results of the latest job were dropped in favour of earlier, verified ones.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) discarded_attempt: Option<String>,
 }
 
 /// Work that runs as a background job.
@@ -95,12 +98,18 @@ impl RunState {
         }
     }
 
-    pub(crate) fn exists_in(folder: &JailedPath) -> bool {
-        state_file(folder).is_ok_and(|file| file.is_file())
+    /// True if `folder` is that of a run, even of one that has lost its state.
+    pub(crate) fn is_run(folder: &JailedPath) -> bool {
+        Run::is_id(folder.name()) || state_file(folder).is_ok_and(|file| file.is_file())
     }
 
     pub(crate) fn load(run: &Run) -> Result<Self> {
         let file = state_file(run.folder())?;
+        ensure!(
+            file.is_file() || !Run::is_id(run.id()),
+            "`{}` has no `{CALCULATIONS_FOLDER}/state.json`: its structure is still being fetched, or that was interrupted, or the file was deleted",
+            run.id()
+        );
         ensure!(
             file.is_file(),
             "`{}` is not a run of this server; `list_runs` names them",
@@ -178,6 +187,18 @@ impl RunState {
         }
     }
 
+    /// True if the run has been verified, and its latest job neither runs nor was stopped short of
+    /// a result.
+    pub(super) fn has_verdict(&self) -> bool {
+        let has_bands = (self.computed()).is_ok_and(|run| run.data.get::<Bands>().is_some());
+        self.is_verified()
+            && match self.activity() {
+                Activity::Running => false,
+                Activity::Cancelled => has_bands,
+                Activity::Idle | Activity::Failed(_) => true,
+            }
+    }
+
     /// The quantities that this release would not seal as final, whatever an earlier one did.
     pub(crate) fn unchecked_quantities(&self) -> Result<Vec<String>> {
         let Origin::Computed(computed) = &self.origin else {
@@ -233,6 +254,7 @@ impl Origin {
             attempts: Vec::new(),
             batch_id: None,
             is_continued_by_hand: false,
+            discarded_attempt: None,
         }))
     }
 }
@@ -252,6 +274,6 @@ impl ComputedRun {
     }
 }
 
-fn state_file(run_folder: &JailedPath) -> Result<JailedPath> {
+pub(crate) fn state_file(run_folder: &JailedPath) -> Result<JailedPath> {
     run_folder.child(CALCULATIONS_FOLDER)?.child("state.json")
 }

@@ -57,8 +57,8 @@ pub fn doctor(settings: &Settings) -> Vec<Finding> {
         Ok(version) => Finding::info("vasp", format!("found, but not started: {version}")),
         Err(error) => Finding::info("vasp", format!("{error:#}")),
     };
-    let key = match settings.variable(MP_API_KEY) {
-        Some(_) => format!("`{MP_API_KEY}` is set"),
+    let key = match settings.api_key() {
+        Some(_) => format!("`{MP_API_KEY}` or pymatgen's key is set"),
         None => {
             format!("`{MP_API_KEY}` is not set; built-in crystals, files and OPTIMADE need none")
         }

@@ -3,6 +3,7 @@
 mod batch;
 mod installation;
 mod runs;
+mod verified;
 mod worker;
 
 pub use self::batch::{Batch, BatchReport, BatchRequest};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use simgate_jail::Lock;
+use simgate_jail::{Entry, JailedPath, Lock};
 use simgate_jobs::{Job, JobState, Jobs, Limits, Scheduler};
 use simgate_variables::matmcp::TIME_LIMIT_S;
 use simgate_verifier::{Claim, ClaimsReport, Finding, Run, Status};
@@ -18,7 +18,7 @@ use crate::run::{
 };
 use crate::settings::Settings;
 use crate::sources::Material;
-use crate::{import, sources};
+use crate::{cache, import, sources};
 
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(24 * 3600);
 /// The limit on MPI ranks per atom, since more do not speed up a small cell.
@@ -69,16 +69,41 @@ impl Runs {
     pub(crate) fn create_with_material(
         &self,
         request: &FetchRequest,
-        mut material: Material,
+        material: Material,
     ) -> Result<RunReport> {
-        let method = request.apply_to(&mut material.structure)?;
-        ensure!(
-            material.structure.periodic_axes() != [false; 3],
-            "the structure has vacuum along every axis, and a molecule has no bands; give a crystal, layer or wire"
-        );
-        let mut data = RunData::new(material, method);
-        data.has_given_moments = request.gives_moments();
-        self.create(RunState::new(&request.query, Origin::fetched(data)))
+        self.create(request.new_state(material)?)
+    }
+
+    /// Checks a request for a workflow on a new run, and makes that run's empty folder, so that
+    /// the run has an id while its structure is fetched.
+    pub fn reserve(&self, request: &WorkflowRequest) -> Result<Run> {
+        request.check()?;
+        self.ensure_installed(request.engine.unwrap_or_default())?;
+        Run::create(self.settings.runs(), &request.fetch_request().query)
+    }
+
+    /// Fetches the structure of a reserved `run`, and queues its workflow. If there is no
+    /// structure, the run's folder is removed.
+    pub fn fetch_and_start(
+        &self,
+        run: &Run,
+        request: WorkflowRequest,
+        is_cancelled: impl Fn() -> bool,
+    ) -> Result<()> {
+        let fetch = request.fetch_request();
+        let material = sources::find(&fetch.query, fetch.use_builtin, &self.settings);
+        let state = material.and_then(|material| fetch.new_state(material));
+        if state.is_err() {
+            run.folder().remove()?;
+        }
+        let mut state = state?;
+        let _lock = self.lock_name(run.id())?;
+        self.publish(run, &mut state)?;
+        if !is_cancelled() {
+            let engine = request.engine.unwrap_or_default();
+            self.submit(run, state, engine, &Task::Workflow(request))?;
+        }
+        Ok(())
     }
 
     /// Judges the folder or output file at `path`, as a new run.
@@ -109,16 +134,10 @@ impl Runs {
         self.submit(&run, state, engine, &task)
     }
 
-    /// Queues the verified workflow, on a new run or on the one that `request` names.
+    /// Queues the verified workflow on the run that `request` names.
     pub fn start_workflow(&self, mut request: WorkflowRequest) -> Result<Job> {
         request.check()?;
-        let id = match &request.run_id {
-            Some(id) => id.clone(),
-            None => {
-                self.ensure_installed(request.engine.unwrap_or_default())?;
-                self.fetch(&request.fetch_request())?.run.id().to_owned()
-            }
-        };
+        let id = request.run_id.clone().context("the request names no run")?;
         let (run, state, _lock) = self.open_for_change(&id)?;
         let computed = state.computed()?;
         if let Some(Task::Workflow(earlier)) = &computed.task {
@@ -143,10 +162,8 @@ impl Runs {
             EngineKind::Qe | EngineKind::Vasp => EngineKind::Gpaw,
         };
         self.ensure_installed(engine)?;
-        let material = Material {
-            structure: conditions.structure.clone(),
-            ..data.material.clone()
-        };
+        let mut material = data.material.clone();
+        material.structure = conditions.structure.clone();
         let mut repeat = RunData::new(material, data.method.clone());
         // The other engine must compute the same magnetic state.
         repeat.has_given_moments = true;
@@ -208,16 +225,31 @@ impl Runs {
         Ok(report)
     }
 
-    /// The number of runs, and `limit` of them from `offset` on, newest first. A folder that
-    /// cannot be read as a run is left out.
+    /// The number of runs, and `limit` of them from `offset` on, newest first.
     pub fn list(&self, offset: usize, limit: usize) -> Result<(usize, Vec<RunSummary>)> {
         let folders = pages::run_folders(self.settings.runs())?;
+        let summary = |entry: &Entry| match self.report(entry.path.name()) {
+            Ok(report) => report.summary(),
+            Err(error) => RunSummary::damaged(entry.path.name(), &error),
+        };
         let page = folders.iter().rev().skip(offset).take(limit);
-        Ok((
-            folders.len(),
-            page.filter_map(|entry| Some(self.report(entry.path.name()).ok()?.summary()))
-                .collect(),
-        ))
+        Ok((folders.len(), page.map(summary).collect()))
+    }
+
+    /// The densities that the records of ended runs allow to be deleted.
+    pub fn densities(&self) -> Result<Vec<JailedPath>> {
+        let mut files = Vec::new();
+        for Entry { path, .. } in pages::run_folders(self.settings.runs())? {
+            if let Ok(Some(record)) = Run::at(path.clone()).record() {
+                let names = record.caches.iter().filter(|name| cache::is_density(name));
+                files.extend(
+                    names
+                        .flat_map(|name| path.join(name))
+                        .filter(JailedPath::is_file),
+                );
+            }
+        }
+        Ok(files)
     }
 
     fn create(&self, mut state: RunState) -> Result<RunReport> {
@@ -245,6 +277,7 @@ impl Runs {
         computed.data.engine = engine;
         computed.task = Some(task.clone());
         computed.activity = Activity::Running;
+        computed.discarded_attempt = None;
         computed.is_continued_by_hand |= self.batch_id.is_none();
         computed.batch_id = self.batch_id.clone().or(computed.batch_id.take());
         self.publish(run, &mut state)?;

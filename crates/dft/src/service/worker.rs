@@ -6,6 +6,7 @@ use simgate_jobs::Worker;
 use simgate_verifier::Run;
 
 use super::batch;
+use super::verified::Verified;
 use crate::cache::{CalculationCache, Parameters};
 use crate::converge::Axis;
 use crate::engine::bridge::Bridge;
@@ -17,7 +18,7 @@ use crate::properties::relaxation::{
 };
 use crate::properties::{self, AnyProperty, Computation, Dependency, magnetism};
 use crate::run::{
-    Activity, Attempt, MAX_RETRIES, RunState, Task, WorkflowRequest, custody, publish,
+    Activity, Attempt, MAX_RETRIES, RunState, Task, WorkflowRequest, custody, publish, state_file,
 };
 use crate::settings::Settings;
 
@@ -27,6 +28,7 @@ pub fn work(worker: &Worker) -> Result<()> {
     settings.launcher = worker.launcher()?;
     let run = Run::open(settings.runs(), worker.id())?;
     let mut state = RunState::load(&run)?;
+    worker.stop_without(state_file(run.folder())?);
     custody::drop_foreign_results(&settings, &run, &mut state);
     state.computed_mut()?.activity = match compute(worker, &settings, &run, &mut state) {
         Ok(()) => Activity::Idle,
@@ -53,8 +55,14 @@ fn compute(worker: &Worker, settings: &Settings, run: &Run, state: &mut RunState
     let bridge = Bridge::new(settings, python_ranks);
     let engine = data.engine.open(settings, &bridge, worker.cores())?;
     let cache = CalculationCache::new(engine, &bridge, settings.runs(), run, &progress)?;
-    state.engine_version = cache.engine_version().to_owned();
+    let verified = Verified::of(&data)?;
+    let engine_version = cache.engine_version().to_owned();
+    if verified.is_none() {
+        state.engine_version.clone_from(&engine_version);
+    }
     let mut runner = TaskRunner {
+        has_verified_results: verified.is_some(),
+        parameters: None,
         job: Computation { cache, run: data },
         settings,
         run,
@@ -64,7 +72,16 @@ fn compute(worker: &Worker, settings: &Settings, run: &Run, state: &mut RunState
         Task::Workflow(request) => runner.run_workflow(&request),
         Task::Property { name, request } => runner.run_property(properties::find(&name)?, &request),
     };
-    runner.state.computed_mut()?.data = runner.job.run;
+    let (mut data, parameters) = (runner.job.run, runner.parameters);
+    let discarded_attempt = match verified {
+        Some(verified) => verified.restore_if_lost(&mut data, parameters, outcome.is_err())?,
+        None => None,
+    };
+    if discarded_attempt.is_none() {
+        runner.state.engine_version = engine_version;
+    }
+    let computed = runner.state.computed_mut()?;
+    (computed.data, computed.discarded_attempt) = (data, discarded_attempt);
     outcome
 }
 
@@ -73,11 +90,16 @@ struct TaskRunner<'a> {
     settings: &'a Settings,
     run: &'a Run,
     state: &'a mut RunState,
+    /// If true, the stored results stay until the task has ended, so that stopping it loses none.
+    has_verified_results: bool,
+    /// The settings of the latest attempt.
+    parameters: Option<Parameters>,
 }
 
 impl TaskRunner<'_> {
     fn run_property(&mut self, property: &dyn AnyProperty, request: &Value) -> Result<()> {
         let parameters = property.parameters(&self.job, request)?;
+        self.parameters = Some(parameters);
         loop {
             let Err(error) = self.compute_property(property, request, parameters) else {
                 return Ok(());
@@ -123,6 +145,7 @@ impl TaskRunner<'_> {
         let mut parameters = start.overridden(request.ecut, request.kpts_density);
         let mut retries_left = request.max_retries.unwrap_or(MAX_RETRIES);
         loop {
+            self.parameters = Some(parameters);
             let mut attempt = self.state.computed()?.next_attempt(parameters);
             if let Err(error) = self.run_attempt(request, &mut attempt) {
                 if error.is::<BasisTooSmall>() && retries_left > 0 {
@@ -147,7 +170,9 @@ impl TaskRunner<'_> {
                 }
             }
             retries_left -= 1;
-            self.state.computed_mut()?.data = self.job.run.clone();
+            if !self.has_verified_results {
+                self.state.computed_mut()?.data = self.job.run.clone();
+            }
             custody::save_unsealed(self.settings, self.run, self.state)?;
         }
     }

@@ -93,17 +93,14 @@ fn material(
     note: String,
 ) -> Material {
     Material {
-        source: "builtin".to_owned(),
-        structure,
         mp_id: mp_id.map(str::to_owned),
         reference: Some(Reference {
             gap_ev,
             source: source.to_owned(),
             caveat: None,
         }),
-        is_stable: None,
-        candidates: Vec::new(),
         note: Some(note),
+        ..Material::new("builtin", structure)
     }
 }
 

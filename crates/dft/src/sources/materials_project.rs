@@ -25,7 +25,8 @@ const LAST_NUMERIC_ID: u64 = 3_347_529;
 const MIN_ID_LETTERS: u32 = 8;
 /// This limit keeps the value of an id within a `u64`.
 const MAX_ID_CHARACTERS: usize = 12;
-const MAX_RUN_TYPE_CHARACTERS: usize = 20;
+/// The limit on a run type, licence or version, whose text reaches the caller.
+const MAX_TEXT_CHARACTERS: usize = 20;
 /// The run type of a PBE calculation without a Hubbard U.
 const PBE_RUN_TYPE: &str = "GGA";
 /// In oxides and fluorides, the Materials Project gives these elements a Hubbard U.
@@ -59,6 +60,8 @@ struct Summary {
     is_magnetic: Option<bool>,
     origins: Option<Vec<Origin>>,
     structure: Option<StoredStructure>,
+    #[serde(default)]
+    builder_meta: Value,
 }
 
 /// The calculation that a property was taken from.
@@ -174,7 +177,7 @@ impl MaterialsProject {
     }
 
     pub(super) fn by_id(&self, id: Id) -> Result<Material> {
-        let fields = format!("{LIST_FIELDS},is_magnetic,origins,structure");
+        let fields = format!("{LIST_FIELDS},is_magnetic,origins,builder_meta,structure");
         let (entries, _) =
             self.summaries(&[("material_ids", &id.to_string()), ("_fields", &fields)])?;
         let entry = entries
@@ -182,7 +185,7 @@ impl MaterialsProject {
             .find(|entry| entry.material_id == id)
             .with_context(|| {
                 format!(
-                    "{} has no entry {id}; it may be withdrawn or merged, so search by formula",
+                    "{} has no entry {id}; it may be withdrawn or merged, so search by formula; or it may be from GNoME, whose entries stay hidden until you accept their non-commercial terms on the website",
                     self.database.name()
                 )
             })?;
@@ -194,6 +197,15 @@ impl MaterialsProject {
             .with_context(|| format!("cannot use {id}"))?;
         material.mp_id = Some(id.to_string());
         material.is_stable = entry.is_stable;
+        material.database_version = self.version(&entry);
+        material.license = short_text(&entry.builder_meta["license"]);
+        if material
+            .license
+            .as_ref()
+            .is_some_and(|license| license.contains("NC"))
+        {
+            material.add_note("its licence forbids commercial use");
+        }
         material.candidates = vec![entry.as_candidate()];
         material.reference = entry.band_gap.map(|gap_ev| Reference {
             gap_ev,
@@ -201,6 +213,14 @@ impl MaterialsProject {
             caveat: self.caveat(&entry, &material.structure.composition()),
         });
         Ok(material)
+    }
+
+    /// The release of the database, or else that in which the entry was built.
+    fn version(&self, entry: &Summary) -> Option<String> {
+        let heartbeat = self.database.address("heartbeat", &[]).ok();
+        let heartbeat = heartbeat.and_then(|address| self.database.get_optional(&address));
+        (heartbeat.and_then(|reply| short_text(&reply["db_version"])))
+            .or_else(|| short_text(&entry.builder_meta["database_version"]))
     }
 
     fn list(&self, formula: &Formula) -> Result<Vec<Summary>> {
@@ -293,13 +313,7 @@ impl MaterialsProject {
                 .as_object()?
                 .iter()
                 .find(|(task, _)| Id::parse(task) == Some(wanted))?;
-            Some(
-                run_type
-                    .as_str()?
-                    .chars()
-                    .take(MAX_RUN_TYPE_CHARACTERS)
-                    .collect(),
-            )
+            short_text(run_type)
         };
         Some(RunTypes {
             cell: run_type(structure)?,
@@ -348,6 +362,10 @@ impl Summary {
             "energy_above_hull_ev": self.energy_above_hull,
         })
     }
+}
+
+fn short_text(value: &Value) -> Option<String> {
+    Some(value.as_str()?.chars().take(MAX_TEXT_CHARACTERS).collect())
 }
 
 #[cfg(test)]

@@ -13,7 +13,6 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use simgate_crystal::{Formula, StandardCell, Structure, validation};
-use simgate_variables::matmcp;
 use simgate_verifier::sha256;
 
 use crate::settings::Settings;
@@ -34,6 +33,16 @@ pub(crate) struct Material {
     /// The first few entries that matched the query, each summarised as a JSON object.
     pub(crate) candidates: Vec<Value>,
     pub(crate) note: Option<String>,
+    /// What the source left open or warned of, which the user should check.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) warning: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) database_version: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) license: Option<String>,
+    /// The cell as its source gave it, until the run is stored.
+    #[serde(skip)]
+    given: Option<Structure>,
 }
 
 /// A computed gap to compare with.
@@ -58,7 +67,7 @@ pub(crate) fn find(query: &str, use_builtin: bool, settings: &Settings) -> Resul
     } else if lower_case.starts_with("optimade:") {
         Optimade::new(settings)?.by_id(query["optimade:".len()..].trim())
     } else if files::is_path(query) {
-        files::load(&settings.repository().join(query)?)
+        files::load(query, settings)
     } else if lower_case.starts_with("mp-") {
         let id = Id::parse(query).with_context(|| {
             format!("a Materials Project id looks like `mp-149` or `mp-aaaaaaft`: {query:?}")
@@ -74,7 +83,10 @@ pub(crate) fn find(query: &str, use_builtin: bool, settings: &Settings) -> Resul
 
 /// The SHA-256 of the file that `query` names, if it names one that can be read.
 pub(crate) fn file_digest(query: &str, settings: &Settings) -> Option<String> {
-    let file = settings.repository().join(query).ok();
+    let file = settings
+        .repository()
+        .join(files::path_and_block(query).0)
+        .ok();
     let file = file.filter(|_| files::is_path(query))?;
     file.read(files::MAX_FILE_BYTES).ok().map(sha256)
 }
@@ -99,9 +111,7 @@ fn by_name(query: &str, settings: &Settings) -> Result<Material> {
 }
 
 fn api_key(settings: &Settings) -> Option<SecretString> {
-    settings
-        .variable(matmcp::MP_API_KEY)
-        .map(SecretString::from)
+    settings.api_key().map(SecretString::from)
 }
 
 /// The formula in `MoS2-bulk` or `bulk MoS2`.
@@ -118,37 +128,65 @@ impl Material {
     /// note begins with `origin`.
     fn from_external(source: &str, given: &Structure, origin: String) -> Result<Self> {
         validation::ensure_usable(given)?;
-        let StandardCell {
-            structure,
-            rounding_tolerance,
-            thin_vacuum,
-        } = given.standard_cell()?;
-        let (before, after) = (given.sites.len(), structure.sites.len());
-        let mut note = if after < before {
-            format!("{origin}, reduced from {before} atoms to the primitive cell of {after}")
-        } else {
-            origin
-        };
-        if let Some(tolerance) = rounding_tolerance {
-            note += &format!(
-                "; its numbers are rounded, so symmetry within {tolerance:.3} Å was made exact"
-            );
-        }
-        if let Some((given, widened)) = thin_vacuum.zip(structure.vacuum()) {
-            note += &format!("; its vacuum was widened from {given:.1} to {widened:.1} Å");
-        }
-        if structure.has_constraints() {
-            note += "; a relaxation keeps its fixed coordinates";
-        }
+        let (structure, remarks) = standardized(given)?;
         Ok(Self {
+            note: Some(origin + &remarks),
+            given: Some(given.clone()),
+            ..Self::new(source, structure)
+        })
+    }
+
+    fn new(source: &str, structure: Structure) -> Self {
+        Self {
             source: source.to_owned(),
             structure,
             mp_id: None,
             reference: None,
             is_stable: None,
             candidates: Vec::new(),
-            note: Some(note),
-        })
+            note: None,
+            warning: None,
+            database_version: None,
+            license: None,
+            given: None,
+        }
+    }
+
+    /// Gives each atom its moment, either in the reduced cell or in the one that was given.
+    pub(crate) fn set_site_moments(&mut self, moments: &[f64]) -> Result<()> {
+        let set = |structure: &mut Structure| {
+            for (site, &moment) in structure.sites.iter_mut().zip(moments) {
+                site.moment = moment;
+            }
+        };
+        let reduced_count = self.structure.sites.len();
+        if moments.len() == reduced_count {
+            set(&mut self.structure);
+            return Ok(());
+        }
+        let mut given = self.given.take().unwrap_or_else(|| self.structure.clone());
+        let given_count = given.sites.len();
+        ensure!(
+            moments.len() == given_count,
+            "`site_moments` needs {reduced_count} values, one for each site of {}{}; for another magnetic cell, give a file with that cell",
+            self.structure.formula(),
+            if given_count == reduced_count {
+                String::new()
+            } else {
+                format!(", or {given_count} for the cell as given")
+            }
+        );
+        let (_, earlier_remarks) = standardized(&given)?;
+        set(&mut given);
+        let (structure, remarks) = standardized(&given)?;
+        self.structure = structure;
+        self.note = (self.note.take()).map(|note| note.replacen(&earlier_remarks, &remarks, 1));
+        Ok(())
+    }
+
+    fn warn(&mut self, warning: String) {
+        self.add_note(&warning);
+        self.warning = Some(warning);
     }
 
     /// Checks that the structure has the `formula` that was searched for. If `count` is above 1,
@@ -174,4 +212,33 @@ impl Material {
     fn is_layer(&self) -> bool {
         !self.structure.is_bulk()
     }
+}
+
+/// The standard cell of `given`, and clauses for a note that say what changed.
+fn standardized(given: &Structure) -> Result<(Structure, String)> {
+    let StandardCell {
+        structure,
+        rounding_tolerance,
+        thin_vacuum,
+    } = given.standard_cell()?;
+    let (before, after) = (given.sites.len(), structure.sites.len());
+    let mut remarks = String::new();
+    if after < before {
+        remarks += &format!(", reduced from {before} atoms to the primitive cell of {after}");
+    }
+    if let Some(tolerance) = rounding_tolerance {
+        remarks += &format!(
+            "; its numbers are rounded, so symmetry within {tolerance:.3} Å was made exact"
+        );
+    }
+    if let Some((given, widened)) = thin_vacuum.zip(structure.vacuum()) {
+        remarks += &format!("; its vacuum was widened from {given:.1} to {widened:.1} Å");
+    }
+    if structure.has_constraints() {
+        remarks += "; a relaxation keeps its fixed coordinates";
+    }
+    if structure.has_moments() {
+        remarks += "; its atoms start with the given magnetic moments";
+    }
+    Ok((structure, remarks))
 }

@@ -6,17 +6,22 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use simgate_crystal::Formula;
-use simgate_crystal::validation::{ensure_ordered, to_fractions};
+use simgate_crystal::validation::{ensure_ordered, ensure_vacuum, to_fractions};
 use simgate_crystal::{Site, Structure};
 use simgate_variables::matmcp::OPTIMADE_URL;
 
 use super::materials_project::Id;
-use super::web::{Database, MAX_ENTRIES};
+use super::web::{Database, MAX_ENTRIES, Refusal};
 use super::{MAX_SHOWN_CANDIDATES, Material, Reference};
 use crate::settings::Settings;
 
 const DEFAULT_ADDRESS: &str = "https://optimade.materialsproject.org";
 const PAGE_SIZE: &str = "50";
+/// A provider need not send any of these unless it is asked to.
+const STANDARD_FIELDS: &str = "nsites,lattice_vectors,cartesian_site_positions,species,species_at_sites,structure_features,dimension_types";
+/// Since version 1.3 this says what the sites cover. Earlier providers refuse to be asked for it.
+const SPAN_FIELD: &str = "site_coordinate_span";
+const MAX_WARNING_CHARACTERS: usize = 200;
 /// The standard defines no energies, so these are the providers' own fields, in eV per atom.
 const HULL_FIELDS: [&str; 5] = [
     "/_mp_stability/gga_gga+u_r2scan/energy_above_hull",
@@ -41,6 +46,8 @@ struct Entry {
     energy_above_hull_ev: Option<f64>,
     gap_ev: Option<f64>,
     structure: Result<Structure>,
+    /// What the provider warned of in the reply that held the entry.
+    warning: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -50,6 +57,9 @@ struct Geometry {
     species_at_sites: Vec<String>,
     species: Vec<Species>,
     structure_features: Option<Vec<String>>,
+    site_coordinate_span: Option<String>,
+    /// For each axis, 1 if it is periodic and 0 if not.
+    dimension_types: Option<[u8; 3]>,
 }
 
 #[derive(Deserialize)]
@@ -124,15 +134,15 @@ impl Optimade {
             "{field}=\"{}\"",
             value.replace('\\', "\\\\").replace('"', "\\\"")
         );
-        let first_page = self.database.address(
-            "v1/structures",
-            &[("filter", &filter), ("page_limit", PAGE_SIZE)],
-        )?;
+        let (first_page, mut reply) = self.first_page(&filter)?;
         let (mut address, mut entries) = (first_page.clone(), Vec::new());
         loop {
-            let reply = self.database.get(&address)?;
             let page = reply["data"].as_array().map_or(&[][..], Vec::as_slice);
-            entries.extend(page.iter().map(Entry::new));
+            let warning = warning(&reply);
+            entries.extend(
+                page.iter()
+                    .map(|stored| Entry::new(stored, warning.clone())),
+            );
             let link = &reply["links"]["next"];
             let Some(next) = link
                 .as_str()
@@ -153,16 +163,49 @@ impl Optimade {
                 )
             })?;
             address.set_query(next.query());
+            reply = self.database.get(&address)?;
         }
+    }
+
+    /// The first page and its address, with as many of the wanted fields as the provider accepts.
+    fn first_page(&self, filter: &str) -> Result<(Url, Value)> {
+        let ask = |fields: &str| -> Result<(Url, Value)> {
+            let parameters = [
+                ("filter", filter),
+                ("page_limit", PAGE_SIZE),
+                ("response_fields", fields),
+            ];
+            let address = self.database.address("v1/structures", &parameters)?;
+            Ok((address.clone(), self.database.get(&address)?))
+        };
+        let mut fields = format!("{STANDARD_FIELDS},{}", provider_fields().join(","));
+        let mut page = ask(&fields);
+        if page.as_ref().is_err_and(anyhow::Error::is::<Refusal>) {
+            fields = STANDARD_FIELDS.to_owned();
+            page = ask(&fields);
+        }
+        let (address, reply) = page?;
+        let version = reply["meta"]["api_version"].as_str().unwrap_or_default();
+        let minor = version
+            .split('.')
+            .nth(1)
+            .and_then(|minor| minor.parse().ok());
+        if minor >= Some(3_u32) {
+            return ask(&format!("{fields},{SPAN_FIELD}"));
+        }
+        Ok((address, reply))
     }
 
     fn material(&self, entry: Entry) -> Result<Material> {
         let origin = format!("entry {} of {}", entry.id, self.database.name());
         let candidates = vec![entry.as_candidate()];
-        let material = entry
+        let mut material = entry
             .structure
             .and_then(|structure| Material::from_external("optimade", &structure, origin.clone()))
             .with_context(|| format!("cannot use {origin}"))?;
+        if let Some(warning) = &entry.warning {
+            material.warn(format!("the database warns: {warning:?}"));
+        }
         let caveat =
             "the database's gap may come from another functional, or include spin or a Hubbard U";
         Ok(Material {
@@ -183,8 +226,27 @@ impl Optimade {
     }
 }
 
+/// The names of the providers' own fields.
+fn provider_fields() -> Vec<&'static str> {
+    let pointers = HULL_FIELDS.iter().chain(&GAP_FIELDS);
+    let mut names: Vec<_> = pointers
+        .filter_map(|pointer| pointer.split('/').nth(1))
+        .collect();
+    names.dedup();
+    names
+}
+
+/// The first warning of a reply that is not about our asking for another provider's fields.
+fn warning(reply: &Value) -> Option<String> {
+    let warnings = reply["meta"]["warnings"].as_array()?.iter();
+    let mut details = warnings.filter_map(|it| it["detail"].as_str().or(it["title"].as_str()));
+    let fields = provider_fields();
+    let detail = details.find(|detail| !fields.iter().any(|field| detail.contains(field)))?;
+    Some(detail.chars().take(MAX_WARNING_CHARACTERS).collect())
+}
+
 impl Entry {
-    fn new(stored: &Value) -> Self {
+    fn new(stored: &Value, warning: Option<String>) -> Self {
         let attributes = &stored["attributes"];
         let first_number = |fields: &[&str]| {
             fields
@@ -203,6 +265,7 @@ impl Entry {
             structure: Geometry::deserialize(attributes)
                 .context("it lacks a cell or atomic positions; download its CIF and give that file")
                 .and_then(|geometry| geometry.structure()),
+            warning,
         }
     }
 
@@ -234,6 +297,11 @@ impl Geometry {
                 "it does not give every atom one fixed place, since it has the feature {feature:?}"
             );
         }
+        let span = self.site_coordinate_span.as_deref().unwrap_or("unit_cell");
+        ensure!(
+            matches!(span, "unit_cell" | "molecular_unit_cell"),
+            "its sites are not a whole cell, since its `{SPAN_FIELD}` is {span:?}; download its CIF and give that file"
+        );
         ensure!(
             self.species_at_sites.len() == self.cartesian_site_positions.len(),
             "its numbers of species and positions differ"
@@ -255,9 +323,12 @@ impl Geometry {
             .zip(&self.cartesian_site_positions)
             .map(site)
             .collect::<Result<_>>()?;
-        Ok(Structure {
+        let structure = Structure {
             cell: self.lattice_vectors,
             sites,
-        })
+        };
+        let is_periodic = self.dimension_types.unwrap_or([1; 3]).map(|kind| kind != 0);
+        ensure_vacuum(&structure, is_periodic, "dimension_types")?;
+        Ok(structure)
     }
 }

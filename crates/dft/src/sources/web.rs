@@ -59,6 +59,18 @@ impl fmt::Display for TransientFailure {
 
 impl std::error::Error for TransientFailure {}
 
+/// The database does not accept the request as it is.
+#[derive(Debug)]
+pub(super) struct Refusal(String);
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for Refusal {}
+
 impl Database {
     /// `variable` is the setting that gave `address`.
     pub(super) fn new(
@@ -117,7 +129,23 @@ impl Database {
         Ok(address)
     }
 
+    /// Asks for a list of entries.
     pub(super) fn get(&self, address: &Url) -> Result<Value> {
+        let reply = self.get_any(address)?;
+        ensure!(
+            reply["data"].is_array(),
+            "{} did not answer with a list under `data`; check its address",
+            self.name
+        );
+        Ok(reply)
+    }
+
+    /// Asks once for something that can be done without.
+    pub(super) fn get_optional(&self, address: &Url) -> Option<Value> {
+        self.try_once(address).ok()
+    }
+
+    fn get_any(&self, address: &Url) -> Result<Value> {
         let backoff = ExponentialBuilder::new()
             .with_min_delay(FIRST_RETRY_DELAY)
             .with_max_times(MAX_RETRIES);
@@ -164,11 +192,6 @@ impl Database {
         );
         let reply = serde_json::from_str(&self.redact_key(&body)).unwrap_or(Value::Null);
         if status.is_success() {
-            ensure!(
-                reply["data"].is_array(),
-                "{} did not answer with a list under `data`; check its address",
-                self.name
-            );
             return Ok(reply);
         }
         let cause = format!("{status}{}", explanation(&reply));
@@ -182,10 +205,11 @@ impl Database {
             _ if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
                 Err(TransientFailure { cause, retry_after }.into())
             }
-            _ => bail!(
+            _ => Err(Refusal(format!(
                 "{} refused the request; check the query and the database's address: {cause}",
                 self.name
-            ),
+            ))
+            .into()),
         }
     }
 

@@ -72,7 +72,7 @@ fn a_long_list_of_runs_is_split_into_pages_without_losing_any() {
     let page = |name: &str| fs::read_to_string(runs.join(name)).unwrap_or_default();
     let rows_per_page = || {
         ["index.html", "index-1.html", "index-2.html"]
-            .map(|name| page(name).matches("<td>Si</td><td>Si").count())
+            .map(|name| page(name).matches("\"Formula\">Si").count())
     };
 
     // A new run makes the server write the list again.

@@ -7,7 +7,7 @@ use simgate_testkit::{
     Client, DatabaseEntry, Loopback, Response, StructureDatabases, assert_contains, files_under,
 };
 
-use crate::support::Workspace;
+use crate::support::{Workspace, finish};
 
 const KEY: &str = StructureDatabases::KEY;
 
@@ -268,5 +268,113 @@ mod needs_engine {
             &unlike["detail"],
             "its cell comes from a r2SCAN calculation and its gap from a GGA+U one",
         );
+    }
+}
+
+#[test]
+fn pymatgens_key_is_used_and_the_run_names_the_release_and_the_licence() {
+    let workspace = Workspace::new();
+    workspace
+        .databases
+        .add(rocksalt(3_100_000, ["Ca", "S"], 0.0));
+    workspace.write(
+        "home/.config/.pmgrc.yaml",
+        format!("PMG_DEFAULT_FUNCTIONAL: PBE\r\nPMG_MAPI_KEY: '{KEY}'\r\n"),
+    );
+    let mut client = workspace.client();
+    let reply = fetch(&mut client, "CaS");
+    assert_eq!(reply["source"], "materials-project");
+    assert_eq!(
+        [&reply["database_version"], &reply["license"]],
+        ["2026.04.13", "BY-NC"]
+    );
+    assert_contains(&reply["note"], "forbids commercial use");
+    assert_contains(refusal(&mut client, "mp-3100001"), "GNoME");
+}
+
+#[test]
+fn optimade_is_heeded_on_what_its_sites_cover() {
+    let workspace = Workspace::new();
+    let mut client = workspace.client();
+    let answer = |name: &str, value: Value, meta: Value| {
+        let mut attributes = json!({
+            "lattice_vectors": [[3, 0, 0], [0, 3, 0], [0, 0, 3]],
+            "cartesian_site_positions": [[0, 0, 0]],
+            "species_at_sites": ["Po"],
+            "species": [{ "name": "Po", "chemical_symbols": ["Po"], "concentration": [1] }],
+        });
+        attributes[name] = value;
+        Response::json(
+            200,
+            &json!({ "data": [{ "id": "a", "attributes": attributes }], "meta": meta }),
+        )
+    };
+    let newer = json!({ "api_version": "1.3.0" });
+    workspace.databases.interrupt([
+        answer("nsites", json!(1), newer.clone()),
+        answer("site_coordinate_span", json!("asymmetric_unit"), newer),
+    ]);
+    assert_contains(refusal(&mut client, "optimade:a"), "not a whole cell");
+    let fields = workspace.databases.requests()[1]
+        .query("response_fields")
+        .unwrap();
+    for field in [
+        "site_coordinate_span",
+        "species,",
+        "_oqmd_stability",
+        "_alexandria_band_gap",
+    ] {
+        assert_contains(&fields, field);
+    }
+
+    workspace
+        .databases
+        .interrupt([answer("dimension_types", json!([1, 1, 0]), json!({}))]);
+    assert_contains(refusal(&mut client, "optimade:a"), "axis c as not periodic");
+
+    let warnings = json!([{ "detail": "unknown field _oqmd_stability" }, { "detail": "this entry is retracted" }]);
+    workspace.databases.interrupt([
+        Response::json(400, &json!({ "errors": [{ "detail": "unknown field" }] })),
+        answer("nsites", json!(1), json!({ "warnings": warnings })),
+    ]);
+    assert_contains(
+        &fetch(&mut client, "optimade:a")["note"],
+        "this entry is retracted",
+    );
+}
+
+#[test]
+fn a_silent_database_holds_up_no_reply_and_the_work_goes_on() {
+    let workspace = Workspace::new();
+    workspace.databases.add(rocksalt(1672, ["Ca", "S"], 0.0));
+    let mut client = workspace.client();
+    let silence = workspace.databases.hold();
+    let run = client
+        .call(
+            "run_verified_workflow",
+            json!({ "query": "CaS", "max_wait_s": 0 }),
+        )
+        .unwrap();
+    let batch = client
+        .call("run_batch", json!({ "queries": ["CaS"], "max_wait_s": 0 }))
+        .unwrap();
+    for reply in [&run, &batch] {
+        assert_eq!(reply["status"], "running");
+        assert_contains(&reply["message"], "fetching");
+    }
+    drop(silence);
+    // This workspace's engine fails at once, which shows that the jobs were started.
+    let run = finish(
+        &mut client,
+        "get_run_status",
+        json!({ "run_id": run["run_id"] }),
+    );
+    let batch = finish(
+        &mut client,
+        "get_batch_status",
+        json!({ "batch_id": batch["batch_id"] }),
+    );
+    for row in [&run, &batch["rows"][0]] {
+        assert_eq!([&row["formula"], &row["status"]], ["CaS", "error"]);
     }
 }

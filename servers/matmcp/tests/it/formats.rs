@@ -54,9 +54,18 @@ fn texts(workspace: &Workspace, ending: &str) -> BTreeMap<PathBuf, String> {
         .collect()
 }
 
-/// A recorded call, in which a supported claim of an unchecked quantity now expects no evidence.
-fn without_unchecked_claims(line: &str) -> String {
+/// A recorded call, in which a supported claim of an unchecked quantity now expects no evidence,
+/// and a cancelled run no verdict.
+fn with_corrections(line: &str) -> String {
     let mut call: Value = serde_json::from_str(line).unwrap();
+    let runs = call["reply"].get_mut("runs").and_then(Value::as_array_mut);
+    for run in runs
+        .into_iter()
+        .flatten()
+        .filter(|run| run["status"] == "cancelled")
+    {
+        run.as_object_mut().unwrap().remove("verdict");
+    }
     let is_metal = line.contains(r#""label":"metallic""#);
     let answers = call["reply"]
         .get_mut("claims")
@@ -92,10 +101,7 @@ fn replay(archive: &Archive, calls: &str, kept_endings: &[&str]) {
     let expected = tempfile::NamedTempFile::new().unwrap();
     fs::write(
         &expected,
-        recorded
-            .lines()
-            .map(without_unchecked_claims)
-            .collect::<String>(),
+        recorded.lines().map(with_corrections).collect::<String>(),
     )
     .unwrap();
     let replayed = client.replay_recorded_calls(expected.path()).unwrap();

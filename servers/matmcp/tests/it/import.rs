@@ -197,3 +197,84 @@ mod needs_engine {
         assert_contains(&killed["root_cause"], "cut off");
     }
 }
+
+/// A `vasprun.xml` of silicon's cell with two bands, whose gap is 1 eV + 10 eV × (k − 0.4)² at k.
+/// Each k-point is its first coordinate and its weight.
+fn vasprun(incar: &str, points: &[(f64, f64)], step: &str) -> String {
+    let rows = |row: &dyn Fn(f64, f64) -> String| {
+        String::from_iter(points.iter().map(|&(k, weight)| row(k, weight)))
+    };
+    let tags = String::from_iter(incar.split(';').map(|tag| {
+        let (name, value) = tag.split_once('=').unwrap();
+        format!("<i name='{name}'>{value}</i>")
+    }));
+    format!(
+        "<modeling><incar>{tags}<i name='NELM'>60</i><i name='NELECT'>2</i></incar>\
+         <kpoints><varray name='kpointlist'>{}</varray><varray name='weights'>{}</varray></kpoints>\
+         <atominfo><array name='atoms'><set><rc><c>Si</c></rc></set></array></atominfo>\
+         <structure name='initialpos'>{GEOMETRY}</structure>\
+         <calculation>{step}<eigenvalues><array><set><set>{}</set></set></array></eigenvalues></calculation></modeling>",
+        rows(&|k, _| format!("<v>{k} 0 0</v>")),
+        rows(&|_, weight| format!("<v>{weight}</v>")),
+        rows(&|k, _| format!(
+            "<set><r>0 1</r><r>{} 0</r></set>",
+            1.0 + 10.0 * (k - 0.4).powi(2)
+        )),
+    )
+}
+
+const GEOMETRY: &str = "<crystal><varray name='basis'><v>0 2.7 2.7</v><v>2.7 0 2.7</v><v>2.7 2.7 0</v></varray></crystal>\
+    <varray name='positions'><v>0 0 0</v></varray>";
+const GRID: [(f64, f64); 2] = [(0.0, 1.0), (0.5, 215.0)];
+
+fn converged_step(force: &str) -> String {
+    format!(
+        "<scstep/><structure>{GEOMETRY}</structure><varray name='forces'><v>{force} 0 0</v></varray>"
+    )
+}
+
+#[test]
+fn a_hybrid_path_in_split_folders_and_a_gw_run_give_their_gaps() {
+    let workspace = Workspace::new();
+    let mut client = client_without_programs(&workspace);
+    for (part, path) in [("01", [0.0, 0.1, 0.2]), ("02", [0.3, 0.4, 0.5])] {
+        let points = [&GRID[..], &path.map(|k| (k, 0.0))].concat();
+        let text = vasprun("GGA=PE;LHFCALC=T;NSW=0", &points, &converged_step("NaN"));
+        workspace.write(&format!("hse/split-{part}/vasprun.xml"), text);
+    }
+    let reply = import(&mut client, "hse");
+    assert_eq!(reply["provisional"]["band_gap_ev"], 1.0, "{reply:#}");
+    assert_eq!(reply["n_kpoints"], 8);
+    workspace.write("hse/split-04/vasprun.xml", "");
+    let request = json!({ "path": "hse" });
+    assert_contains(
+        client.refusal("import_calculation", request).unwrap(),
+        "lacks part 3",
+    );
+
+    workspace.write("gw/vasprun.xml", vasprun("GGA=PE;ALGO=EVGW0", &GRID, ""));
+    let reply = import(&mut client, "gw");
+    assert_eq!(reply["provisional"]["band_gap_ev"], 1.1, "{reply:#}");
+    assert_eq!(reply["functional"], "GW on PBE");
+
+    workspace.write(
+        "pbe/vasprun.xml",
+        vasprun("GGA=PE", &GRID, &converged_step("NaN")),
+    );
+    assert_eq!(import(&mut client, "pbe")["verdict"], "fail");
+}
+
+#[test]
+fn a_functional_is_named_with_its_correction_and_without_a_comment() {
+    let workspace = Workspace::new();
+    let mut client = client_without_programs(&workspace);
+    for (incar, name) in [
+        ("GGA=PS ! for solids", "PBEsol"),
+        ("GGA=PE#plain;IVDW=1", "PBE+D2"),
+        ("GGA=PE;IVDW=12;LDAU=T", "PBE+D3(BJ)+U"),
+        ("METAGGA=Scan;LUSE_VDW=T", "SCAN+rVV10"),
+    ] {
+        workspace.write("vasprun.xml", vasprun(incar, &GRID, &converged_step("0")));
+        assert_eq!(import(&mut client, "vasprun.xml")["functional"], name);
+    }
+}

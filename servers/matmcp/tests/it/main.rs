@@ -11,6 +11,8 @@ mod faults;
 mod formats;
 mod import;
 mod jobs;
+#[cfg(target_os = "linux")]
+mod lost_work;
 mod needs_engine;
 mod protocol;
 mod setup;

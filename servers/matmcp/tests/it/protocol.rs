@@ -22,7 +22,8 @@ fn definitions_are_portable_and_the_same_in_both_protocols() {
         client.tools().unwrap()
     });
     assert_eq!(tools, stateless_tools);
-    check_tool_definitions(&tools).unwrap();
+    check_tool_definitions(&tools, 45_000).unwrap();
+    let tools = workspace.launch.whole_tools().unwrap();
     check_tool_reference("matmcp", &tools, |_| "").unwrap();
     for tool in tools {
         insta::assert_json_snapshot!(tool["name"].as_str().unwrap(), tool);
@@ -171,4 +172,42 @@ mod needs_engine {
             assert_contains(&projected["error"], "call `calc_band_dos`");
         }
     }
+}
+
+#[test]
+fn every_client_gets_the_settings_of_the_shell_and_no_key() {
+    let workspace = Workspace::new();
+    let id = builtin(&mut workspace.client(), "Si");
+    for listing in workspace
+        .launch
+        .replay_clients("list_runs", &json!({}))
+        .unwrap()
+    {
+        assert_contains(listing, id.as_str().unwrap());
+    }
+    let settings = [
+        ("MATMCP_QE_PSEUDO_DIR", "/pseudo"),
+        ("MATMCP_TIME_LIMIT_S", "77"),
+        ("LD_LIBRARY_PATH", "/opt/mpi/lib"),
+        ("PYTHONPATH", "/opt/gpaw"),
+    ];
+    let launch = (settings.iter()).fold(workspace.launch.clone(), |launch, (name, value)| {
+        launch.env(name, value)
+    });
+    let launch = launch
+        .env("MP_API_KEY", "s3cret-key")
+        .env("HTTPS_PROXY", "http://me:s3cret@127.0.0.1:9");
+    let entry = launch.subcommand(&["config", "--client", "codex"]).unwrap();
+    for (name, value) in settings {
+        assert_contains(&entry, &format!("{name} = \"{value}\""));
+    }
+    for part in [
+        "MATMCP_OPTIMADE_URL = ",
+        "SIMGATE_CORES = ",
+        "\"MP_API_KEY\"",
+        "\"HTTPS_PROXY\"",
+    ] {
+        assert_contains(&entry, part);
+    }
+    assert!(!entry.contains("s3cret"), "{entry}");
 }

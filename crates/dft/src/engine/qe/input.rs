@@ -6,6 +6,7 @@ use anyhow::Result;
 use simgate_crystal::Site;
 
 use super::pseudopotentials::{Library, Pseudopotential, recommended_cutoff_ry};
+use super::release::Release;
 use super::{PREFIX, RYDBERG_EV};
 use crate::engine::{Calculation, HubbardShell, SMEARING_EV, StatesRequest, ground_state_bands};
 
@@ -23,6 +24,7 @@ pub(super) struct Input<'a> {
     calculation: &'a Calculation,
     library: &'a Library,
     species: Vec<Species<'a>>,
+    release: Release,
 }
 
 /// QE gives a moment to a species, so sites with different moments are different species.
@@ -47,7 +49,12 @@ impl Species<'_> {
 }
 
 impl<'a> Input<'a> {
-    pub(super) fn new(calculation: &'a Calculation, library: &'a Library) -> Result<Self> {
+    pub(super) fn new(
+        calculation: &'a Calculation,
+        library: &'a Library,
+        release: Release,
+    ) -> Result<Self> {
+        release.ensure_supports(&calculation.method)?;
         let mut species: Vec<Species> = Vec::new();
         for site in &calculation.structure.sites {
             if !species.iter().any(|known| known.includes(site)) {
@@ -70,6 +77,7 @@ impl<'a> Input<'a> {
             calculation,
             library,
             species,
+            release,
         })
     }
 
@@ -96,7 +104,7 @@ impl<'a> Input<'a> {
             CONVERGED_RY_PER_ATOM
         };
         self.render(&Task {
-            control: "calculation = 'scf', tprnfor = .true., tstress = .true., disk_io = 'nowf'".to_owned(),
+            control: format!("calculation = 'scf', tprnfor = .true., tstress = .true., disk_io = '{}'", self.release.least_disk_io()),
             bands: ground_state_bands(valence, moment, retry_level),
             electrons: format!(
                 "conv_thr = {:.3e}, electron_maxstep = {}, startingpot = '{}'\n  mixing_beta = {}, mixing_mode = '{mixing_mode}'",
@@ -115,7 +123,7 @@ impl<'a> Input<'a> {
         let disk_io = if request.with_projections {
             "medium"
         } else {
-            "nowf"
+            self.release.least_disk_io()
         };
         self.render(&Task {
             control: format!("calculation = 'bands', disk_io = '{disk_io}'"),

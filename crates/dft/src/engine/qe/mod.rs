@@ -9,8 +9,11 @@ mod output;
 mod program;
 mod projections;
 mod pseudopotentials;
+mod release;
 #[cfg(test)]
 mod tests;
+
+use std::cell::OnceCell;
 
 use anyhow::{Context, Result, bail, ensure};
 use input::Input;
@@ -28,6 +31,7 @@ use output::Output;
 pub(crate) use output::read_xml;
 use program::{PROJWFC, PW, Programs};
 use pseudopotentials::Library;
+use release::Release;
 
 /// CODATA 2018, as in Quantum ESPRESSO.
 const RYDBERG_EV: f64 = 13.605_693_122_994;
@@ -52,7 +56,8 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
 pub(super) struct QuantumEspresso {
     programs: Programs,
     library: Library,
-    release: Option<String>,
+    /// The release as the program names it, once it has been asked.
+    release: OnceCell<String>,
 }
 
 impl QuantumEspresso {
@@ -60,8 +65,20 @@ impl QuantumEspresso {
         Ok(Self {
             programs: Programs::find(settings, cores)?,
             library: Library::find(settings)?,
-            release: None,
+            release: OnceCell::new(),
         })
+    }
+
+    fn release(&self) -> Result<&str> {
+        if let Some(known) = self.release.get() {
+            return Ok(known);
+        }
+        let release = self.programs.release()?;
+        Ok(self.release.get_or_init(|| release))
+    }
+
+    fn input<'a>(&'a self, calculation: &'a Calculation) -> Result<Input<'a>> {
+        Input::new(calculation, &self.library, Release::parse(self.release()?))
     }
 
     /// Runs `pw.x`, and gives its log and results if both show success.
@@ -97,7 +114,7 @@ impl QuantumEspresso {
         request: &StatesRequest,
         folder: &JailedPath,
     ) -> Result<States> {
-        let input = Input::new(calculation, &self.library)?;
+        let input = self.input(calculation)?;
         let point_count = request.points.len();
         let (log, output) = self.run_pw(
             &input.states(request)?,
@@ -151,13 +168,9 @@ impl QuantumEspresso {
 
 impl Engine for QuantumEspresso {
     fn version(&mut self) -> Result<String> {
-        let release = match self.release.take() {
-            Some(release) => release,
-            None => self.programs.release()?,
-        };
         Ok(format!(
             "{}, pseudopotential set {}",
-            self.release.insert(release),
+            self.release()?,
             self.library.fingerprint()
         ))
     }
@@ -182,7 +195,7 @@ impl Engine for QuantumEspresso {
             Some(earlier) => copy_saved(earlier, folder, &DENSITY_FILES)?,
             None => false,
         };
-        let input = Input::new(calculation, &self.library)?.ground_state(is_warm_start)?;
+        let input = self.input(calculation)?.ground_state(is_warm_start)?;
         let points = calculation
             .structure
             .zone()?

@@ -6,7 +6,7 @@ use simgate_crystal::{Site, Structure};
 use simgate_jail::JailedPath;
 use tempfile::TempDir;
 
-use super::{Input, QuantumEspresso};
+use super::QuantumEspresso;
 use crate::engine::{
     Calculation, Engine, Functional, GroundState, Method, SolverFailure, States, StatesRequest,
 };
@@ -215,7 +215,9 @@ fn a_hubbard_u_lowers_a_full_shell() {
 fn real_failures_are_named_even_when_the_exit_code_is_zero() {
     let qe = TestEngine::new(1);
     let silicon = silicon(150.0);
-    let input = Input::new(&silicon, &qe.engine.library)
+    let input = qe
+        .engine
+        .input(&silicon)
         .unwrap()
         .ground_state(false)
         .unwrap();

@@ -41,7 +41,7 @@ pub(super) const TOO_FEW_BANDS: Failure = Failure {
     last_retry: &[],
 };
 
-const LOGGED_FAILURES: [Failure; 9] = [
+const LOGGED_FAILURES: [Failure; 15] = [
     Failure {
         messages: &["ZBRENT: fatal"],
         cause: "ZBRENT: the line search of the relaxation found no minimum",
@@ -98,6 +98,58 @@ const LOGGED_FAILURES: [Failure; 9] = [
         advice: "use a Γ-centred grid or another SYMPREC, then ISYM=0",
         first_retry: &[("SYMPREC", "1E-4")],
         last_retry: &[("ISYM", "0")],
+    },
+    Failure {
+        messages: &[
+            "internal error in subroutine PRICEL",
+            "rotation matrix was not found (increase SYMPREC)",
+        ],
+        cause: "PRICEL or the rotation matrices: the primitive cell or its symmetry was not found",
+        advice: "set SYMPREC=1E-8 and ISYM=0",
+        first_retry: &[("SYMPREC", "1E-8"), ("ISYM", "0")],
+        last_retry: &[],
+    },
+    Failure {
+        messages: &["group operation missing"],
+        cause: "the point group is incomplete",
+        advice: "set ISYM=0",
+        first_retry: &[("ISYM", "0")],
+        last_retry: &[],
+    },
+    Failure {
+        messages: &[
+            "Fatal error detecting k-mesh",
+            "Fatal error: unable to match k-point",
+            "not all point group operations",
+        ],
+        cause: "IBZKPT: the k-grid does not have the symmetry of the cell",
+        advice: "use another SYMPREC, then ISYM=0",
+        first_retry: &[("SYMPREC", "1E-4")],
+        last_retry: &[("ISYM", "0")],
+    },
+    Failure {
+        messages: &[
+            "EDDIAG: Call to routine ZHEEV failed",
+            "ERROR in EDDIAG: call to ZHEEV",
+        ],
+        cause: "EDDIAG: the subspace could not be diagonalised",
+        advice: "set ALGO=Normal, then ALGO=Exact",
+        first_retry: &[("ALGO", "Normal")],
+        last_retry: &[("ALGO", "Exact")],
+    },
+    Failure {
+        messages: &["subspace rotation PDSYEVX", "subspace rotation PSSYEVX"],
+        cause: "PDSYEVX: the parallel rotation of the subspace failed",
+        advice: "set ALGO=Normal, or LSCALAPACK=.FALSE.",
+        first_retry: &[("ALGO", "Normal")],
+        last_retry: &[("LSCALAPACK", ".FALSE.")],
+    },
+    Failure {
+        messages: &["EDWAV: internal error, the gradient is not orthogonal"],
+        cause: "EDWAV: the gradient of the all-band solver is not orthogonal",
+        advice: "set ALGO=Fast or Normal, or build VASP with less optimisation",
+        first_retry: &[("ALGO", "Normal"), ("NELM", "200")],
+        last_retry: &[],
     },
 ];
 

@@ -7,7 +7,7 @@ use simgate_crystal::Site;
 use simgate_crystal::formula::atomic_number;
 
 use super::failure::Tag;
-use super::potentials::{Library, Potential};
+use super::potentials::{FShell, Library, Potential};
 use crate::engine::{
     Calculation, Functional, HubbardShell, SMEARING_EV, StatesRequest, ground_state_bands,
 };
@@ -71,7 +71,17 @@ impl<'a> Input<'a> {
                 .iter()
                 .position(|name| *name == sites[site].element)
         });
-        let potentials = elements.iter().map(|element| library.get(element));
+        let potentials = elements.iter().map(|&element| {
+            let has_hubbard_u = calculation.method.hubbard_u_ev.contains_key(element);
+            library.get(
+                element,
+                if has_hubbard_u {
+                    FShell::InValence
+                } else {
+                    FShell::Usual
+                },
+            )
+        });
         Ok(Self {
             calculation,
             corrections,

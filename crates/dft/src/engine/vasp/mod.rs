@@ -31,7 +31,7 @@ use crate::settings::Settings;
 pub(crate) use failure::failures_in;
 use failure::{Failure, TOO_FEW_BANDS, Tag, UNCONVERGED};
 use input::{Files, Input};
-use potentials::Library;
+use potentials::{FShell, Library};
 use vasprun::Vasprun;
 
 const DEFAULT_PROGRAM: &str = "vasp_std";
@@ -54,7 +54,9 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
 };
 
 pub(super) struct Vasp {
-    /// The words of the operator's command, such as `srun vasp_std`. It sets the number of ranks.
+    /// The words of the operator's command, such as `srun vasp_std`.
+    program: Vec<String>,
+    /// The same words, after the cluster's launcher if they are only a program.
     command: Vec<String>,
     library: Library,
     scratch: PathBuf,
@@ -94,14 +96,20 @@ fn read_vasprun(file: &JailedPath, with_projections: bool) -> Result<(Vasprun, P
 }
 
 impl Vasp {
-    pub(super) fn find(settings: &Settings) -> Result<Self> {
+    pub(super) fn find(settings: &Settings, cores: usize) -> Result<Self> {
         let command = settings.variable(VASP_COMMAND);
         let command = command.as_deref().unwrap_or(DEFAULT_PROGRAM);
         let cache = || Some(dirs::cache_dir()?.join("matmcp").join("vasp"));
+        let mut command = command::resolve(command).with_context(|| {
+            format!("VASP is missing; set `{VASP_COMMAND}` to the command of your own licensed copy, or use `gpaw`")
+        })?;
+        let program = command.clone();
+        if command.len() == 1 && cores > 1 {
+            command.splice(..0, settings.launcher.iter().cloned());
+        }
         Ok(Self {
-            command: command::resolve(command).with_context(|| {
-                format!("VASP is missing; set `{VASP_COMMAND}` to the command of your own licensed copy, or use `gpaw`")
-            })?,
+            command,
+            program,
             library: Library::find(settings)?,
             scratch: settings
                 .variable(VASP_SCRATCH)
@@ -168,7 +176,7 @@ impl Vasp {
         ground: Option<&JailedPath>,
         folder: &JailedPath,
     ) -> Result<std::process::ExitStatus> {
-        let private = self.private_folder().with_context(|| {
+        let private = simgate_jobs::private_folder(&self.scratch).with_context(|| {
             format!(
                 "cannot make a folder in `{}`; set `{VASP_SCRATCH}`",
                 self.scratch.display()
@@ -205,14 +213,6 @@ impl Vasp {
         Ok(status)
     }
 
-    fn private_folder(&self) -> std::io::Result<tempfile::TempDir> {
-        std::fs::create_dir_all(&self.scratch)?;
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        builder.prefix("run-").tempdir_in(&self.scratch)
-    }
-
     /// Adds the tags that correct `failure`, and returns the error that asks for a retry.
     fn prepare_retry(&mut self, failure: &Failure, calculation: &Calculation) -> Error {
         self.corrections.extend_from_slice(failure.first_retry);
@@ -227,7 +227,7 @@ impl Engine for Vasp {
     /// VASP prints its release only in a real run, so the sizes of its files identify it instead.
     fn version(&mut self) -> Result<String> {
         let programs = self
-            .command
+            .program
             .iter()
             .filter_map(|word| which::which(word).ok());
         let sizes: Vec<_> = programs.map(|file| potentials::file_size(&file)).collect();
@@ -241,13 +241,20 @@ impl Engine for Vasp {
     fn starting_cutoff_ev(&self, structure: &Structure) -> Result<f64> {
         let mut max_enmax_ev = 0.0_f64;
         for element in structure.elements() {
-            max_enmax_ev = max_enmax_ev.max(self.library.get(element)?.cutoff_ev);
+            max_enmax_ev = max_enmax_ev.max(self.library.get(element, FShell::Usual)?.cutoff_ev);
         }
         Ok((CUTOFF_MARGIN * max_enmax_ev / CUTOFF_STEP_EV).ceil() * CUTOFF_STEP_EV)
     }
 
     fn data_digest(&self, element: &str, _functional: Functional) -> Result<String> {
-        Ok(simgate_verifier::sha256(self.library.get(element)?.content))
+        let mut content = self.library.get(element, FShell::Usual)?.content;
+        let with_f_shell = self.library.get(element, FShell::InValence).ok();
+        content.extend(
+            with_f_shell
+                .map(|other| other.content)
+                .filter(|other| *other != content),
+        );
+        Ok(simgate_verifier::sha256(content))
     }
 
     fn retry_change(&self) -> String {

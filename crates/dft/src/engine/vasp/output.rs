@@ -39,7 +39,12 @@ impl Vasprun {
             return Ok(header);
         }
         let step = &self.step;
-        let structure = self.structure(&step.geometry);
+        // A GW step moves nothing, and repeats no structure.
+        let structure = self.structure(if self.is_gw() && step.geometry.positions.is_empty() {
+            &self.initial_geometry
+        } else {
+            &step.geometry
+        });
         let structure = structure.context("its last step has no complete structure")?;
         let forces = self.free_forces(&structure);
         // VASP 5 prints a wrong `e_0_energy` for the step, and the right one for each iteration.
@@ -61,10 +66,8 @@ impl Vasprun {
     }
 
     fn functional(&self) -> Option<String> {
-        let meta = self.word("METAGGA");
-        let meta = meta.filter(|name| !matches!(name.to_lowercase().as_str(), "f" | "none"));
         let gradient = self.word("GGA").map(str::to_uppercase);
-        let base = match (meta, gradient.as_deref()) {
+        let base = match (self.meta_gga(), gradient.as_deref()) {
             (Some(name), _) => name.to_uppercase(),
             (None, Some("PE")) => "PBE".to_owned(),
             (None, Some("PS")) => "PBEsol".to_owned(),
@@ -74,11 +77,54 @@ impl Vasprun {
         };
         let if_set = |name, words| if self.is_set(name) { words } else { "" };
         Some(format!(
-            "{}{base}{}{}",
-            if_set("LHFCALC", "hybrid on "),
+            "{}{base}{}{}{}",
+            if self.is_gw() {
+                "GW on "
+            } else {
+                if_set("LHFCALC", "hybrid on ")
+            },
+            self.dispersion()
+                .map_or_else(String::new, |name| format!("+{name}")),
             if_set("LDAU", "+U"),
             if_set("LSORBIT", " with spin-orbit coupling")
         ))
+    }
+
+    fn is_gw(&self) -> bool {
+        let algorithm = self.word("ALGO").unwrap_or_default().to_uppercase();
+        algorithm.contains("GW") || algorithm.contains("G0W0")
+    }
+
+    /// The name of the correction for van der Waals forces, if there is one.
+    fn dispersion(&self) -> Option<String> {
+        if self.is_set("LUSE_VDW") {
+            // Before `IVDW_NL` existed, a meta-GGA could only be paired with rVV10.
+            let is_rvv10 = match self.word("IVDW_NL") {
+                Some("1") => false,
+                Some("2") => true,
+                _ => self.meta_gga().is_some(),
+            };
+            return Some(if is_rvv10 { "rVV10" } else { "vdW-DF" }.to_owned());
+        }
+        let name = match self.word("IVDW").unwrap_or("0") {
+            "0" if self.is_set("LVDW") => "D2",
+            "0" => return None,
+            "1" | "10" => "D2",
+            "11" => "D3",
+            "12" => "D3(BJ)",
+            "13" => "D4",
+            "2" | "20" => "TS",
+            "21" => "TS/HI",
+            "202" => "MBD",
+            "4" => "dDsC",
+            other => return Some(format!("vdW (IVDW={other})")),
+        };
+        Some(name.to_owned())
+    }
+
+    fn meta_gga(&self) -> Option<&str> {
+        let name = self.word("METAGGA");
+        name.filter(|name| !matches!(name.to_lowercase().as_str(), "f" | "none"))
     }
 
     fn structure(&self, geometry: &Geometry) -> Option<Structure> {

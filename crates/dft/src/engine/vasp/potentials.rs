@@ -32,10 +32,23 @@ const VARIANTS: [(&str, &str); 3] = [
     ),
     ("_d", "Ga Ge In Sn Tl Pb"),
 ];
+/// The lanthanides whose f electrons the Materials Project freezes in the core.
+const FROZEN_F_SHELLS: [&str; 11] = [
+    "Pr", "Nd", "Pm", "Sm", "Tb", "Dy", "Ho", "Er", "Tm", "Yb", "Lu",
+];
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
 pub(super) struct Library {
     folder: PathBuf,
+}
+
+/// Where a lanthanide has its f electrons.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum FShell {
+    /// As in the Materials Project.
+    Usual,
+    /// As a Hubbard U on that shell needs.
+    InValence,
 }
 
 /// One element's POTCAR. It has no `Debug`, so that its content cannot end up in a message.
@@ -74,9 +87,9 @@ impl Library {
         fingerprint(&Vec::from_iter(sizes))
     }
 
-    pub(super) fn get(&self, element: &str) -> Result<Potential> {
+    pub(super) fn get(&self, element: &str, f_shell: FShell) -> Result<Potential> {
         let folder = self.folder.display();
-        let (symbol, file) = self.choose(element).with_context(|| {
+        let (symbol, file) = self.choose(element, f_shell).with_context(|| {
             format!("there is no POTCAR for {element} in `{folder}`; add one, or use `gpaw`")
         })?;
         let name = file.display();
@@ -102,15 +115,19 @@ impl Library {
     }
 
     fn files(&self) -> impl Iterator<Item = (String, PathBuf)> {
-        formula::symbols().filter_map(|element| self.choose(element))
+        formula::symbols().filter_map(|element| self.choose(element, FShell::Usual))
     }
 
     /// The symbol and the file of the POTCAR to use for `element`.
     ///
-    /// Not every release has the preferred variant: `W_sv` has replaced `W_pv`.
-    fn choose(&self, element: &str) -> Option<(String, PathBuf)> {
+    /// Not every release has the preferred variant: `W_sv` has replaced `W_pv`, and `Yb_3` is
+    /// new in PBE 54.
+    fn choose(&self, element: &str, f_shell: FShell) -> Option<(String, PathBuf)> {
         let variants: &[&str] = match value_for_element(&VARIANTS, element) {
             Some(preferred) => &[preferred, "_sv", ""],
+            None if f_shell == FShell::Usual && FROZEN_F_SHELLS.contains(&element) => {
+                &["_3", "_2", ""]
+            }
             None => &[""],
         };
         variants.iter().find_map(|variant| {

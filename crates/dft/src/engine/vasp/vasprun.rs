@@ -10,7 +10,7 @@ use crate::engine::parsed::{Overflow, element, ensure_within_number_limit};
 
 /// The settings that are kept. The list is fixed, so that no file can fill the memory with names.
 const SETTINGS: &str = "version ALGO EDIFF EDIFFG ENMAX GGA IBRION ICHARG ISIF LCALCEPS LDAU LEPSILON \
-    LHFCALC LNONCOLLINEAR LSORBIT METAGGA NELECT NELM NSW NUPDOWN";
+    IVDW IVDW_NL LHFCALC LNONCOLLINEAR LSORBIT LUSE_VDW LVDW METAGGA NELECT NELM NSW NUPDOWN";
 const MAX_SETTING_CHARACTERS: usize = 40;
 const GRID_KINDS: [&str; 3] = ["Gamma", "Monkhorst-Pack", "Auto"];
 
@@ -104,6 +104,13 @@ impl Vasprun {
         self.word(name).is_some_and(|word| word.contains('T'))
     }
 
+    /// Such a run prints `NaN` for its forces if it has k-points of zero weight, and needs none.
+    fn is_static_hybrid(&self) -> bool {
+        self.is_set("LHFCALC")
+            && self.weights.contains(&0.0)
+            && self.number("NSW").is_none_or(|steps| steps == 0.0)
+    }
+
     fn keep_setting(&mut self, path: &str, text: &str) {
         let name = path.rsplit_once("/i[").map(|(_, name)| name);
         let name = name.and_then(|name| name.strip_suffix(']'));
@@ -111,7 +118,9 @@ impl Vasprun {
             return;
         };
         // The first occurrence of a setting counts, as a later `NELM` belongs to response functions.
-        let value = text.chars().take(MAX_SETTING_CHARACTERS).collect();
+        // VASP copies a comment from the INCAR along with its value.
+        let value = text.split(['!', '#', '(', ' ']).next().unwrap_or_default();
+        let value = value.chars().take(MAX_SETTING_CHARACTERS).collect();
         self.settings.entry(name).or_insert(value);
     }
 
@@ -215,6 +224,8 @@ impl Vasprun {
                 let position = self.counted_row(text)?;
                 self.step.geometry.positions.push(position);
             }
+            "/varray[forces]/v" | "/varray[stress]/v"
+                if text.contains("NaN") && self.is_static_hybrid() => {}
             "/varray[forces]/v" => {
                 let force = self.counted_row(text)?;
                 self.step.forces_ev_per_a.push(force);

@@ -5,6 +5,10 @@ use simgate_bands::{Grid, Sample};
 
 /// A Gaussian width too narrow to shift the DOS at one energy, or its integral up to that energy.
 pub(crate) const SHARP_WIDTH_EV: f64 = 0.02;
+/// A band that lies wholly deeper than this is a semicore level, or an anion's s level. The s band
+/// of diamond reaches up to 12.7 eV below the gap.
+const CORE_DEPTH_EV: f64 = 13.5;
+const PLOT_MARGIN_EV: f64 = 0.5;
 /// The name of the curve that sums over all states.
 pub(crate) const TOTAL_CURVE: &str = "total";
 
@@ -36,20 +40,48 @@ impl DosResolution {
         points: 1000,
     };
 
+    pub(super) fn with_window(window_ev: Option<f64>) -> Self {
+        Self {
+            window_ev: window_ev.unwrap_or(Self::DEFAULT.window_ev),
+            ..Self::DEFAULT
+        }
+    }
+
     /// The energy axis. It ends below the minimum of the highest computed band, since bands that
     /// were not computed may have states above that.
     pub(crate) fn energy_axis(self, gap_ev: f64, energies: &[SpinChannel]) -> Vec<f64> {
+        self.energy_axis_from(-self.window_ev, gap_ev, energies)
+    }
+
+    fn energy_axis_from(self, lowest_ev: f64, gap_ev: f64, energies: &[SpinChannel]) -> Vec<f64> {
         let highest_band_minimum_ev = energies
             .iter()
             .flatten()
             .filter_map(|bands| bands.last().copied())
             .fold(f64::INFINITY, f64::min);
         evenly_spaced(
-            -self.window_ev,
+            lowest_ev,
             (gap_ev + self.window_ev).min(highest_band_minimum_ev - self.width_ev),
             self.points,
         )
     }
+}
+
+/// How far below `zero_ev` a plot must reach to show every valence band whole. It is at least the
+/// default window.
+pub(crate) fn valence_depth_ev(samples: &[Sample], zero_ev: f64) -> f64 {
+    let energies = || samples.iter().flat_map(|sample| &sample.energies_ev);
+    let is_valence = |band: &usize| {
+        energies().any(|bands| {
+            bands
+                .get(*band)
+                .is_some_and(|ev| *ev > zero_ev - CORE_DEPTH_EV)
+        })
+    };
+    let band_count = energies().map(Vec::len).max().unwrap_or(0);
+    let first = (0..band_count).find(is_valence).unwrap_or(0);
+    let depths = energies().filter_map(|bands| Some(zero_ev - bands.get(first)? + PLOT_MARGIN_EV));
+    depths.fold(DosResolution::DEFAULT.window_ev, f64::max)
 }
 
 pub(super) struct TotalDos {
@@ -59,16 +91,17 @@ pub(super) struct TotalDos {
     pub(super) at_zero_per_ev: f64,
 }
 
-/// Computes the DOS from the `samples` at the points of `grid`.
+/// Computes the DOS from the `samples` at the points of `grid`, from `depth_ev` below the zero.
 pub(super) fn total_dos(
     grid: &Grid,
     samples: &[Sample],
     zero_ev: f64,
     gap_ev: f64,
+    depth_ev: f64,
     resolution: DosResolution,
 ) -> TotalDos {
     let energies = energies_by_spin(samples.iter().map(|sample| &sample.energies_ev), zero_ev);
-    let axis_ev = resolution.energy_axis(gap_ev, &energies);
+    let axis_ev = resolution.energy_axis_from(-depth_ev, gap_ev, &energies);
     let mut by_name = vec![(
         TOTAL_CURVE.to_owned(),
         spin_summed_dos(grid, &energies, None, &axis_ev, resolution.width_ev),

@@ -49,10 +49,13 @@ pub(crate) fn converge_fermi_density(job: &mut Computation<'_>) -> Result<()> {
     let conditions = bands.conditions.clone();
     let (structure, zone) = (&conditions.structure, conditions.structure.zone()?);
     let filling = BandFilling::of(cache, &conditions)?;
-    let resolution = DosResolution {
-        window_ev: bands.window_ev(),
-        ..DosResolution::DEFAULT
-    };
+    let resolution = DosResolution::with_window(bands.window_ev);
+    let depth_ev = -bands
+        .densities
+        .axis_ev
+        .first()
+        .copied()
+        .unwrap_or(-resolution.window_ev);
     let band_count = filling.window_bands(resolution.window_ev);
     let (mut grids, mut densities, mut from_grids) = (Vec::new(), Vec::new(), None);
     let (mut levels_ev, mut level_change_ev) = (Vec::new(), None);
@@ -81,7 +84,8 @@ pub(crate) fn converge_fermi_density(job: &mut Computation<'_>) -> Result<()> {
         bands.counted_fermi_ev = Some(limits_ev.last().copied().unwrap_or(level_ev));
         bands.scan = grid.size();
         bands.dos_at_fermi_per_ev = density;
-        bands.densities = total_dos(&grid, &samples, bands.zero_ev(), 0.0, resolution).curves;
+        bands.densities =
+            total_dos(&grid, &samples, bands.zero_ev(), 0.0, depth_ev, resolution).curves;
         let tolerance = (RELATIVE_TOLERANCE * density)
             .max(ABSOLUTE_TOLERANCE_PER_ATOM * structure.sites.len() as f64);
         let level_has_settled = level_change_ev.is_some_and(|change| change < GAP_TOLERANCE_EV);

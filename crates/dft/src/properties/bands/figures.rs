@@ -5,6 +5,7 @@ use simgate_bands::{Gap, LabelledPoint, Sample};
 use simgate_report::{Chart, Color, Panels, Series};
 
 use super::densities::TOTAL_CURVE;
+use super::smoothing::smooth;
 use super::{Bands, DosCurves};
 
 /// A sample this close to a labelled point along the path, in 1/Å, is that point.
@@ -56,6 +57,10 @@ impl<'a> BandDiagram<'a> {
         is_path: bool,
     ) -> Chart {
         let mut chart = Chart::new(title, x_label, energy_label(self.gap)).y_range(low, high);
+        let is_corner = |distance: f64| {
+            let mut marks = self.marks.iter().flatten();
+            marks.any(|mark| (mark.distance - distance).abs() < SAME_DISTANCE_PER_A)
+        };
         for line in self.lines {
             let Some((_, first_sample)) = line.first() else {
                 continue;
@@ -76,10 +81,10 @@ impl<'a> BandDiagram<'a> {
                     let series = if !is_path {
                         Series::points(label, points)
                     } else if spin == 0 {
-                        Series::line(label, points)
+                        Series::line(label, smooth(&points, is_corner))
                     } else {
                         // Spin down is dashed, so that spin up shows where the two coincide.
-                        Series::dashed(label, points)
+                        Series::dashed(label, smooth(&points, is_corner))
                     };
                     chart = chart.series(series.color(color));
                 }

@@ -9,6 +9,7 @@ pub(crate) mod figures;
 mod filling;
 mod reply;
 mod search;
+mod smoothing;
 mod tracked_levels;
 mod uncertainty;
 
@@ -59,6 +60,9 @@ pub struct Bands {
     pub(crate) path: Path,
     /// The requested number of k-points on the path.
     pub(crate) path_points: usize,
+    /// The requested energy range on each side of the gap.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    window_ev: Option<f64>,
     /// The samples of each connected section of the path, with their distances along it in 1/Å.
     pub(crate) lines: Vec<Vec<(f64, Sample)>>,
     /// The size of the grid on which the zone was scanned for band edges and the DOS was computed.
@@ -84,7 +88,7 @@ pub struct BandsRequest {
     kpts_density: Option<f64>,
     /// Points on the band path, 0 to 1000 (default 60). The named points are always computed.
     npoints: Option<usize>,
-    /// Energy range on each side of the gap, 1 to 30 eV (default 8).
+    /// Energy range on each side of the gap, 1 to 30 eV (default: 8, and the whole valence band).
     window_ev: Option<f64>,
     /// `gpaw`, `qe` or `vasp` (default: the run's last engine, else `gpaw`).
     engine: Option<EngineKind>,
@@ -138,7 +142,6 @@ pub(crate) fn compute(
     window_ev: Option<f64>,
 ) -> Result<()> {
     let path_points = path_points.unwrap_or(DEFAULT_PATH_POINTS);
-    let window_ev = window_ev.unwrap_or(DosResolution::DEFAULT.window_ev);
     job.run.store(search::compute_bands(
         &mut job.cache,
         conditions,
@@ -158,24 +161,13 @@ pub(super) fn bring_up_to_date(job: &mut Computation<'_>, conditions: &Condition
         Some(bands)
             if bands.conditions.engine == conditions.engine && bands.conditions != *conditions =>
         {
-            compute(
-                job,
-                conditions,
-                Some(bands.path_points),
-                Some(bands.window_ev()),
-            )
+            compute(job, conditions, Some(bands.path_points), bands.window_ev)
         }
         _ => Ok(()),
     }
 }
 
 impl Bands {
-    /// The energy range of the DOS below its zero.
-    fn window_ev(&self) -> f64 {
-        let lowest_ev = self.densities.axis_ev.first();
-        lowest_ev.map_or(DosResolution::DEFAULT.window_ev, |lowest_ev| -lowest_ev)
-    }
-
     pub(crate) fn of(run: &RunData) -> Result<&Self> {
         run.get().context(
             "the run has no bands yet; call `calc_band_dos` or `run_verified_workflow` first",

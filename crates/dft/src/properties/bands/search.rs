@@ -5,7 +5,7 @@ use anyhow::Result;
 use simgate_bands::{Basis, Grid, Point, Sample, Zone, find_gap};
 use simgate_crystal::Structure;
 
-use super::densities::{DosResolution, total_dos};
+use super::densities::{DosResolution, total_dos, valence_depth_ev};
 use super::filling::{BandFilling, too_few_bands};
 use super::tracked_levels::TrackedLevels;
 use super::{Bands, fermi_level};
@@ -33,7 +33,7 @@ pub(super) fn compute_bands(
     cache: &mut CalculationCache<'_>,
     conditions: &Conditions,
     path_points: usize,
-    window_ev: f64,
+    window_ev: Option<f64>,
 ) -> Result<Bands> {
     let structure = &conditions.structure;
     let (zone, filling) = (structure.zone()?, BandFilling::of(cache, conditions)?);
@@ -44,7 +44,8 @@ pub(super) fn compute_bands(
         &zone,
         if is_metal { METAL_REFINEMENT } else { 1.0 },
     );
-    let band_count = filling.window_bands(window_ev);
+    let resolution = DosResolution::with_window(window_ev);
+    let band_count = filling.window_bands(resolution.window_ev);
     let path_sections = path.sampled(path_points);
     let on_path = path_sections.iter().flatten().map(|&(_, point)| point);
     let points: Vec<Point> = grid.points().iter().copied().chain(on_path).collect();
@@ -72,11 +73,8 @@ pub(super) fn compute_bands(
         Some(gap) => (gap.valence.energy_ev, gap.gap_ev),
         None => (fermi_level::on_grid(&grid, grid_samples, &filling), 0.0),
     };
-    let resolution = DosResolution {
-        window_ev,
-        ..DosResolution::DEFAULT
-    };
-    let dos = total_dos(&grid, grid_samples, zero_ev, gap_ev, resolution);
+    let depth_ev = window_ev.unwrap_or_else(|| valence_depth_ev(&samples, zero_ev));
+    let dos = total_dos(&grid, grid_samples, zero_ev, gap_ev, depth_ev, resolution);
 
     // `TrackedLevels::at_edges` needs a sample at the valence band maximum.
     if let Some(gap) = &gap {
@@ -95,6 +93,7 @@ pub(super) fn compute_bands(
         gap,
         path,
         path_points,
+        window_ev,
         lines,
         scan: grid.size(),
         densities: dos.curves,

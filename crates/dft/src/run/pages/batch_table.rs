@@ -4,11 +4,13 @@ use anyhow::Result;
 use simgate_jail::JailedPath;
 use simgate_report::record::{INDEX_FILE, page_name};
 use simgate_report::{Cell, Page, spreadsheet_text};
+use simgate_verifier::{sha256, sha256_of_file};
 
 use super::row::{COLUMNS, Row};
 
 /// The subfolder of the runs' folder that holds `<batch id>.json` for each batch.
 pub(crate) const BATCHES_FOLDER: &str = ".batches";
+const MAX_DIGESTS_BYTES: u64 = 1024;
 
 pub(crate) fn batch_csv(runs: &JailedPath, id: &str) -> Result<JailedPath> {
     runs.child(&format!("{id}.csv"))
@@ -38,7 +40,7 @@ pub(crate) fn write_batch_table(runs: &JailedPath, id: &str, rows: &[Row]) -> Re
             ..row.clone()
         })?;
     }
-    table.write(writer.into_inner()?)?;
+    write_unless_edited(runs, &table, &writer.into_inner()?)?;
 
     let with_gap = rows.iter().filter(|row| row.band_gap_ev.is_some()).count();
     let html = Page::new(id)
@@ -55,4 +57,22 @@ pub(crate) fn write_batch_table(runs: &JailedPath, id: &str, rows: &[Row]) -> Re
         )
         .html()?;
     page.write(html)
+}
+
+/// Writes a table. One that the user has edited since it was written is kept under another name.
+fn write_unless_edited(runs: &JailedPath, table: &JailedPath, content: &[u8]) -> Result<()> {
+    let folder = runs.child(BATCHES_FOLDER)?.child("tables")?;
+    let _lock = folder.child("lock")?.lock().ok();
+    let digests = folder.child(table.name())?;
+    let mut own = sha256(content);
+    if table.is_file() {
+        let present = sha256_of_file(table)?;
+        match digests.read_text(MAX_DIGESTS_BYTES) {
+            Ok(written) if !written.contains(&present) => table.keep_aside()?,
+            // Both digests are noted, since a process that is killed leaves either table.
+            _ => own += &format!(" {present}"),
+        }
+    }
+    digests.write(own)?;
+    table.write(content)
 }

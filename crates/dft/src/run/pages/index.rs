@@ -12,8 +12,8 @@ use crate::run::RunState;
 const RUN_LIST: RunList<'_> = RunList {
     title: "matmcp runs",
     columns: &COLUMNS,
-    is_run: RunState::exists_in,
-    cells: |folder| Row::read(folder).cells(),
+    is_run: RunState::is_run,
+    cells: &|folder| Row::read(folder).cells(),
 };
 
 /// The folder of each run, oldest first.

@@ -49,9 +49,7 @@ pub(crate) struct Row {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum RowStatus {
-    /// The run's status file cannot be read.
     #[default]
-    Unknown,
     NotStarted,
     #[serde(untagged)]
     Run(RunStatus),
@@ -70,7 +68,11 @@ impl Row {
         let published = file.and_then(|file| file.read_stored(MAX_STATUS_BYTES, FORMAT_VERSION));
         Self {
             run_id: Some(run_folder.name().to_owned()),
-            ..published.unwrap_or_default()
+            ..published.unwrap_or_else(|_| Self {
+                status: RowStatus::Run(RunStatus::Damaged),
+                root_cause: Some(format!("its `{STATUS_FILE}` is missing or damaged")),
+                ..Self::default()
+            })
         }
     }
 

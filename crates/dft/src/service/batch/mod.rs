@@ -26,6 +26,7 @@ use crate::sources;
 const ROWS_PER_REPLY: usize = 50;
 
 /// A stored batch, with access to its runs.
+#[derive(Clone)]
 pub struct Batch {
     runs: Runs,
     stored: StoredBatch,
@@ -62,36 +63,47 @@ enum BatchStatus {
 }
 
 impl Batch {
-    /// Starts the materials that have no run, then restarts the runs that failed or were cancelled.
-    ///
-    /// Structures are fetched here, because a job gets no database key. Fetching can be slow, so
-    /// `should_continue` is called with the fraction done before each material. If it returns
-    /// false, the remaining materials are left to a later call.
-    pub fn start(
-        runs: &Runs,
-        request: &BatchRequest,
-        mut should_continue: impl FnMut(f64) -> bool,
-    ) -> Result<Self> {
+    /// Stores the batch that `request` describes, and starts nothing.
+    pub fn create(runs: &Runs, request: &BatchRequest) -> Result<Self> {
         let queries = request.checked_queries()?;
         runs.ensure_installed(request.engine())?;
         let bridge = Bridge::new(runs.settings(), 1);
         let mut probe = EngineProbe::new(runs, &bridge, request.engine());
         let stored = StoredBatch::save(runs.settings(), request, &queries, &mut probe)?;
-        let batch = Self {
+        Ok(Self {
             runs: runs.in_batch(&stored.id),
             stored,
-        };
-        let members = batch.stored.members.iter().zip(batch.up_to_date_rows());
+        })
+    }
+
+    /// Starts the materials that have no run, then restarts the runs that failed or were cancelled.
+    ///
+    /// Structures are fetched here, because a job gets no database key. `should_continue` is called
+    /// with the fraction done. If it returns false, no further job starts.
+    pub fn start_missing(
+        &self,
+        request: &BatchRequest,
+        should_continue: impl Fn(f64) -> bool,
+    ) -> Result<()> {
+        let bridge = Bridge::new(self.runs.settings(), 1);
+        let mut probe = EngineProbe::new(&self.runs, &bridge, request.engine());
+        let members = self.stored.members.iter().zip(self.up_to_date_rows());
         let mut pending: Vec<_> = members.filter(|(_, row)| needs_starting(row)).collect();
         pending.sort_by_key(|(_, row)| row.status != RowStatus::NotStarted);
         for (index, (member, _)) in pending.iter().enumerate() {
-            if !should_continue(index as f64 / pending.len() as f64) {
+            let goes_on = || should_continue(index as f64 / pending.len() as f64);
+            if !goes_on() {
+                // The latest job may have started after the others were cancelled.
+                self.cancel()?;
                 break;
             }
-            batch.start_member(member, request, &mut probe)?;
+            self.start_member(member, request, &mut probe, goes_on)?;
         }
-        batch.write_pages(&batch.published_rows())?;
-        Ok(batch)
+        self.write_pages(&self.published_rows())
+    }
+
+    pub fn id(&self) -> &str {
+        &self.stored.id
     }
 
     pub fn open(runs: &Runs, id: &str) -> Result<Self> {
@@ -110,8 +122,9 @@ impl Batch {
         Job::cancel_all(&self.jobs()?)
     }
 
-    /// The rows from `offset` on, each checked against its run's evidence.
-    pub fn report(&self, offset: usize) -> Result<BatchReport> {
+    /// The rows from `offset` on, each checked against its run's evidence. `is_fetching` says that
+    /// [`Self::start_missing`] is at work.
+    pub fn report(&self, offset: usize, is_fetching: bool) -> Result<BatchReport> {
         let progress = self.progress()?;
         let mut rows = self.up_to_date_rows();
         let shown = offset.min(rows.len())..offset.saturating_add(ROWS_PER_REPLY).min(rows.len());
@@ -128,7 +141,7 @@ impl Batch {
             *counts.entry(row.status.to_string()).or_insert(0) += 1;
         }
         let activity = progress.map(|(_, activity)| activity);
-        let (status, message) = status_and_message(&rows, activity);
+        let (status, message) = status_and_message(&rows, activity, is_fetching);
         let settings = self.runs.settings();
         let csv = settings.display_path(&pages::batch_csv(settings.runs(), &self.stored.id)?);
         let record_html =
@@ -153,6 +166,7 @@ impl Batch {
         member: &Member,
         request: &BatchRequest,
         probe: &mut EngineProbe<'_>,
+        goes_on: impl Fn() -> bool,
     ) -> Result<()> {
         let folder = self.runs.settings().runs();
         // Another batch may share this member, and may have started it in the meantime.
@@ -170,6 +184,9 @@ impl Batch {
                 Err(error) => return member.record_error(folder, &error),
             },
         };
+        if !goes_on() {
+            return Ok(());
+        }
         match self.runs.start_workflow(request.workflow_request(&id)) {
             Ok(_) => Ok(()),
             Err(error) => member.record_error(folder, &error),
@@ -216,7 +233,7 @@ impl Batch {
         for row in &mut rows {
             let may_be_stale = matches!(
                 row.status,
-                RowStatus::Run(RunStatus::Running) | RowStatus::Unknown
+                RowStatus::Run(RunStatus::Running | RunStatus::Damaged)
             );
             if may_be_stale && job_has_ended(row) {
                 *row = self.row_from_evidence(row);
@@ -249,12 +266,16 @@ impl Batch {
 }
 
 /// The batch's status and the caller's next step. `activity` describes the jobs while any is running.
-fn status_and_message(rows: &[Row], activity: Option<String>) -> (BatchStatus, Option<String>) {
+fn status_and_message(
+    rows: &[Row],
+    activity: Option<String>,
+    is_fetching: bool,
+) -> (BatchStatus, Option<String>) {
     const CALL_AGAIN: &str =
         "call `run_batch` again with the same arguments, which starts only what is missing";
     let has = |status| rows.iter().any(|row| row.status == status);
-    if let Some(activity) = activity {
-        let next_step = if has(RowStatus::NotStarted) {
+    if let Some(activity) = activity.or(is_fetching.then(|| "fetching structures".to_owned())) {
+        let next_step = if has(RowStatus::NotStarted) && !is_fetching {
             CALL_AGAIN
         } else {
             "call `get_batch_status` for the table"

@@ -20,13 +20,13 @@ use crate::sources;
 const FORMAT_VERSION: u32 = 1;
 const MAX_BYTES: u64 = 16 << 20;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct StoredBatch {
     pub(super) id: String,
     pub(super) members: Vec<Member>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Member {
     pub(super) query: String,
     /// A digest of the query, the content of its file and the settings. See [`Member::current`].

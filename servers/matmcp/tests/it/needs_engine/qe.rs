@@ -50,3 +50,23 @@ fn an_scf_that_fails_with_exit_code_zero_is_retried_with_its_cause() {
     assert_contains(&attempts, "convergence NOT achieved");
     assert_contains(&attempts, "gentler mixing");
 }
+
+#[test]
+fn debians_release_gives_silicons_gap_and_refuses_a_hubbard_u() {
+    let workspace = Workspace::with_engines();
+    let mut client = workspace.client_with("MATMCP_QE_COMMAND", "/usr/bin/pw.x");
+    let request =
+        json!({ "query": "Si", "use_builtin": true, "engine": "qe", "ecut": 250, "npoints": 0 });
+    let reply = finish(&mut client, "run_verified_workflow", request);
+    // github.com/MaxGrossmann/mbpt_benchmark gives 0.56 eV at this lattice constant.
+    assert!(reply["band_gap_ev"].is_number(), "{reply}");
+    assert_near(&reply["band_gap_ev"], 0.56, 0.03);
+
+    let version =
+        workspace.result_file(&reply["run_id"], "record.json")["engine"]["version"].take();
+    if version.as_str().unwrap().starts_with("6.") {
+        let request = json!({ "query": "LiCoO2", "use_builtin": true, "engine": "qe", "hubbard_u": { "Co": 3.3 } });
+        let reply = finish(&mut client, "run_verified_workflow", request);
+        assert_contains(&reply["root_cause"], "needs Quantum ESPRESSO 7.1");
+    }
+}

@@ -32,9 +32,14 @@ fn every_run_has_a_page_and_only_a_verified_one_shows_a_gap() {
     assert_contains(list, name);
     assert_eq!(
         pages[passed_id]["plots"],
-        json!(["Band structure", "Density of states", CONVERGENCE_PLOT])
+        json!([
+            "The computed cell",
+            "Band structure",
+            "Density of states",
+            CONVERGENCE_PLOT
+        ])
     );
-    for part in [&gap, "convergence_gate", "Attempts", "bands.csv"] {
+    for part in [&gap, "Convergence gate", "Attempts", "bands.csv"] {
         assert_contains(&pages[passed_id]["text"], part);
     }
     let root_cause = failed["root_cause"].as_str().unwrap();
@@ -42,7 +47,7 @@ fn every_run_has_a_page_and_only_a_verified_one_shows_a_gap() {
         "error",
         "No result",
         name,
-        root_cause.lines().next().unwrap(),
+        &root_cause.lines().next().unwrap().replace('`', ""),
     ] {
         assert_contains(pages[failed_id]["text"].as_str().unwrap(), part);
     }
@@ -54,10 +59,67 @@ fn every_run_has_a_page_and_only_a_verified_one_shows_a_gap() {
         "fail"
     );
     let pages = browse(&workspace.runs_folder()).unwrap();
-    assert_contains(&pages["index"]["text"], "rejected_by_verifier");
-    assert_contains(&pages[passed_id]["text"], "band_gap_vs_mp");
-    assert_eq!(pages[passed_id]["plots"], json!([CONVERGENCE_PLOT]));
+    assert_contains(&pages["index"]["text"], "rejected by verifier");
+    assert_contains(&pages[passed_id]["text"], "Reference gap");
+    assert_eq!(
+        pages[passed_id]["plots"],
+        json!(["The computed cell", CONVERGENCE_PLOT])
+    );
     for withheld in [&gap, "bands.csv", "dos.csv"] {
         assert!(!pages.to_string().contains(withheld), "{withheld}: {pages}");
     }
+}
+
+#[test]
+fn a_verified_result_outlives_a_cheaper_attempt_a_failed_one_and_clean() {
+    let workspace = Workspace::with_engines();
+    let mut client = workspace.client();
+    let passed = finish(&mut client, "run_verified_workflow", lih_workflow());
+    let (id, gap) = (&passed["run_id"], &passed["band_gap_ev"]);
+    assert!(gap.is_number(), "{passed}");
+
+    let cheap = finish(
+        &mut client,
+        "calc_band_dos",
+        json!({ "run_id": id, "ecut": 150, "npoints": 0 }),
+    );
+    assert_contains(&cheap["message"], "discarded");
+    assert_eq!(&cheap["band_gap_ev"], gap);
+    let mut broken = workspace.client_with("MATMCP_PYTHON", "false");
+    let failed = finish(
+        &mut broken,
+        "run_verified_workflow",
+        json!({ "run_id": id }),
+    );
+    assert_eq!(failed["status"], "error");
+    assert_eq!(
+        &client.call("list_runs", json!({})).unwrap()["runs"][0]["band_gap_ev"],
+        gap
+    );
+
+    let densities = || {
+        let files = simgate_testkit::files_under(&workspace.runs_folder()).unwrap();
+        Vec::from_iter(files.into_iter().filter(|file| file.ends_with("gs.gpw")))
+    };
+    let density = densities().remove(0);
+    std::fs::write(&density, "changed").unwrap();
+    assert_eq!(
+        workspace.launch.audit(&workspace.run_folder(id)).unwrap()["intact"],
+        false
+    );
+    workspace.launch.subcommand(&["clean", "--remove"]).unwrap();
+    assert!(densities().is_empty());
+    assert_eq!(
+        workspace
+            .launch
+            .audit_all(&workspace.runs_folder())
+            .unwrap(),
+        1
+    );
+    let more = finish(
+        &mut client,
+        "calc_band_dos",
+        json!({ "run_id": id, "npoints": 20 }),
+    );
+    simgate_testkit::assert_near(&more["band_gap_ev"], gap.as_f64().unwrap(), 1e-3);
 }

@@ -129,3 +129,23 @@ fn a_batch_is_one_job_for_each_material_up_to_the_cap() {
     assert_eq!(cancelled["counts"], json!({ "cancelled": 3 }));
     assert_eq!(cluster.states().unwrap(), ["CANCELLED"; 2]);
 }
+
+#[test]
+fn a_bare_vasp_command_follows_the_launcher() {
+    let (cluster, workspace) = (Cluster::start().unwrap(), Workspace::new());
+    workspace.write("vasp/POTCAR.Si", "PAW_PBE Si\n ZVAL = 4.0\n ENMAX = 245.0;");
+    let folder = workspace.folder.path().join("vasp");
+    write_program(&folder.join("vasp_std"), "echo ranks: $RANKS; exit 1").unwrap();
+    let launch = launch_on(&cluster, &workspace)
+        .env("PATH", format!("{}:/usr/bin:/bin", folder.display()))
+        .env("MATMCP_VASP_POTCAR_DIR", &folder)
+        .env("MATMCP_SLURM_CORES", "2")
+        .env("MATMCP_SLURM_LAUNCHER", "env RANKS={cores}");
+    let request = json!({ "query": "Si", "use_builtin": true, "engine": "vasp" });
+    let reply = finish(
+        &mut launch.start().unwrap(),
+        "run_verified_workflow",
+        request,
+    );
+    assert_contains(&reply["root_cause"], "ranks: 2");
+}
