@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use simgate_jail::JailedPath;
 use simgate_verifier::sha256;
 
 use crate::artifacts::{Artifact, Part, View};
@@ -91,6 +92,12 @@ pub fn show(folders: &Folders, request: ShowRequest) -> Result<StoredPicture> {
         }
         _ => bail!("give exactly one of `simulation_json`, `relative_path` and `artifact_id`"),
     }
+}
+
+/// The pictures that earlier calls stored.
+pub fn stored(folders: &Folders) -> Result<Vec<JailedPath>> {
+    let entries = folders.private.child(FOLDER)?.list()?;
+    Ok(entries.into_iter().map(|entry| entry.path).collect())
 }
 
 fn store(folders: &Folders, png: Vec<u8>, mut details: Value) -> Result<StoredPicture> {

@@ -6,13 +6,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use simgate_harness::{NoCommands, Server, Session, Tool};
+use simgate_harness::{Background, Call, Disposable, NoCommands, Server, Session, Tool};
 use simgate_jail::JailedPath;
-use simgate_tidy3d::cloud::Cloud;
+use simgate_tidy3d::cloud::{Cloud, Download, Upload};
 use simgate_tidy3d::folders::Folders;
-use simgate_tidy3d::{artifacts, simulation};
-use simgate_variables::{common, given_settings, tidy3d};
-use simgate_verifier::{Finding, Judgement, Run};
+use simgate_tidy3d::{artifacts, pictures, simulation};
+use simgate_variables::{Variable, tidy3d};
+use simgate_verifier::{Finding, Judgement, Run, sha256, sha256_of_file};
 
 const INSTRUCTIONS: &str = "Prepares, runs and judges Tidy3D (FDTD) simulations from declarative \
 data. Units are um, s, Hz and rad. Call `validate_simulation` first, and mend its errors and review \
@@ -31,6 +31,14 @@ fn main() -> ExitCode {
 struct Tidy3d {
     folders: Folders,
     cloud: Cloud,
+    uploads: Background<Upload>,
+    downloads: Background<Download>,
+}
+
+impl Tidy3d {
+    fn cloud_for(&self, call: &Call<'_>) -> Cloud {
+        self.cloud.for_caller(call.can_ask_user())
+    }
 }
 
 impl Server for Tidy3d {
@@ -38,13 +46,19 @@ impl Server for Tidy3d {
     const VERSION: &'static str = env!("CARGO_PKG_VERSION");
     const ABOUT: &'static str = env!("CARGO_PKG_DESCRIPTION");
     const CONFIG_KEY: &'static str = "tidy3d-research";
+    const VARIABLES: &'static [Variable] = tidy3d::ALL;
 
     type Command = NoCommands;
 
     fn open(_mode: &'static str) -> Result<Self> {
         let folders = Folders::from_env()?;
         let cloud = Cloud::from_env(&folders.private)?;
-        Ok(Self { folders, cloud })
+        Ok(Self {
+            folders,
+            cloud,
+            uploads: Background::default(),
+            downloads: Background::default(),
+        })
     }
 
     fn tools() -> Vec<Tool<Self>> {
@@ -64,18 +78,27 @@ impl Server for Tidy3d {
 
     fn variables(&self) -> Vec<(&'static str, String)> {
         let switch = if Cloud::allows_submission() { "1" } else { "0" };
-        let mut variables = vec![
+        vec![
             (
                 tidy3d::WORKSPACE_DIR.name,
                 self.folders.workspace.to_string(),
             ),
             (tidy3d::ARTIFACT_DIR.name, self.folders.private.to_string()),
             (tidy3d::ALLOW_CLOUD_SUBMISSION.name, switch.to_owned()),
-        ];
-        let mut given = given_settings(&[tidy3d::ALL, common::ALL].concat());
-        given.retain(|(name, _)| variables.iter().all(|(resolved, _)| resolved != name));
-        variables.extend(given);
-        variables
+        ]
+    }
+
+    fn disposable(&self) -> Result<Vec<Disposable>> {
+        Ok(vec![
+            Disposable {
+                description: "copies of the pictures that `show` drew",
+                paths: pictures::stored(&self.folders)?,
+            },
+            Disposable {
+                description: "downloads that broke off over a day ago",
+                paths: artifacts::abandoned(&self.folders.private)?,
+            },
+        ])
     }
 
     fn doctor(&self) -> Vec<Finding> {
@@ -95,12 +118,11 @@ impl Server for Tidy3d {
             json!({ "simulation_json": simulation::EXAMPLE }),
         )?;
         let relative_path = "demo/strip_modes.hdf5.gz";
-        session
-            .server()
-            .folders
-            .workspace
-            .join(relative_path)?
-            .write(artifacts::EXAMPLE)?;
+        let file = session.server().folders.workspace.join(relative_path)?;
+        if file.is_file() && sha256_of_file(&file)? != sha256(artifacts::EXAMPLE) {
+            file.keep_aside()?;
+        }
+        file.write(artifacts::EXAMPLE)?;
         let result = session.call(
             "normalize_local_result",
             json!({ "relative_path": relative_path }),

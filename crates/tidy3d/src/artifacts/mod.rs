@@ -15,6 +15,7 @@ mod outdated;
 mod page;
 mod picture;
 mod quoting;
+mod subject;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -25,7 +26,7 @@ pub use artifact::Artifact;
 pub use claims::verify_claims;
 pub use comparison::{Comparison, ComparisonRequest, compare};
 pub use judge::recheck;
-pub use normalize::{Normalized, from_download, from_file};
+pub use normalize::{Normalized, abandoned, from_download, from_file};
 pub use page::{Page, PageRequest};
 pub(crate) use picture::{Part, View};
 

@@ -1,6 +1,5 @@
 //! Turns a solver's file into a sealed artifact. A failure leaves no partial artifact.
 
-use std::collections::BTreeMap;
 use std::io::Read;
 use std::time::Duration;
 
@@ -10,13 +9,13 @@ use serde::Serialize;
 use simgate_jail::JailedPath;
 use simgate_report::{Picture, record};
 use simgate_text::listed;
-use simgate_verifier::{Engine, Finding, Quantity, Record, Run, Verdict, sha256_of_file};
+use simgate_verifier::{Engine, FileRole, Finding, Quantity, Record, Run, Verdict, sha256_of_file};
 
 use super::artifact::{RESULT_FILE, SETUP_FILE};
 use super::columns::TABLE_FILE;
 use super::judge::{DEFAULT_SHUTOFF, LOG_FILE, judge};
 use super::metadata::{self, Metadata, Source, notice};
-use super::{picture, quoting, table, touchstone};
+use super::{picture, quoting, subject, table, touchstone};
 use crate::dataset::{ResultFile, log};
 use crate::hdf5::{self, Container};
 use crate::quantities::{self, Evidence, InputWave, PowerBalance, RunCheck};
@@ -48,6 +47,8 @@ struct Sealed {
     metadata: Metadata,
     record: Record,
     pictures: Vec<Picture>,
+    /// `None` for the result of a mode solver.
+    simulation: Option<Simulation>,
 }
 
 /// A new artifact and its judgement.
@@ -124,7 +125,9 @@ fn build_in_staging(
     fill: impl FnOnce(&Run) -> Result<Sealed>,
 ) -> Result<Normalized> {
     let staging = artifacts.child(STAGING_FOLDER)?;
-    remove_abandoned(&staging)?;
+    abandoned(artifacts)?
+        .iter()
+        .try_for_each(JailedPath::remove)?;
     let run = Run::create(&staging, label)?;
     let outcome = fill(&run).and_then(|sealed| {
         let folder = artifacts.child(run.id())?;
@@ -135,6 +138,7 @@ fn build_in_staging(
             &Run::at(folder.clone()),
             label,
             "Tidy3D artifacts",
+            subject::of_run(&sealed.metadata, sealed.simulation.as_ref()),
             sealed.pictures,
         );
         let page = page.ok().map(|page| page.absolute().display().to_string());
@@ -147,14 +151,16 @@ fn build_in_staging(
     outcome
 }
 
-fn remove_abandoned(staging: &JailedPath) -> Result<()> {
-    for entry in staging.list()? {
-        let age = entry.modified.elapsed();
-        if age.is_ok_and(|age| age > ABANDONED_AFTER) {
-            entry.path.remove()?;
-        }
-    }
-    Ok(())
+/// The unfinished artifacts that killed servers have left.
+pub fn abandoned(artifacts: &JailedPath) -> Result<Vec<JailedPath>> {
+    let mut entries = artifacts.child(STAGING_FOLDER)?.list()?;
+    entries.retain(|entry| {
+        entry
+            .modified
+            .elapsed()
+            .is_ok_and(|age| age > ABANDONED_AFTER)
+    });
+    Ok(entries.into_iter().map(|entry| entry.path).collect())
 }
 
 impl Origin<'_> {
@@ -237,7 +243,10 @@ fn seal(run: &Run, file: &ResultFile, path: &JailedPath, origin: Origin<'_>) -> 
             .clone()
             .unwrap_or_else(|| "unknown".to_owned()),
     };
-    let known_digests = BTreeMap::from([(RESULT_FILE.to_owned(), sha256)]);
+    let role = |name: &str| match name {
+        RESULT_FILE => FileRole::Digested(sha256.clone()),
+        _ => FileRole::Evidence,
+    };
     let evidence = Evidence {
         file,
         measured: contents.measured,
@@ -246,11 +255,12 @@ fn seal(run: &Run, file: &ResultFile, path: &JailedPath, origin: Origin<'_>) -> 
     let judgement = judge(&evidence, &metadata, balance, validation.map(setup_review))?;
     let input = input.as_ref().map(|input| input.monitor.as_str());
     let quoted = quoting::with_headlines_first(&file.monitors, contents.quoted, input);
-    let record = run.seal_with_digests(engine, judgement, quoted, &known_digests)?;
+    let record = run.seal_by_role(engine, judgement, quoted, role)?;
     Ok(Sealed {
         metadata,
         record,
         pictures,
+        simulation,
     })
 }
 

@@ -86,10 +86,15 @@ pub(super) struct TaskDetail {
 }
 
 impl TaskDetail {
+    /// True if an abort could change nothing. A blocked task may yet be let through.
+    pub(super) fn is_over(&self) -> bool {
+        self.stage.has_ended() && self.status != "blocked"
+    }
+
     /// `quote` makes the service's text safe to show.
     pub(super) fn read(reply: &Value, quote: impl Fn(&str) -> String) -> Self {
         let text = |name: &str| reply[name].as_str().map(&quote);
-        // No run is free, and a price that is not known yet may read as 0.
+        // A price that is not known yet may read as 0.
         let price = |name: &str| reply[name].as_f64().filter(|price| *price > 0.0);
         let status = text("status").unwrap_or("unknown".to_owned());
         let pricing_status = text("metadataStatus").unwrap_or_default();
@@ -101,13 +106,18 @@ impl TaskDetail {
             _ if is_validated(&pricing_status) => Pricing::Done(price("estFlexUnit")),
             _ => Pricing::Pending,
         };
+        let stage = Stage::of(&status);
+        let charge_type = reply["taskBlockInfo"]["chargeType"]
+            .as_str()
+            .unwrap_or_default();
+        let was_free = stage.has_ended() && charge_type.eq_ignore_ascii_case("free");
         Self {
             name: text("taskName"),
             task_type: text("taskType"),
-            stage: Stage::of(&status),
+            stage,
             status,
             pricing,
-            billed_flexcredits: price("realFlexUnit"),
+            billed_flexcredits: price("realFlexUnit").or(was_free.then_some(0.0)),
             solver_version: text("solverVersion"),
         }
     }

@@ -1,5 +1,6 @@
 //! The service's price for a task. There is no local formula, so there is no fallback either.
 
+use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -13,7 +14,7 @@ use super::{Cloud, TaskId, Waiter};
 const FIRST_POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// The official client's polling interval.
 const MAX_POLL_INTERVAL: Duration = Duration::from_secs(2);
-/// The limit on waiting for an estimate, whatever the caller's `max_wait`.
+/// The limit on waiting for an estimate, whatever the caller's deadline.
 const MAX_WAIT: Duration = Duration::from_secs(10 * 60);
 
 /// What a task may cost.
@@ -24,8 +25,10 @@ pub struct Estimate {
     status: &'static str,
     /// The cost of the whole `run_time`. Null means no estimate, not a free run.
     estimated_flexcredits: Option<f64>,
-    /// Null if the operator set no budget.
+    /// Null if no budget holds.
     remaining_budget_flexcredits: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
     next_step: &'static str,
 }
 
@@ -33,10 +36,11 @@ impl Cloud {
     /// Gets the price of any task of the account. This is free.
     pub fn estimate(&self, task_id: &str, waiter: &Waiter<'_>) -> Result<Estimate> {
         let task = TaskId::new(task_id)?;
-        let service = Service::new()?;
+        let mut service = Service::new()?;
+        service.set_deadline(Some(waiter.deadline));
         let mut detail = service.detail(&task)?;
-        if detail.stage == Stage::Draft {
-            detail = price_draft(&service, &task, waiter)?;
+        if detail.stage == Stage::Draft && detail.pricing.flexcredits().is_none() {
+            detail = self.price_draft(&service, &task, waiter)?;
         }
         ensure_not_rejected(&service, &task, &detail)?;
         let remaining = self.ledger.statement()?.remaining();
@@ -71,19 +75,37 @@ impl Cloud {
             status,
             estimated_flexcredits: detail.pricing.flexcredits(),
             remaining_budget_flexcredits: remaining,
+            warnings: service.warnings(),
             next_step,
         })
     }
+
+    /// Asks for a new estimate unless one is being made, since asking again would start it over.
+    /// Then waits for it until the waiter's time is over.
+    pub(super) fn price_draft(
+        &self,
+        service: &Service,
+        task: &TaskId,
+        waiter: &Waiter<'_>,
+    ) -> Result<TaskDetail> {
+        let awaited = || {
+            self.awaited_prices
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+        };
+        if !awaited().remove(task) {
+            service.request_estimate(task)?;
+        }
+        let detail = wait_for_price(service, task, waiter)?;
+        if detail.pricing == Pricing::Pending {
+            awaited().insert(task.clone());
+        }
+        Ok(detail)
+    }
 }
 
-/// Asks for a new estimate, and waits until it is made or the waiter's time is over.
-pub(super) fn price_draft(
-    service: &Service,
-    task: &TaskId,
-    waiter: &Waiter<'_>,
-) -> Result<TaskDetail> {
-    let deadline = Instant::now() + waiter.max_wait.min(MAX_WAIT);
-    service.request_estimate(task)?;
+fn wait_for_price(service: &Service, task: &TaskId, waiter: &Waiter<'_>) -> Result<TaskDetail> {
+    let deadline = waiter.deadline.min(Instant::now() + MAX_WAIT);
     let mut pause = FIRST_POLL_INTERVAL;
     loop {
         let detail = service.detail(task)?;

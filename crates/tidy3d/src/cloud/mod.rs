@@ -9,6 +9,7 @@ mod download;
 mod estimate;
 mod http;
 mod list;
+mod payment;
 mod records;
 mod service;
 mod settings;
@@ -17,7 +18,9 @@ mod status;
 mod storage;
 mod upload;
 
-use std::time::Duration;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use anyhow::Result;
 use simgate_gate::{Ledger, parse_budget, parse_switch};
@@ -30,25 +33,28 @@ pub use estimate::Estimate;
 pub use list::TaskList;
 pub use start::Started;
 pub use status::TaskStatus;
-pub use upload::Uploaded;
+pub use upload::Upload;
 
-use download::Transfers;
 use records::{TaskId, TaskRecords};
 use settings::Settings;
 
 const MAX_NAME_BYTES: usize = 128;
+/// The budget that holds where the operator set none and the client cannot ask the user.
+const DEFAULT_BUDGET_FLEXCREDITS: f64 = 10.0;
 
 /// One operator's tasks and spending.
+#[derive(Clone)]
 pub struct Cloud {
     private: JailedPath,
     records: TaskRecords,
     ledger: Ledger,
-    transfers: Transfers,
+    /// The tasks whose price was asked for and had not come when the call ended.
+    awaited_prices: Arc<Mutex<HashSet<TaskId>>>,
 }
 
 /// The caller of an operation that may have to wait.
 pub struct Waiter<'a> {
-    pub max_wait: Duration,
+    pub deadline: Instant,
     /// Reports progress as a fraction from 0 to 1 and a message.
     pub progress: &'a dyn Fn(f64, &str),
     /// Returns true once the caller has cancelled or disconnected.
@@ -68,8 +74,22 @@ impl Cloud {
             private: private.clone(),
             records: TaskRecords::new(folder.child("tasks")?),
             ledger: Ledger::new(&folder, budget_flexcredits)?,
-            transfers: Transfers::default(),
+            awaited_prices: Arc::default(),
         })
+    }
+
+    /// The cloud as one caller may use it. Where nobody can be asked, the agent's own cap would be
+    /// the only one, so a budget holds even if the operator set none.
+    #[must_use]
+    pub fn for_caller(&self, can_ask_user: bool) -> Self {
+        let mut cloud = self.clone();
+        if !can_ask_user {
+            let advice = format!(
+                "ask the operator to raise it by setting `{BUDGET_FLEXCREDITS}` in the server's environment; this is the default budget, which holds because this client cannot ask the user"
+            );
+            cloud.ledger = cloud.ledger.or_budget(DEFAULT_BUDGET_FLEXCREDITS, advice);
+        }
+        cloud
     }
 
     /// True if the operator lets an agent upload, start and abort.
@@ -102,7 +122,9 @@ impl Cloud {
         };
         let budget = match statement.budget {
             Some(budget) => format!("a budget of {budget}"),
-            None => "no budget".to_owned(),
+            None => format!(
+                "no budget, or {DEFAULT_BUDGET_FLEXCREDITS} for a client that cannot ask the user"
+            ),
         };
         let committed = statement.committed();
         let detail = format!("{committed} FlexCredits spent or reserved, with {budget}");

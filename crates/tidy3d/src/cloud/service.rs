@@ -2,6 +2,9 @@
 //!
 //! This is the only module that sends the key.
 
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result, anyhow, ensure};
 use reqwest::Method;
 use reqwest::blocking::{Client, RequestBuilder, Response};
@@ -22,11 +25,17 @@ pub(super) const TASK_TYPE: &str = "FDTD";
 /// The account's folder for tasks, which is also the official client's default.
 const ACCOUNT_FOLDER: &str = "default";
 const MAX_QUOTED_CHARACTERS: usize = 500;
+const MAX_WARNINGS: usize = 5;
+/// A request gets this long even if its caller will not wait.
+const SHORTEST_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) struct Service {
     settings: Settings,
     client: Client,
     headers: HeaderMap,
+    deadline: Option<Instant>,
+    /// What the service has warned of in its replies so far.
+    warnings: RefCell<Vec<String>>,
 }
 
 /// Why a submission was not acknowledged.
@@ -59,7 +68,18 @@ impl Service {
             client: http::client(&settings, &settings.api_endpoint)?,
             settings,
             headers,
+            deadline: None,
+            warnings: RefCell::default(),
         })
+    }
+
+    /// Gives up requests at `deadline`, or with `None` only at the time-out of the settings.
+    pub(super) fn set_deadline(&mut self, deadline: Option<Instant>) {
+        self.deadline = deadline;
+    }
+
+    pub(super) fn warnings(&self) -> Vec<String> {
+        self.warnings.borrow().clone()
     }
 
     pub(super) fn endpoint(&self) -> &str {
@@ -121,24 +141,19 @@ impl Service {
         let body = json!({ "solverVersion": null, "protocolVersion": CLIENT_VERSION });
         let request = self.request(Method::POST, &format!("tidy3d/tasks/{task}/metadata"));
         self.explain_failure(http::send_repeatable(request.json(&body)))
-            .map(drop)
+            .map(|response| self.heed_warning(response))
     }
 
     /// Starts a task. This is the only request that spends, so it is never retried.
     pub(super) fn submit(&self, reservation: &Reservation) -> Result<(), Unacknowledged> {
-        let body = json!({
-            "solverVersion": null,
-            "workerGroup": null,
-            "protocolVersion": CLIENT_VERSION,
-            "enableCaching": self.settings.enable_caching,
-            "payType": "AUTO",
-            "priority": null,
-            "vgpuAllocation": null,
-            "ignoreMemoryLimit": null,
-        });
+        let mut body = json!(self.settings.payment);
+        body["solverVersion"] = Value::Null;
+        body["workerGroup"] = Value::Null;
+        body["protocolVersion"] = CLIENT_VERSION.into();
+        body["enableCaching"] = self.settings.enable_caching.into();
         let path = format!("tidy3d/tasks/{}/submit", reservation.id());
         http::send_once(self.request(Method::POST, &path).json(&body))
-            .map(drop)
+            .map(|response| self.heed_warning(response))
             .map_err(|failure| Unacknowledged {
                 had_no_effect: failure.had_no_effect(),
                 cause: self.cause(&failure),
@@ -150,7 +165,7 @@ impl Service {
         let body = json!({ "taskType": TASK_TYPE, "taskId": task.as_str() });
         let request = self.request(Method::PUT, "tidy3d/tasks/abort");
         self.explain_failure(http::send_repeatable(request.json(&body)))
-            .map(drop)
+            .map(|response| self.heed_warning(response))
     }
 
     /// Why the service rejected a simulation, if it says.
@@ -173,17 +188,50 @@ impl Service {
     }
 
     fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let time_left = self.deadline.map_or(Duration::MAX, |deadline| {
+            deadline
+                .saturating_duration_since(Instant::now())
+                .max(SHORTEST_TIMEOUT)
+        });
         self.client
             .request(method, format!("{}{path}", self.endpoint()))
+            .timeout(time_left.min(self.settings.timeout))
             .headers(self.headers.clone())
     }
 
     fn get(&self, path: &str) -> Result<Value> {
-        payload(self.explain_failure(http::send_repeatable(self.request(Method::GET, path)))?)
+        self.payload(self.explain_failure(http::send_repeatable(self.request(Method::GET, path)))?)
     }
 
     fn post_once(&self, path: &str, body: &Value) -> Result<Value> {
-        payload(self.explain_failure(http::send_once(self.request(Method::POST, path).json(body)))?)
+        self.payload(
+            self.explain_failure(http::send_once(self.request(Method::POST, path).json(body)))?,
+        )
+    }
+
+    /// The `data` member of a reply if it has one, or else the whole reply.
+    fn payload(&self, response: Response) -> Result<Value> {
+        let body = http::read_limited_body(response)?;
+        if body.is_empty() {
+            return Ok(Value::Null);
+        }
+        let mut reply: Value = serde_json::from_slice(&body).ok().context(
+            "the Tidy3D service's reply is not JSON of at most 1 MiB; check the setting `api_endpoint`, and whether the network wants a login",
+        )?;
+        if let Some(text) = reply["warning"].as_str().filter(|text| !text.is_empty()) {
+            let warning = format!("the Tidy3D service warns: {:?}", self.quote(text));
+            let mut warnings = self.warnings.borrow_mut();
+            if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
+                warnings.push(warning);
+            }
+        }
+        let data = reply.get_mut("data").map(Value::take);
+        Ok(data.unwrap_or(reply))
+    }
+
+    /// Keeps the warning of a reply whose status alone shows the success.
+    fn heed_warning(&self, response: Response) {
+        let _ = self.payload(response);
     }
 
     fn explain_failure(&self, outcome: Result<Response, Failure>) -> Result<Response> {
@@ -210,19 +258,6 @@ impl Service {
         let text = key.map_or(text.to_owned(), |key| text.replace(key, "[secret]"));
         text.chars().take(MAX_QUOTED_CHARACTERS).collect()
     }
-}
-
-/// The `data` member of a reply if it has one, or else the whole reply.
-fn payload(response: Response) -> Result<Value> {
-    let body = http::read_limited_body(response)?;
-    if body.is_empty() {
-        return Ok(Value::Null);
-    }
-    let mut reply: Value = serde_json::from_slice(&body).ok().context(
-        "the Tidy3D service's reply is not JSON of at most 1 MiB; check the setting `api_endpoint`, and whether the network wants a login",
-    )?;
-    let data = reply.get_mut("data").map(Value::take);
-    Ok(data.unwrap_or(reply))
 }
 
 fn advice(failure: &Failure) -> String {

@@ -15,6 +15,8 @@ use simgate_variables::tidy3d as variables;
 use simgate_variables::{Variable, look_up};
 use toml::{Table, Value};
 
+use super::payment::{Payment, parse_boolean};
+
 /// The variables that can name the profile, in order of precedence.
 const PROFILE_VARIABLES: [Variable; 3] = [
     variables::CONFIG_PROFILE,
@@ -53,6 +55,7 @@ pub(super) struct Settings {
     pub(super) verify_certificates: bool,
     pub(super) needs_tls_1_3: bool,
     pub(super) enable_caching: bool,
+    pub(super) payment: Payment,
     pub(super) timeout: Duration,
     /// The path of `config.toml`, which may not exist.
     pub(super) file: PathBuf,
@@ -76,7 +79,7 @@ impl Settings {
             .flatten();
         let files = base.into_iter().chain(profile_config);
         files
-            .filter_map(|mut file| file.web.remove("apikey"))
+            .filter_map(|mut file| file.settings.remove("apikey"))
             .collect()
     }
 
@@ -127,13 +130,14 @@ impl Settings {
             verify_certificates: layers.is_on("ssl_verify")?,
             needs_tls_1_3: layers.get("ssl_version").as_deref() == Some("TLSv1_3"),
             enable_caching: layers.is_on("enable_caching")?,
+            payment: Payment::read(|name| layers.get_in_section(name))?,
             timeout: Duration::from_secs(timeout_s.into()),
             file: folder.join("config.toml"),
         })
     }
 }
 
-/// The `[web]` section of all layers.
+/// The settings of all layers.
 struct Layers<'a> {
     /// The settings of the built-in profile and of the files, merged.
     files: BTreeMap<String, String>,
@@ -148,7 +152,7 @@ impl<'a> Layers<'a> {
         if profile == "nexus" {
             files.extend(NEXUS_SETTINGS.map(|(name, value)| (name.to_owned(), value.to_owned())));
         }
-        files.extend(base.into_iter().flat_map(|file| file.web));
+        files.extend(base.into_iter().flat_map(|file| file.settings));
         let mut layers = Self { files, variable };
         if matches!(profile.as_str(), "default" | "prod") {
             return Ok(layers);
@@ -160,7 +164,7 @@ impl<'a> Layers<'a> {
             profile_config.is_some() && !VENDOR_PROFILES.contains(&profile.as_str());
         layers
             .files
-            .extend(profile_config.into_iter().flat_map(|file| file.web));
+            .extend(profile_config.into_iter().flat_map(|file| file.settings));
         ensure!(
             is_user_profile || layers.get("api_endpoint").is_some(),
             "the chosen Tidy3D profile names no endpoint; set `api_endpoint` under `[web]` in `{}`, or choose another profile",
@@ -179,20 +183,23 @@ impl<'a> Layers<'a> {
 
     /// Reads a Boolean setting whose default is true.
     fn is_on(&self, name: &str) -> Result<bool> {
-        match self.get(name).map(|text| text.to_lowercase()).as_deref() {
-            None | Some("true" | "1" | "yes" | "on") => Ok(true),
-            Some("false" | "0" | "no" | "off") => Ok(false),
-            _ => bail!("the Tidy3D setting `{name}` must be `true` or `false`"),
-        }
+        self.get(name)
+            .map_or(Ok(true), |text| parse_boolean(name, &text))
+    }
+
+    /// A setting outside `[web]`, such as `run.pay_type`.
+    fn get_in_section(&self, name: &str) -> Option<String> {
+        let variable = format!("TIDY3D_{}", name.replace('.', "__").to_uppercase());
+        (self.variable)(&variable).or_else(|| self.files.get(name).cloned())
     }
 }
 
 /// One configuration file.
 struct ConfigFile {
     default_profile: Option<String>,
-    /// The `[web]` settings as text, like the environment's values. A setting of an inner table is
-    /// named `table.setting`.
-    web: BTreeMap<String, String>,
+    /// The `[web]` settings as text, like the environment's values. A setting of an inner table, or
+    /// of `[run]` or `[vgpu]`, is named `table.setting`.
+    settings: BTreeMap<String, String>,
 }
 
 impl ConfigFile {
@@ -210,14 +217,16 @@ impl ConfigFile {
                 path.display()
             )
         })?;
-        let mut web = BTreeMap::new();
-        if let Some(Value::Table(section)) = table.get("web") {
-            flatten("", section, &mut web);
+        let mut settings = BTreeMap::new();
+        for (name, prefix) in [("web", ""), ("run", "run."), ("vgpu", "vgpu.")] {
+            if let Some(Value::Table(section)) = table.get(name) {
+                flatten(prefix, section, &mut settings);
+            }
         }
         let default_profile = table.get("default_profile").and_then(Value::as_str);
         Ok(Some(Self {
             default_profile: default_profile.and_then(non_blank),
-            web,
+            settings,
         }))
     }
 }

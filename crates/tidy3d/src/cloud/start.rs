@@ -11,7 +11,7 @@ use serde::Serialize;
 use simgate_gate::{Admission, Reservation};
 
 use super::detail::{Stage, TaskDetail};
-use super::estimate::{ensure_not_rejected, price_draft};
+use super::estimate::ensure_not_rejected;
 use super::records::TaskRecord;
 use super::service::Service;
 use super::{Cloud, TaskId, Waiter};
@@ -27,7 +27,7 @@ pub struct Started {
     digest: String,
     /// The amount reserved until the final bill.
     estimated_flexcredits: f64,
-    /// Null if the operator set no budget.
+    /// Null if no budget holds.
     remaining_budget_flexcredits: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
@@ -44,13 +44,14 @@ impl Cloud {
         waiter: &Waiter<'_>,
     ) -> Result<Started> {
         let task = TaskId::new(task_id)?;
-        let service = Service::new()?;
+        let mut service = Service::new()?;
+        service.set_deadline(Some(waiter.deadline));
         let record = self.records.require_uploaded(&task, service.endpoint())?;
         self.ensure_never_submitted(&task)?;
         self.ensure_no_unconfirmed_copy(&record)?;
         ensure_draft(&service, &task, &service.detail(&task)?)?;
 
-        let priced = price_draft(&service, &task, waiter)?;
+        let priced = self.price_draft(&service, &task, waiter)?;
         ensure_draft(&service, &task, &priced)?;
         let offer = admission.permit(priced.pricing.flexcredits())?;
         self.ledger.statement()?.ensure_within_budget(&offer)?;
@@ -58,6 +59,8 @@ impl Cloud {
 
         // The human may have taken hours, and another call may have come first.
         let _lock = self.records.lock(&task)?;
+        // A submission that is given up early would have an unknown outcome.
+        service.set_deadline(None);
         self.ensure_never_submitted(&task)?;
         let latest = service.detail(&task)?;
         ensure_draft(&service, &task, &latest)?;
@@ -80,6 +83,7 @@ impl Cloud {
         if let Err(error) = self.ledger.confirm(task.as_str(), None) {
             warnings.push(format!("{error:#}"));
         }
+        warnings.extend(service.warnings());
         let statement = self.ledger.statement().ok();
         Ok(Started {
             task_id: record.task_id,

@@ -51,7 +51,7 @@ impl Cloud {
         self.records.require_uploaded(&task, service.endpoint())?;
         let _lock = self.records.lock(&task)?;
         let before = match service.detail(&task) {
-            Ok(detail) if detail.stage.has_ended() => {
+            Ok(detail) if detail.is_over() => {
                 return Ok(self.describe(&service, &task, detail));
             }
             // A run must be stoppable even while its status cannot be read.
@@ -120,7 +120,8 @@ impl Cloud {
     }
 
     fn describe(&self, service: &Service, task: &TaskId, detail: TaskDetail) -> TaskStatus {
-        let warnings = self.reconcile(service, task, &detail).into_iter().collect();
+        let mut warnings = service.warnings();
+        warnings.extend(self.reconcile(service, task, &detail));
         let record = self.records.find(task, service.endpoint()).ok().flatten();
         let progress = match detail.stage {
             Stage::Running => service.progress(task),

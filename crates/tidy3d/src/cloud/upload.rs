@@ -12,29 +12,56 @@ use crate::simulation::Simulation;
 
 const MAX_NAME_CHARACTERS: usize = 100;
 
-/// A draft on the service.
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct Uploaded {
-    task_id: String,
+/// A draft on the service, or its upload's progress.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Upload {
+    /// Null while the upload is running.
+    task_id: Option<String>,
     task_name: String,
-    /// Always `draft`: nothing runs until `start_simulation`.
+    /// `draft`: nothing runs until `start_simulation`. Or `running`: repeat the call to keep waiting.
     status: &'static str,
     /// The digest from `validate_simulation`.
     digest: String,
     review_flags: Vec<Finding>,
     not_checked: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
     next_step: &'static str,
 }
 
-impl Cloud {
-    /// Uploads a draft. Nothing is sent unless the name and the simulation are valid.
-    pub fn upload(&self, simulation: &Simulation, task_name: &str) -> Result<Uploaded> {
+impl Upload {
+    /// The answer while `simulation` is on its way. Fails if the name is not usable.
+    pub fn running(simulation: &Simulation, task_name: &str) -> Result<Self> {
         let task_name = task_name.trim();
         ensure!(
             (1..=MAX_NAME_CHARACTERS).contains(&task_name.chars().count())
                 && !task_name.contains(char::is_control),
             "`task_name` must be one line of 1 to {MAX_NAME_CHARACTERS} characters"
         );
+        let validation = simulation.validation();
+        Ok(Self {
+            task_id: None,
+            task_name: task_name.to_owned(),
+            status: "running",
+            digest: validation.digest.clone(),
+            review_flags: validation.review_flags.clone(),
+            not_checked: validation.not_checked.clone(),
+            warnings: Vec::new(),
+            next_step: "the upload goes on; repeat this call with the same arguments, which makes no second draft",
+        })
+    }
+
+    /// A text that is the same for every repeat of this upload.
+    pub fn identity(&self) -> String {
+        format!("{} {}", self.digest, self.task_name)
+    }
+}
+
+impl Cloud {
+    /// Uploads a draft. Nothing is sent unless the name and the simulation are valid.
+    pub fn upload(&self, simulation: &Simulation, task_name: &str) -> Result<Upload> {
+        let upload = Upload::running(simulation, task_name)?;
+        let task_name = &upload.task_name;
         let packed = simulation.packed()?;
         let validation = simulation.validation();
 
@@ -60,14 +87,12 @@ impl Cloud {
             .with_context(|| {
                 format!("the upload failed and left the draft `{task}`, which costs nothing and cannot be started here")
             })?;
-        Ok(Uploaded {
-            task_id: record.task_id,
-            task_name: record.task_name,
+        Ok(Upload {
+            task_id: Some(record.task_id),
             status: "draft",
-            digest: record.digest,
-            review_flags: validation.review_flags.clone(),
-            not_checked: validation.not_checked.clone(),
+            warnings: service.warnings(),
             next_step: "call `estimate_task_cost`, and tell the user the cost and any review flags",
+            ..upload
         })
     }
 }

@@ -1,11 +1,11 @@
 //! Tools that reach the Tidy3D service.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use simgate_gate::{Effect, Policy};
 use simgate_harness::{Call, Tool};
-use simgate_tidy3d::cloud::{Download, Estimate, Started, Uploaded, Waiter};
+use simgate_tidy3d::cloud::{Download, Estimate, Started, Upload, Waiter};
 use simgate_tidy3d::simulation::Simulation;
 use simgate_variables::tidy3d::ALLOW_CLOUD_SUBMISSION;
 
@@ -19,7 +19,7 @@ pub(crate) fn tools() -> Vec<Tool<Tidy3d>> {
             "upload_simulation",
             "Validates a simulation and uploads it to the Tidy3D service as a draft. It starts \
              nothing and costs nothing, but the design leaves this machine, so it needs the \
-             operator's switch and the user's agreement.",
+             operator's switch and the user's agreement. If `status` is `running`, repeat the call.",
             behind_switch(Effect::Creates).confirmed(),
             upload,
         ),
@@ -69,7 +69,7 @@ pub(crate) fn tools() -> Vec<Tool<Tidy3d>> {
              is left of the budget. It reads local records only; `get_simulation_status` brings a \
              task's bill up to date.",
             Policy::new(Effect::Reads),
-            |server, _, Page { offset }| server.cloud.list(offset.unwrap_or(0)),
+            |server, call, Page { offset }| server.cloud_for(call).list(offset.unwrap_or(0)),
         ),
     ]
 }
@@ -97,16 +97,26 @@ struct UploadArguments {
     /// True only if the user agreed to send this design to the service.
     #[expect(dead_code, reason = "the tool's policy reads it")]
     confirm: bool,
+    /// Seconds to wait before answering `running` (default 45).
+    max_wait_s: Option<f64>,
 }
 
-fn upload(server: &Tidy3d, _: &Call<'_>, arguments: UploadArguments) -> Result<Uploaded> {
+fn upload(server: &Tidy3d, call: &Call<'_>, arguments: UploadArguments) -> Result<Upload> {
+    let deadline = call.deadline(arguments.max_wait_s)?;
     let simulation = Simulation::load(
         arguments.simulation_json.as_deref(),
         arguments.relative_path.as_deref(),
         &server.folders.workspace,
-    )?
-    .with_second_opinion();
-    server.cloud.upload(&simulation, &arguments.task_name)
+    )?;
+    let running = Upload::running(&simulation, &arguments.task_name)?;
+    let (name, cloud) = (running.identity(), server.cloud.clone());
+    server
+        .uploads
+        .start(&name, "uploading the simulation", running, move |_| {
+            cloud.upload(&simulation.with_second_opinion(), &arguments.task_name)
+        });
+    let upload = server.uploads.wait(&name, call, deadline)?;
+    upload.context("another call has the outcome of this upload; see `list_tasks`")
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -119,7 +129,7 @@ struct EstimateArguments {
 
 fn estimate(server: &Tidy3d, call: &Call<'_>, arguments: EstimateArguments) -> Result<Estimate> {
     with_waiter(call, arguments.max_wait_s, |waiter| {
-        server.cloud.estimate(&arguments.task_id, waiter)
+        server.cloud_for(call).estimate(&arguments.task_id, waiter)
     })
 }
 
@@ -140,7 +150,7 @@ struct StartArguments {
 fn start(server: &Tidy3d, call: &Call<'_>, arguments: StartArguments) -> Result<Started> {
     with_waiter(call, arguments.max_wait_s, |waiter| {
         let require_consent = |question: &str| call.require_consent(question);
-        server.cloud.start(
+        server.cloud_for(call).start(
             &arguments.task_id,
             call.admission(),
             require_consent,
@@ -161,9 +171,20 @@ struct DownloadArguments {
 }
 
 fn download(server: &Tidy3d, call: &Call<'_>, arguments: DownloadArguments) -> Result<Download> {
-    with_waiter(call, arguments.max_wait_s, |waiter| {
-        server.cloud.download(&arguments.task_id, waiter)
-    })
+    const ACTIVITY: &str = "downloading and judging the result";
+    let deadline = call.deadline(arguments.max_wait_s)?;
+    let running = Download::running(&arguments.task_id)?;
+    let (name, cloud) = (running.task_id().to_owned(), server.cloud.clone());
+    server
+        .downloads
+        .start(&name, ACTIVITY, running.clone(), move |control| {
+            cloud.download(running, |download| {
+                control.progress(download.fraction_done(), ACTIVITY);
+                control.set_interim(download.clone());
+            })
+        });
+    let download = server.downloads.wait(&name, call, deadline)?;
+    download.context("another call has the outcome of this download; call again")
 }
 
 /// Runs `operation` with the call's time limit, progress reports and cancellation.
@@ -172,8 +193,11 @@ fn with_waiter<T>(
     max_wait_s: Option<f64>,
     operation: impl FnOnce(&Waiter<'_>) -> Result<T>,
 ) -> Result<T> {
+    let deadline = call.deadline(max_wait_s)?;
+    // The ledger and the locks of the tasks keep these operations in order.
+    call.end_turn();
     operation(&Waiter {
-        max_wait: call.max_wait(max_wait_s)?,
+        deadline,
         progress: &|fraction, message| call.progress(fraction, message),
         is_cancelled: &|| call.is_cancelled(),
     })

@@ -23,9 +23,10 @@ fn each_definition_is_portable_and_the_same_in_both_protocols() {
             .unwrap()
     });
     assert_eq!(with_handshake, stateless);
-    check_tool_definitions(&with_handshake).unwrap();
-    check_tool_reference("tidy3d-research-mcp", &with_handshake, |_| "").unwrap();
-    for tool in &with_handshake {
+    check_tool_definitions(&with_handshake, 30_000).unwrap();
+    let tools = launch.whole_tools().unwrap();
+    check_tool_reference("tidy3d-research-mcp", &tools, |_| "").unwrap();
+    for tool in &tools {
         insta::assert_json_snapshot!(tool["name"].as_str().unwrap(), tool);
     }
 }

@@ -21,6 +21,7 @@ pub(super) use outdated::method_warning;
 
 use super::artifact::Artifact;
 use super::columns::TABLE_FILE;
+use super::subject;
 use crate::folders::Folders;
 use check::series_gate;
 use series::Series;
@@ -142,7 +143,14 @@ fn seal(artifacts: &JailedPath, series: &Series, study: Study) -> Result<Compari
     table.copy_to(&folder.child(TABLE_FILE)?)?;
     let not_covered = not_covered(series, &study.values);
     let record = run.seal(finest.record.engine.clone(), study.judgement, study.values)?;
-    let page = record::publish(&run, "Convergence study", "Tidy3D comparisons", Vec::new())?;
+    let subject = subject::of_study(finest, runs.len(), &not_covered);
+    let page = record::publish(
+        &run,
+        "Convergence study",
+        "Tidy3D comparisons",
+        subject,
+        Vec::new(),
+    )?;
 
     let reply_count = match study.quoted_count {
         0 => MAX_IN_REPLY,

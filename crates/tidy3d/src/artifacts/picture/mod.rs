@@ -117,7 +117,11 @@ pub(super) fn overview_images(file: &ResultFile) -> impl Iterator<Item = (String
     let draw = |(monitor, observable): (&str, Observable)| {
         let slice = Slice::of(&observable, &View::default()).ok()?;
         let png = slice.draw(PROVISIONAL_MARK, monitor).ok()?;
-        Some((format!("{monitor}: {}", observable.name), png))
+        let monitor = monitor.replace(super::subject::MODE_SOLVER_MONITOR, "Mode solver");
+        Some((
+            format!("{monitor}: {}", observable.name.replace(INTENSITY, "|E|²")),
+            png,
+        ))
     };
     main.filter(|(_, observable)| observable.len() <= MAX_OVERVIEW_VALUES)
         .take(MAX_OVERVIEW_PICTURES)

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use simgate_report::{Chart, HeatMap, Series};
 
 use super::view::{Part, View};
+use crate::artifacts::subject::MODE_SOLVER_MONITOR;
 use crate::dataset::{
     Axis, Dimension, Observable, PS_PER_S, Point, StoredArray, check_wavelength, middle, nearest,
 };
@@ -17,8 +18,6 @@ const MAX_VALUES: usize = 1_000_000;
 const MAX_LINES: usize = 8;
 /// A line with fewer points than this gets markers, so that its segments are not taken for data.
 const MIN_POINTS_WITHOUT_MARKERS: usize = 30;
-/// The name of the monitor that the official client's mode solver adds by itself.
-const MODE_SOLVER_MONITOR: &str = "<<<MODE_SOLVER_MONITOR>>>";
 pub(super) const INTENSITY: &str = "E_squared";
 
 /// The points of a quantity that one picture shows.

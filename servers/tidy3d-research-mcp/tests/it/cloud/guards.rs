@@ -203,6 +203,7 @@ fn no_estimate_means_no_start() {
     }
 
     let rejected = json!({ "metadataStatus": "error", "estFlexUnit": 0.1 });
+    account.fake.set(&task, rejected.clone());
     account.fake.when_priced(rejected);
     let report = json!({ "validation_error": "too many cells" }).to_string();
     let name = "output/tidy3d_validation.json";

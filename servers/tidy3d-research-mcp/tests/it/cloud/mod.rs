@@ -4,4 +4,5 @@ mod budget;
 mod faults;
 mod guards;
 mod key;
+mod service;
 mod tasks;
