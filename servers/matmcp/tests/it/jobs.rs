@@ -74,8 +74,8 @@ mod needs_engine {
             "import gpaw\nreal = gpaw.GPAW\ngpaw.GPAW = lambda *files, **given: \
              real(*files, **(given if files or {is_exempt} else dict(given, maxiter=2)))\n"
         );
-        // The server passes `-I -c SCRIPT`, so `$3` is its bridge script.
-        let command = format!("exec '{}' -I -c \"{patch}$3\"", gpaw_python().display());
+        // The server passes `-c SCRIPT`, so `$2` is its bridge script.
+        let command = format!("exec '{}' -I -c \"{patch}$2\"", gpaw_python().display());
         let program = workspace.folder.path().join("python");
         write_program(&program, &command).unwrap();
         workspace.client_with("MATMCP_PYTHON", program)

@@ -16,5 +16,6 @@ mod lost_work;
 mod needs_engine;
 mod protocol;
 mod setup;
+mod structure_contents;
 mod structures;
 mod support;

@@ -136,7 +136,7 @@ fn a_failed_verification_withdraws_the_gap() {
 }
 
 #[test]
-fn single_steps_go_from_provisional_to_final_to_withheld() {
+fn single_steps_go_from_provisional_through_withheld_to_final() {
     let workspace = Workspace::with_shared_gpaw();
     let mut client = workspace.client();
     let id = builtin(&mut client, "LiH");
@@ -164,14 +164,12 @@ fn single_steps_go_from_provisional_to_final_to_withheld() {
     assert_near(&converged["band_gap_ev"], LIH_GAP_EV, 0.05);
     assert!(finish(&mut client, "calc_pdos", run.clone())["pdos_csv"].is_string());
 
-    // The pass does not carry over to other settings.
-    assert_no_gap(&finish(
-        &mut client,
-        "calc_band_dos",
-        coarse_start(run.clone()),
-    ));
-    assert_no_gap(&finish(&mut client, "calc_pdos", run));
-    assert_withheld(&workspace, &mut client, &id);
+    // The pass does not carry over to other settings, so their numbers are not the ones shown.
+    let cheaper = finish(&mut client, "calc_band_dos", coarse_start(run));
+    assert_contains(&cheaper["message"], "discarded");
+    for field in ["ecut_ev", "band_gap_ev"] {
+        assert_eq!(cheaper[field], converged[field]);
+    }
 }
 
 #[test]
