@@ -1,16 +1,14 @@
 //! How a run is paid for, from the `[run]` and `[vgpu]` sections of the official configuration.
 
 use anyhow::{Result, bail};
-use serde::Serialize;
 
 /// The members of a submission that choose between credits and reserved GPUs.
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug)]
 pub(super) struct Payment {
-    pay_type: &'static str,
-    priority: Option<u8>,
-    vgpu_allocation: Option<u8>,
-    ignore_memory_limit: Option<bool>,
+    pub(super) pay_type: &'static str,
+    pub(super) priority: Option<u8>,
+    pub(super) vgpu_allocation: Option<u8>,
+    pub(super) ignore_memory_limit: Option<bool>,
 }
 
 impl Payment {

@@ -146,11 +146,17 @@ impl Service {
 
     /// Starts a task. This is the only request that spends, so it is never retried.
     pub(super) fn submit(&self, reservation: &Reservation) -> Result<(), Unacknowledged> {
-        let mut body = json!(self.settings.payment);
-        body["solverVersion"] = Value::Null;
-        body["workerGroup"] = Value::Null;
-        body["protocolVersion"] = CLIENT_VERSION.into();
-        body["enableCaching"] = self.settings.enable_caching.into();
+        let payment = &self.settings.payment;
+        let body = json!({
+            "solverVersion": null,
+            "workerGroup": null,
+            "protocolVersion": CLIENT_VERSION,
+            "enableCaching": self.settings.enable_caching,
+            "payType": payment.pay_type,
+            "priority": payment.priority,
+            "vgpuAllocation": payment.vgpu_allocation,
+            "ignoreMemoryLimit": payment.ignore_memory_limit,
+        });
         let path = format!("tidy3d/tasks/{}/submit", reservation.id());
         http::send_once(self.request(Method::POST, &path).json(&body))
             .map(|response| self.heed_warning(response))

@@ -81,7 +81,10 @@ fn an_artifacts_page_shows_its_plot_and_calls_its_numbers_provisional() {
     let pages = browse(&server.sandbox.artifacts()).unwrap();
     for id in ids {
         let page = &pages[id.as_str().unwrap()];
-        assert_contains(&page["text"], "Provisional numbers");
-        assert_eq!(page["plots"], json!(["T: transmission"]));
+        assert_contains(page["text"].as_str().unwrap(), "0.5\tprovisional");
+        assert_eq!(
+            page["plots"],
+            json!(["Cross-sections, in µm", "T: transmission"])
+        );
     }
 }
