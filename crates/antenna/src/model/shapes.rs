@@ -74,7 +74,7 @@ impl ShapeDefinition {
                 elevation,
                 length,
             } => {
-                let points = outline(points, parameters)?;
+                let points = outline(points, parameters)?.into();
                 let elevation = parameters.length(elevation)?;
                 let length = parameters.length(length)?;
                 // A negative length extrudes downwards, so the elevation moves to the lower face.

@@ -41,7 +41,7 @@ impl Cylinder {
         };
         Polygon {
             normal: axis,
-            points: (0..SECTION_SIDES).map(vertex).collect(),
+            points: Vec::from_iter((0..SECTION_SIDES).map(vertex)).into(),
             elevation,
             length: 0.0,
         }

@@ -2,6 +2,7 @@
 
 mod cuboid;
 mod cylinder;
+mod outline;
 mod polygon;
 
 use std::ops::{Deref, DerefMut};
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::cylinder::Cylinder;
+pub use self::outline::Outline;
 pub use self::polygon::Polygon;
 use crate::geometry::{Axis, Bounds, Point, Side};
 

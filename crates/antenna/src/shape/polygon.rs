@@ -3,15 +3,15 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Curvature, Edge, Geometry, Silhouette, SlantedSide};
-use crate::geometry::{Axis, Bounds, Point, SegmentOffset, Side, TOLERANCE, shifted, to_nanometre};
+use super::{Curvature, Edge, Geometry, Outline, Silhouette, SlantedSide};
+use crate::geometry::{Axis, Bounds, Point, Side, TOLERANCE, shifted, to_nanometre};
 
 /// An outline extruded along `normal` from `elevation` to `elevation + length`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Polygon {
     pub normal: Axis,
     /// The vertices, in the axes [`Axis::across`] the normal.
-    pub points: Vec<[f64; 2]>,
+    pub points: Outline,
     pub elevation: f64,
     /// The extrusion length, which is never negative. Zero gives a sheet.
     pub length: f64,
@@ -33,52 +33,18 @@ impl Polygon {
     fn sides(&self) -> impl Iterator<Item = (Point, Point)> {
         self.vertices().zip(self.vertices().cycle().skip(1))
     }
-
-    /// True if `point` projects into the outline or onto it, by CSXCAD's non-zero winding rule.
-    fn surrounds(&self, point: Point) -> bool {
-        let in_plane @ [u, v] = self.normal.across().map(|axis| point[axis]);
-        let mut winding = 0;
-        let Some(mut start) = self.points.last() else {
-            return false;
-        };
-        for end in &self.points {
-            let ([start_u, start_v], [end_u, end_v]) = (*start, *end);
-            start = end;
-            // Most sides lie wholly above or below the point.
-            let (low, high) = (v - TOLERANCE, v + TOLERANCE);
-            if (start_v < low && end_v < low) || (start_v > high && end_v > high) {
-                continue;
-            }
-            if SegmentOffset::of(in_plane, [start_u, start_v], *end).is_within(0.0) {
-                return true;
-            }
-            // This cross product is positive if the point lies to the left of the side.
-            let cross = (end_u - start_u) * (v - start_v) - (end_v - start_v) * (u - start_u);
-            let (starts_below, ends_below) = (start_v <= v, end_v <= v);
-            if starts_below && !ends_below && cross > 0.0 {
-                winding += 1;
-            } else if ends_below && !starts_below && cross < 0.0 {
-                winding -= 1;
-            }
-        }
-        winding != 0
-    }
 }
 
 impl Geometry for Polygon {
     fn bounds(&self) -> Bounds {
+        let [first, second] = self.normal.across();
         let mut bounds = Bounds {
-            min: [f64::INFINITY; 3],
-            max: [f64::NEG_INFINITY; 3],
+            min: [to_nanometre(self.elevation); 3],
+            max: [to_nanometre(self.elevation + self.length); 3],
         };
-        for vertex in self.vertices() {
-            bounds = bounds.union(Bounds {
-                min: vertex,
-                max: vertex,
-            });
-        }
-        bounds.min[self.normal] = to_nanometre(self.elevation);
-        bounds.max[self.normal] = to_nanometre(self.elevation + self.length);
+        let [low, high] = self.points.extent();
+        [bounds.min[first], bounds.min[second]] = low;
+        [bounds.max[first], bounds.max[second]] = high;
         bounds
     }
 
@@ -88,7 +54,8 @@ impl Geometry for Polygon {
 
     fn contains(&self, point: Point) -> bool {
         let height = self.elevation - TOLERANCE..=self.elevation + self.length + TOLERANCE;
-        height.contains(&point[self.normal]) && self.surrounds(point)
+        height.contains(&point[self.normal])
+            && (self.points).surrounds(self.normal.across().map(|axis| point[axis]))
     }
 
     fn corners(&self, axis: Axis) -> Vec<f64> {
@@ -155,7 +122,7 @@ impl Geometry for Polygon {
             return;
         }
         let is_first = axis == self.normal.across()[0];
-        for [u, v] in &mut self.points {
+        for [u, v] in self.points.points_mut() {
             let coordinate = if is_first { u } else { v };
             *coordinate = map(*coordinate);
         }
@@ -186,7 +153,7 @@ impl Geometry for Polygon {
     }
 
     fn lengths_mut(&mut self) -> Vec<&mut f64> {
-        let outline = self.points.iter_mut().flatten();
+        let outline = self.points.points_mut().iter_mut().flatten();
         outline
             .chain([&mut self.elevation, &mut self.length])
             .collect()

@@ -16,7 +16,7 @@ fn printed(points: Vec<[f64; 2]>) -> Scene {
     primitives.push(Primitive {
         shape: Shape::Polygon(Polygon {
             normal: Axis::Z,
-            points,
+            points: points.into(),
             elevation: 1.6,
             length: 0.0,
         }),

@@ -219,7 +219,7 @@ fn polygons_agree_with_boxes_and_a_poor_conductor_radiates_less() {
         let bounds = primitive.shape.bounds();
         let [x0, y0, elevation] = bounds.min;
         let [x1, y1, _] = bounds.max;
-        let points = vec![[x0, y0], [x0, y1], [x1, y1], [x1, y0]];
+        let points = vec![[x0, y0], [x0, y1], [x1, y1], [x1, y0]].into();
         primitive.shape = Shape::Polygon(Polygon {
             normal: Axis::Z,
             points,

@@ -92,7 +92,7 @@ impl Structure {
         let top = self.position(normal, exported_elevation + exported_length)?;
         Ok(Shape::Polygon(Polygon {
             normal,
-            points,
+            points: points.into(),
             elevation: base.min(top),
             length: (top - base).abs(),
         }))
