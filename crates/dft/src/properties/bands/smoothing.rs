@@ -2,10 +2,15 @@
 
 /// The points that are drawn from one sample up to the next.
 const POINTS_PER_STEP: u8 = 8;
+/// A plot has about one pixel for each of this many samples, so more need no curve between them.
+const DENSE_SAMPLES: usize = 400;
 
 /// The monotone cubic of Fritsch and Carlson through `points`, which rise in x. It stays between
 /// its samples, so a band never enters the gap. The slope may jump at an x for which `is_corner`.
 pub(super) fn smooth(points: &[(f64, f64)], is_corner: impl Fn(f64) -> bool) -> Vec<(f64, f64)> {
+    if points.len() > DENSE_SAMPLES {
+        return points.to_vec();
+    }
     let mut curve = Vec::new();
     let mut start = 0;
     for (index, &(x, _)) in points.iter().enumerate().skip(1) {
