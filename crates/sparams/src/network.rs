@@ -91,6 +91,28 @@ impl Network {
         self.matrices().map(|matrix| matrix[(to, from)]).collect()
     }
 
+    /// The largest |S_ij − S_ji| at any frequency, which is 0 for a reciprocal network.
+    pub fn reciprocity_error(&self) -> f64 {
+        let errors = self
+            .all_matrices()
+            .map(|matrix| (matrix - matrix.transpose()).map(Complex64::norm).max());
+        errors.fold(0.0, f64::max)
+    }
+
+    /// The most power that any excitation gets out for each unit put in: the square of the largest
+    /// singular value at any frequency. It is at most 1 for a passive network.
+    pub fn largest_power_gain(&self) -> f64 {
+        let gains = self
+            .all_matrices()
+            .map(|matrix| matrix.singular_values().max().powi(2));
+        gains.fold(0.0, f64::max)
+    }
+
+    fn all_matrices(&self) -> impl Iterator<Item = DMatrixView<'_, Complex64>> {
+        let entries = self.s.chunks(self.ports * self.ports);
+        entries.map(|entries| DMatrixView::from_slice(entries, self.ports, self.ports))
+    }
+
     /// The reference impedance of a port at every frequency.
     pub fn reference_ohm(&self, port: usize) -> Vec<Complex64> {
         self.references().map(|row| row[port]).collect()

@@ -1,5 +1,7 @@
 //! Decoding text, splitting commands, and shortening lists and logs for messages.
 
+pub mod table;
+
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::Read;

@@ -6,6 +6,7 @@ use super::axis::{AUTOMATIC, Axis, Limits};
 use super::canvas::Canvas;
 use super::frame::{Frame, Labels, Scale};
 use super::geometry::{Area, Point, circle};
+use super::markers::{Marker, Occupancy};
 use super::panels::{Draw, Figure, Panels};
 use super::style::{Color, DASHED, LegendEntry, Pen, Rgba, Style, assign_colors};
 
@@ -25,6 +26,7 @@ const VIEW_ENLARGEMENT: f64 = 1.08;
 pub struct Drawing {
     labels: Labels,
     shapes: Vec<Shape>,
+    markers: Vec<Marker>,
     x_lines: Vec<f64>,
     y_lines: Vec<f64>,
     x_limits: Limits,
@@ -76,6 +78,19 @@ impl Shape {
             opacity: None,
             dashes: &[],
         }
+    }
+
+    pub fn arrow(label: &str, from: (f64, f64), to: (f64, f64)) -> Self {
+        /// The head's length and half-width, as shares of the arrow's length.
+        const HEAD: (f64, f64) = (0.3, 0.17);
+        let (x, y) = (to.0 - from.0, to.1 - from.1);
+        let barb = |side: f64| {
+            (
+                to.0 - HEAD.0 * x - side * HEAD.1 * y,
+                to.1 - HEAD.0 * y + side * HEAD.1 * x,
+            )
+        };
+        Self::line(label, [from, to, barb(1.0), to, barb(-1.0)])
     }
 
     pub fn point(label: &str, at: (f64, f64)) -> Self {
@@ -130,13 +145,16 @@ impl Shape {
         }
     }
 
-    fn draw(&self, canvas: &mut Canvas, frame: &Frame, style: Style) {
+    fn pixels(&self, frame: &Frame) -> Vec<Point> {
         let bounded = |value: f64| value.clamp(f64::MIN, f64::MAX);
-        let pixels: Vec<Point> = self
-            .points
+        self.points
             .iter()
             .map(|&(x, y)| frame.pixel((bounded(x), bounded(y))))
-            .collect();
+            .collect()
+    }
+
+    fn draw(&self, canvas: &mut Canvas, frame: &Frame, style: Style) {
+        let pixels = self.pixels(frame);
         let Some(&first @ (first_x, first_y)) = pixels.first() else {
             return;
         };
@@ -178,6 +196,7 @@ impl Drawing {
         Self {
             labels: Labels::new(title, x_label, y_label),
             shapes: Vec::new(),
+            markers: Vec::new(),
             x_lines: Vec::new(),
             y_lines: Vec::new(),
             x_limits: AUTOMATIC,
@@ -187,6 +206,12 @@ impl Drawing {
 
     pub fn shape(mut self, shape: Shape) -> Self {
         self.shapes.push(shape);
+        self
+    }
+
+    /// Adds a dot whose label is placed clear of the shapes' outlines.
+    pub fn marker(mut self, label: &str, at: (f64, f64)) -> Self {
+        self.markers.push(Marker::new(label, at));
         self
     }
 
@@ -273,6 +298,13 @@ impl Draw for Drawing {
         }
         for &y in &self.y_lines {
             frame.hairline(canvas, frame.horizontal(y), MESH_COLOR);
+        }
+        if !self.markers.is_empty() {
+            let mut occupancy = Occupancy::new(frame.area);
+            for shape in &self.shapes {
+                occupancy.mark_line(&shape.pixels(&frame));
+            }
+            occupancy.draw_markers(canvas, &self.markers, |point| frame.pixel(point));
         }
         frame.draw_axes(canvas, &self.labels, bounds);
     }

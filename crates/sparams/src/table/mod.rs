@@ -4,11 +4,11 @@ mod heading;
 
 use anyhow::{Context, Result, bail, ensure};
 use num_complex::Complex64;
+use simgate_text::table::{DELIMITERS, cells, parse_number};
 
 use crate::network::Network;
 use heading::{Heading, Kind, UNITS_HZ};
 
-const DELIMITERS: [u8; 4] = [b';', b'\t', b',', b' '];
 /// The headings are sought among this many lines at the top.
 const MAX_LINES_BEFORE_DATA: usize = 200;
 /// A table states no reference, and analysers have this one.
@@ -169,28 +169,4 @@ fn find_headings(text: &str) -> Result<(u8, usize, Vec<Heading>)> {
         found = headed.or(found);
     }
     found.context("the table has no headings; put a line such as `Frequency (MHz),S11 (dB)` above its numbers")
-}
-
-fn cells(line: &str, delimiter: u8) -> Vec<String> {
-    if delimiter == b' ' {
-        return line.split_whitespace().map(str::to_owned).collect();
-    }
-    let trimmed = |cell: &str| cell.trim().trim_matches('"').to_owned();
-    // Making a reader for every line is slow, and only quoted cells need one.
-    if !line.contains('"') {
-        return line.split(char::from(delimiter)).map(trimmed).collect();
-    }
-    let mut builder = csv::ReaderBuilder::new();
-    let reader = builder
-        .delimiter(delimiter)
-        .has_headers(false)
-        .from_reader(line.as_bytes());
-    let record = reader.into_records().flatten().next().unwrap_or_default();
-    record.iter().map(trimmed).collect()
-}
-
-/// A number with a decimal point or a decimal comma.
-fn parse_number(cell: &str) -> Option<f64> {
-    let number: f64 = cell.replace(',', ".").replace('−', "-").parse().ok()?;
-    number.is_finite().then_some(number)
 }
