@@ -111,21 +111,45 @@ impl Ledger {
 
     /// Counts the permit's amount against the budget. An id can be reserved only once.
     pub fn reserve(&self, id: &str, permit: Permit) -> Result<Reservation> {
+        self.change(|statement| statement.add(id, &permit))?;
+        Ok(Reservation { id: id.to_owned() })
+    }
+
+    /// Sets the permit's amount aside for purchases that follow, in place of any earlier amount
+    /// under this id. It counts against the budget, so no other purchase can use it.
+    pub fn set_aside(&self, id: &str, permit: Permit) -> Result<()> {
         self.change(|statement| {
-            ensure!(
-                statement.charge(id).is_none(),
-                "`{id}` is already in the spending ledger, and nothing is bought twice"
-            );
-            statement.ensure_within_budget(&permit)?;
-            statement.charges.push(Charge {
-                id: id.to_owned(),
-                reserved: permit.amount(),
-                confirmed: false,
-                billed: None,
-            });
+            statement.charges.retain(|charge| charge.id != id);
+            statement.add(id, &permit)?;
+            // Nothing was ordered, so there is no outcome to wait for.
+            statement
+                .charges
+                .iter_mut()
+                .filter(|it| it.id == id)
+                .for_each(|it| it.confirmed = true);
             Ok(())
+        })
+    }
+
+    /// Like [`Self::reserve`], and takes the amount from what was set aside under `from`.
+    pub fn reserve_from(&self, from: &str, id: &str, permit: Permit) -> Result<Reservation> {
+        self.change(|statement| {
+            let aside = statement
+                .charges
+                .iter_mut()
+                .find(|charge| charge.id == from);
+            let aside = aside.filter(|it| rounded(it.reserved - permit.amount()) >= 0.0);
+            let aside = aside
+                .with_context(|| format!("too little is set aside for `{from}`; start it again"))?;
+            aside.reserved = rounded(aside.reserved - permit.amount());
+            statement.add(id, &permit)
         })?;
         Ok(Reservation { id: id.to_owned() })
+    }
+
+    /// Frees what is still set aside under this id.
+    pub fn free(&self, id: &str) -> Result<()> {
+        self.release(Reservation { id: id.to_owned() })
     }
 
     /// Removes a reservation. Call it only if the order was certainly not placed.
@@ -194,6 +218,28 @@ impl Statement {
         self.budget.map(|budget| rounded(budget - self.committed()))
     }
 
+    /// The statement as it would be without the charge under `id`.
+    #[must_use]
+    pub fn without(mut self, id: &str) -> Self {
+        self.charges.retain(|charge| charge.id != id);
+        self
+    }
+
+    fn add(&mut self, id: &str, permit: &Permit) -> Result<()> {
+        ensure!(
+            self.charge(id).is_none(),
+            "`{id}` is already in the spending ledger, and nothing is bought twice"
+        );
+        self.ensure_within_budget(permit)?;
+        self.charges.push(Charge {
+            id: id.to_owned(),
+            reserved: permit.amount(),
+            confirmed: false,
+            billed: None,
+        });
+        Ok(())
+    }
+
     /// Fails if the permit's amount would exceed the budget.
     pub fn ensure_within_budget(&self, permit: &Permit) -> Result<()> {
         let (amount, committed) = (permit.amount(), self.committed());
@@ -222,6 +268,7 @@ fn is_amount(amount: f64) -> bool {
     amount.is_finite() && amount >= 0.0
 }
 
-fn rounded(amount: f64) -> f64 {
+/// An amount without the error that a sum of decimal fractions has.
+pub fn rounded(amount: f64) -> f64 {
     (amount * STEPS_PER_UNIT).round() / STEPS_PER_UNIT
 }

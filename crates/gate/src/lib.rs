@@ -11,7 +11,7 @@ mod policy;
 use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value};
 
-pub use ledger::{Charge, Ledger, Reservation, Statement, parse_budget};
+pub use ledger::{Charge, Ledger, Reservation, Statement, parse_budget, rounded};
 pub use permit::{Admission, Permit};
 pub use policy::{Effect, Policy};
 
