@@ -1,12 +1,13 @@
-//! Work that needs the server's keys, such as a fetch or an upload, and may outlast its call.
+//! Work that may outlast its call, and runs on a thread of the server.
 //!
-//! A job cannot do such work, because its process gets no key. It runs on a thread of the server
-//! instead, and ends with the server.
+//! A fetch or an upload needs the server's keys, which a job's process does not get. A mode solve is
+//! over sooner than a job starts. Such work ends with the server.
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
@@ -33,6 +34,8 @@ struct Task<T> {
     started: Instant,
     control: Control<T>,
     outcome: OnceLock<Result<T, String>>,
+    /// The threads of the calls that wait for the outcome.
+    waiters: Mutex<Vec<Thread>>,
 }
 
 impl<T> Default for Background<T> {
@@ -65,6 +68,7 @@ impl<T: Clone + Send + Sync + 'static> Background<T> {
                 interim: Mutex::new(interim),
             },
             outcome: OnceLock::new(),
+            waiters: Mutex::default(),
         });
         tasks.insert(name.to_owned(), Arc::clone(&task));
         std::thread::spawn(move || {
@@ -72,6 +76,7 @@ impl<T: Clone + Send + Sync + 'static> Background<T> {
                 .unwrap_or_else(|_| Err(anyhow!("the server hit a bug; please report it")));
             task.outcome
                 .get_or_init(|| outcome.map_err(|error| format!("{error:#}")));
+            locked(&task.waiters).iter().for_each(Thread::unpark);
         });
     }
 
@@ -81,6 +86,7 @@ impl<T: Clone + Send + Sync + 'static> Background<T> {
         let Some(task) = self.find(name) else {
             return Ok(None);
         };
+        locked(&task.waiters).push(std::thread::current());
         call.wait_until(deadline.max(task.started + LEAST_WAIT), || {
             Ok(task
                 .is_running()

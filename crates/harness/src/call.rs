@@ -118,7 +118,10 @@ impl<'a> Call<'a> {
             let pause = (started.elapsed() / WAITED_TIME_PER_PAUSE)
                 .max(PAUSE_PER_POLLING_TIME * poll_began.elapsed());
             let pause = pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-            std::thread::sleep(pause.min(deadline.saturating_duration_since(Instant::now())));
+            // Background work ends the pause as soon as it is done.
+            std::thread::park_timeout(
+                pause.min(deadline.saturating_duration_since(Instant::now())),
+            );
         }
         Ok(())
     }
