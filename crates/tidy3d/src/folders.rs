@@ -8,6 +8,7 @@ use simgate_variables::Variable;
 use simgate_variables::tidy3d::{ARTIFACT_DIR, WORKSPACE_DIR};
 use simgate_verifier::Finding;
 
+#[derive(Clone)]
 pub struct Folders {
     /// The researcher's files, which callers name by relative path.
     pub workspace: JailedPath,

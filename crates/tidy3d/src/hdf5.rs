@@ -12,8 +12,8 @@ use flate2::Compression;
 use flate2::bufread::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use hdf5_pure::{
-    Dataset, Datatype, DatatypeByteOrder, FileBuilder, FormatError, Layout, Source,
-    VlenStringReadOptions,
+    CompoundTypeBuilder, Dataset, Datatype, DatatypeByteOrder, FileBuilder, FormatError, Layout,
+    Source, VlenStringReadOptions,
 };
 use num_complex::Complex64;
 
@@ -162,6 +162,44 @@ pub(crate) fn container_of(json: &str) -> Result<Vec<u8>> {
         .create_dataset(JSON_DATASET)
         .with_vlen_strings(&[json])
         .with_shape(&[]);
+    Ok(builder.finish()?)
+}
+
+/// An array for [`container_of_arrays`], in row-major order.
+pub(crate) struct NamedArray<'a> {
+    pub(crate) name: String,
+    pub(crate) shape: Vec<usize>,
+    pub(crate) values: &'a [Complex64],
+    pub(crate) coordinates: Vec<(&'a str, &'a [f64])>,
+}
+
+/// A container with a group for each array, as Tidy3D stores them, in single precision.
+pub(crate) fn container_of_arrays<'a>(
+    arrays: impl Iterator<Item = NamedArray<'a>>,
+) -> Result<Vec<u8>> {
+    let mut builder = FileBuilder::new();
+    for array in arrays {
+        let mut group = builder.create_group(&array.name);
+        let parts = array
+            .values
+            .iter()
+            .flat_map(|it| [it.re as f32, it.im as f32]);
+        let bytes = parts.flat_map(f32::to_le_bytes).collect();
+        // h5py reads a compound of these two members as a complex number.
+        let complex = CompoundTypeBuilder::new()
+            .f32_field("r")
+            .f32_field("i")
+            .build()?;
+        let shape: Vec<u64> = array.shape.iter().map(|&length| length as u64).collect();
+        group
+            .create_dataset(VALUES_DATASET)
+            .with_compound_data(complex, bytes, array.values.len() as u64)
+            .with_shape(&shape);
+        for (name, coordinates) in array.coordinates {
+            group.create_dataset(name).with_f64_data(coordinates);
+        }
+        builder.add_group(group.finish());
+    }
     Ok(builder.finish()?)
 }
 

@@ -15,31 +15,65 @@ const MAX_FINDINGS_PER_CHECK: usize = 2;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum ReviewCheck {
+    AngleInDegrees,
+    ApodizationAfterRun,
     AsymmetricStructure,
+    BeamClipped,
+    BeamMissesDevice,
+    BendRadiusReversed,
     BlochVectorMismatch,
     CoarseGrid,
     ContinuousWaveNormalization,
+    CustomMediumLost,
     DispersiveMediumInPml,
+    GapUnresolved,
     GeometryInWrongUnits,
+    GuideCrossesPlaneAtAngle,
+    GuideEndsBehindPort,
+    HigherOrderMode,
+    IndexAsPermittivity,
     InhomogeneousPlane,
+    InsideMetal,
     LargeData,
     LongRun,
     MediumOutsideItsRange,
+    MediumUnlikeItsName,
+    ModeInSubstrate,
     ModeIndexOutOfRange,
+    ModePlaneHoldsOtherGuide,
+    ModePlaneTooSmall,
+    MonitorFacesAway,
+    MonitorNotReached,
+    MonitorOnSource,
     MonitorOutsideSourceBand,
+    MonitorSmallerThanCell,
     MonitorStartsLate,
+    NoAbsorber,
+    NoGuidedMode,
     NoMonitors,
+    OfficialClientWarning,
+    PeriodicAlongSource,
+    PeriodicStructureInPml,
+    PlaneWaveSmallerThanCell,
     RunTimeShorterThanPulse,
+    RunTimeShorterThanRingDown,
     RunTimeShorterThanTransit,
+    ShutoffTooLoose,
     SlantedStructureInPml,
     SourceBreaksSymmetry,
     SourceIsMirrored,
+    SourcePointsAway,
     StructureEndsInPml,
     StructureHidden,
     StructureNearPml,
     StructureOutsideDomain,
+    TfsfCutsMonitor,
+    TfsfCutsStructure,
+    TfsfMissesStructure,
     ThinAbsorber,
     ThinStructure,
+    TooFewSourceFrequencies,
+    WrongPolarization,
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -97,6 +131,22 @@ impl Notes {
     /// Flags something that makes the result useless.
     pub(crate) fn fail(&mut self, check: ReviewCheck, detail: String, fix: &str) {
         self.flag(check, Status::Fail, detail, fix);
+    }
+
+    /// Flags something that makes the result useless if `is_grave`, and else doubtful.
+    pub(crate) fn flag_as(
+        &mut self,
+        is_grave: bool,
+        check: ReviewCheck,
+        detail: String,
+        fix: &str,
+    ) {
+        self.flag(
+            check,
+            if is_grave { Status::Fail } else { Status::Warn },
+            detail,
+            fix,
+        );
     }
 
     fn flag(&mut self, check: ReviewCheck, status: Status, detail: String, fix: &str) {

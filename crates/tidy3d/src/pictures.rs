@@ -7,8 +7,9 @@ use serde_json::Value;
 use simgate_jail::JailedPath;
 use simgate_verifier::sha256;
 
-use crate::artifacts::{Artifact, Part, View};
+use crate::artifacts::{self, Part, View};
 use crate::folders::Folders;
+use crate::model::Axis;
 use crate::simulation::Simulation;
 
 const FOLDER: &str = "_pictures";
@@ -19,10 +20,10 @@ pub struct ShowRequest {
     simulation_json: Option<String>,
     /// A simulation file in the workspace.
     relative_path: Option<String>,
-    /// A result's id.
+    /// The id of a result, a mode solve or a study's result.
     artifact_id: Option<String>,
     /// The cut's normal (default: each useful plane of a simulation; a 3D field's thinnest side).
-    axis: Option<Normal>,
+    axis: Option<Axis>,
     /// Where along `axis` to cut, in um (default: the middle).
     position_um: Option<f64>,
     /// A result's monitor (default: the first with the quantity).
@@ -39,14 +40,6 @@ pub struct ShowRequest {
     mode_index: Option<u32>,
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Normal {
-    X,
-    Y,
-    Z,
-}
-
 pub struct StoredPicture {
     pub png: Vec<u8>,
     /// A JSON object that says what is drawn, and names the file in `file`.
@@ -54,11 +47,7 @@ pub struct StoredPicture {
 }
 
 pub fn show(folders: &Folders, request: ShowRequest) -> Result<StoredPicture> {
-    let axis = request.axis.map(|normal| match normal {
-        Normal::X => 0,
-        Normal::Y => 1,
-        Normal::Z => 2,
-    });
+    let axis = request.axis.map(|axis| axis as usize);
     let cut = View {
         axis,
         position_um: request.position_um,
@@ -78,7 +67,7 @@ pub fn show(folders: &Folders, request: ShowRequest) -> Result<StoredPicture> {
     let path = request.relative_path.as_deref();
     match (request.artifact_id, json, path) {
         (Some(id), None, None) => {
-            let plot = Artifact::open(&folders.private, &id)?.picture(&folders.workspace, &view)?;
+            let plot = artifacts::picture_of(folders, &id, &view)?;
             store(folders, plot.png, plot.details)
         }
         (None, Some(_), None) | (None, None, Some(_)) => {

@@ -8,21 +8,25 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use simgate_harness::{Background, Call, Disposable, NoCommands, Server, Session, Tool};
 use simgate_jail::JailedPath;
+use simgate_tidy3d::artifacts::ModeReply;
 use simgate_tidy3d::cloud::{Cloud, Download, Upload};
 use simgate_tidy3d::folders::Folders;
+use simgate_tidy3d::studies::{PlannedStudy, Studies, StudyEstimate, StudyProgress};
 use simgate_tidy3d::{artifacts, pictures, simulation};
 use simgate_variables::{Variable, tidy3d};
 use simgate_verifier::{Finding, Judgement, Run, sha256, sha256_of_file};
 
-const INSTRUCTIONS: &str = "Prepares, runs and judges Tidy3D (FDTD) simulations from declarative \
-data. Units are um, s, Hz and rad. Call `validate_simulation` first, and mend its errors and review \
-flags: that is free, and a run costs money. Then `upload_simulation`, `estimate_task_cost`, tell the \
-user the cost, `start_simulation`, `get_simulation_status` and `download_simulation_result`. Set \
-`confirm` only after the user has agreed. For a result file already in the workspace use \
-`normalize_local_result`. Quote numbers from `read_normalized_artifact`, always with the verdict and \
-any check that did not pass; `show` draws a simulation or a result. One run is simulation evidence, \
-not a converged value: `plan_convergence_study` and `compare_results` establish that, and \
-`verify_claims` checks your statements.";
+const INSTRUCTIONS: &str = "Designs photonic devices, and prepares, runs and judges Tidy3D (FDTD) \
+    simulations from declarative data. Units are um, s, Hz and rad. `get_material`, `solve_modes` and \
+    `build_device` work on this machine, for free. Call `validate_simulation` before any run, and mend \
+    its errors and review flags, since a run costs money. Then `upload_simulation`, \
+    `estimate_task_cost`, tell the user the cost, `start_simulation`, `get_simulation_status` and \
+    `download_simulation_result`; for a sweep or an S-matrix, begin with `plan_study`. Set `confirm` \
+    only after the user has agreed. For a result file already in the workspace use \
+    `normalize_local_result`. Quote numbers from `read_normalized_artifact`, always with the verdict and \
+    any check that did not pass; `show` draws a simulation or a result. One FDTD run is simulation \
+    evidence, not a converged value: `plan_convergence_study` and `compare_results` establish that, and \
+    `verify_claims` checks your statements.";
 
 fn main() -> ExitCode {
     simgate_harness::run::<Tidy3d>()
@@ -33,11 +37,22 @@ struct Tidy3d {
     cloud: Cloud,
     uploads: Background<Upload>,
     downloads: Background<Download>,
+    mode_solves: Background<ModeReply>,
+    study_plans: Background<PlannedStudy>,
+    study_estimates: Background<StudyEstimate>,
+    study_collections: Background<StudyProgress>,
 }
 
 impl Tidy3d {
     fn cloud_for(&self, call: &Call<'_>) -> Cloud {
         self.cloud.for_caller(call.can_ask_user())
+    }
+
+    fn studies_for(&self, call: &Call<'_>) -> Studies {
+        Studies {
+            private: self.folders.private.clone(),
+            cloud: self.cloud_for(call),
+        }
     }
 }
 
@@ -58,6 +73,10 @@ impl Server for Tidy3d {
             cloud,
             uploads: Background::default(),
             downloads: Background::default(),
+            mode_solves: Background::default(),
+            study_plans: Background::default(),
+            study_estimates: Background::default(),
+            study_collections: Background::default(),
         })
     }
 
@@ -117,6 +136,8 @@ impl Server for Tidy3d {
             "validate_simulation",
             json!({ "simulation_json": simulation::EXAMPLE }),
         )?;
+        let modes = session.call("solve_modes", json!({ "simulation_json": simulation::EXAMPLE, "monitor": "out", "wavelength_um": 1.55, "num_modes": 1 }))?;
+        let field = session.call("show", json!({ "artifact_id": modes["artifact_id"] }))?;
         let relative_path = "demo/strip_modes.hdf5.gz";
         let file = session.server().folders.workspace.join(relative_path)?;
         if file.is_file() && sha256_of_file(&file)? != sha256(artifacts::EXAMPLE) {
@@ -138,6 +159,8 @@ impl Server for Tidy3d {
         )?;
         Ok(json!({
             "validation": validation,
+            "modes": modes,
+            "mode_picture": field["file"],
             "result": result,
             "n_eff_csv": page["observables_csv"],
             "picture": picture["file"],

@@ -87,8 +87,12 @@ impl Artifact {
             .collect()
     }
 
+    pub(super) fn intact_file(&self, name: &str) -> Result<JailedPath> {
+        intact_file(&self.run, &self.record, name)
+    }
+
     pub(super) fn setup(&self) -> Result<Value> {
-        intact_file(&self.run, &self.record, SETUP_FILE)?.read_json(MAX_JSON_BYTES)
+        self.intact_file(SETUP_FILE)?.read_json(MAX_JSON_BYTES)
     }
 
     pub(super) fn log(&self) -> Result<String> {
@@ -96,7 +100,7 @@ impl Artifact {
             self.record.manifest.contains_key(LOG_FILE),
             "the result file holds no log; leave `log` out"
         );
-        intact_file(&self.run, &self.record, LOG_FILE)?.read_text(MAX_JSON_BYTES)
+        self.intact_file(LOG_FILE)?.read_text(MAX_JSON_BYTES)
     }
 
     /// Visits the rows of each of `quantities`, in the table's order, and returns its header.
@@ -107,8 +111,7 @@ impl Artifact {
         quantities: &[&QuantityEntry],
         mut visit: impl FnMut(usize, Vec<StringRecord>),
     ) -> Result<StringRecord> {
-        let mut reader =
-            csv::Reader::from_reader(intact_file(&self.run, &self.record, TABLE_FILE)?.open()?);
+        let mut reader = csv::Reader::from_reader(self.intact_file(TABLE_FILE)?.open()?);
         let header = reader.headers()?.clone();
         let mut spans = Vec::new();
         for (index, quantity) in quantities.iter().enumerate() {
@@ -155,7 +158,7 @@ impl Artifact {
 }
 
 /// The path of one of the run's files, if the file still matches its sealed digest.
-fn intact_file(run: &Run, record: &Record, name: &str) -> Result<JailedPath> {
+pub(super) fn intact_file(run: &Run, record: &Record, name: &str) -> Result<JailedPath> {
     let path = run.folder().child(name)?;
     ensure!(
         record.manifest.get(name) == Some(&sha256_of_file(&path)?),

@@ -4,8 +4,8 @@ use anyhow::Result;
 use simgate_verifier::{Claim, ClaimsReport, Run};
 
 use super::artifact::Artifact;
-use super::comparison;
 use super::judge::convergence_not_shown;
+use super::{comparison, study_result};
 use crate::folders::Folders;
 
 /// Checks `claims` against the artifact or comparison with this `id`.
@@ -15,11 +15,16 @@ pub fn verify_claims(folders: &Folders, id: &str, claims: &[Claim]) -> Result<Cl
         let warning = comparison::method_warning(folders, &comparison);
         return comparison.verify_claims(claims, warning.into_iter().collect());
     }
+    if let Some(study) = study_result::find(artifacts, id) {
+        return study.verify_claims(claims, Vec::new());
+    }
     // An artifact that does not open is reported by the verifier, as evidence that has changed.
     let artifact = Artifact::open(artifacts, id);
-    let has_diverged = artifact.as_ref().is_ok_and(|it| it.metadata.has_diverged());
+    let needs_no_study = artifact
+        .as_ref()
+        .is_ok_and(|it| it.metadata.has_diverged() || it.metadata.is_mode_solve());
     let mut warnings = artifact.map_or(Vec::new(), |artifact| artifact.later_warnings());
     let fix = "give finer runs to `compare_results`, and its `comparison_id` to this tool";
-    warnings.extend((!has_diverged).then(|| convergence_not_shown().with_fix(fix)));
+    warnings.extend((!needs_no_study).then(|| convergence_not_shown().with_fix(fix)));
     Run::open(artifacts, id)?.verify_claims(claims, warnings)
 }

@@ -9,18 +9,14 @@ use strum::IntoEnumIterator;
 
 use super::artifact::Artifact;
 use super::metadata::{self, MAX_JSON_BYTES, Metadata};
-use super::outdated;
+use super::{mode_solve, outdated};
 use crate::dataset::{Dimension, MonitorData, Observable, StoredArray, log};
+use crate::model::{FAILING_DECAY, WARNING_DECAY};
 use crate::quantities::{self, Evidence, Measured, ModeCheck, RunCheck};
 
 /// The default of Tidy3D's `shutoff`.
 pub(super) const DEFAULT_SHUTOFF: f64 = 1e-5;
 pub(super) const LOG_FILE: &str = "solver.log";
-/// A final decay above this warns, however loose the `shutoff`. Decay is a ratio of intensities, so
-/// at this value 1 % of the amplitude is left.
-const WARNING_DECAY: f64 = 1e-4;
-/// A final decay above this fails. At this value 3 % of the amplitude is left.
-const FAILING_DECAY: f64 = 1e-3;
 /// The room for the log's warnings in their finding.
 const MAX_WARNING_BYTES: usize = 6000;
 const DIVERGENCE_FIX: &str = "keep dispersive and slanted structures out of the PML or use `Absorber` there, or lower `courant`, and run again";
@@ -34,6 +30,7 @@ fn rules() -> Rules {
         .including([outdated::CHECK])
         .revised(RunCheck::PowerBalance, 2)
         .revised(RunCheck::FiniteValues, 2)
+        .revised(RunCheck::SetupReview, 2)
         .revised(ModeCheck::ModeConfinement, 2)
 }
 
@@ -74,9 +71,12 @@ pub(super) fn convergence_not_shown() -> Finding {
 /// Repeats the checks of an artifact that need only its metadata and its log. The others need every
 /// value of the solver's file, which a local artifact does not hold.
 pub fn recheck(run: &Run) -> Result<Judgement> {
+    if let Some(judgement) = mode_solve::recheck(run)? {
+        return Ok(judgement);
+    }
     let file = run.folder().child(metadata::FILE)?;
     let log_file = run.folder().child(LOG_FILE)?;
-    // A comparison has no metadata.
+    // A comparison and a study's result have no metadata.
     if !file.is_file() {
         return Ok(Judgement::new(Vec::new(), rules()));
     }

@@ -17,7 +17,7 @@ pub(super) const MAX_JSON_BYTES: u64 = 256 << 20;
 /// The maximum number of names that an error message lists.
 const MAX_OFFERED_NAMES: usize = 40;
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Metadata {
     /// The revision of how the quantities were derived.
     #[serde(default = "first_revision")]
@@ -47,7 +47,7 @@ pub(super) struct Metadata {
 }
 
 /// The solver's file.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Source {
     /// The cloud task, whose file the artifact keeps.
     pub(super) task_id: Option<String>,
@@ -128,6 +128,22 @@ impl MonitorEntry {
 }
 
 impl Metadata {
+    /// True for the artifact of this server's own mode solver, which has its error bars.
+    pub(super) fn is_mode_solve(&self) -> bool {
+        self.result_type == super::mode_solve::RESULT_TYPE
+    }
+
+    /// What a reader must know before quoting this run.
+    pub(super) fn notice(&self, verdict: Verdict) -> &'static str {
+        if verdict == Verdict::Fail {
+            "This run failed a check. Its numbers serve to find the fault; do not quote them as results."
+        } else if self.is_mode_solve() {
+            "Quote each value with its uncertainty. A value that a warning names is provisional."
+        } else {
+            "Simulation evidence from one grid, so provisional. Convergence is the researcher's to establish: see `compare_results`."
+        }
+    }
+
     /// True if the solver said so, or the field decay is not finite.
     pub(super) fn has_diverged(&self) -> bool {
         self.diverged
@@ -191,13 +207,4 @@ pub(super) fn require_known<'a>(
         "there is no {what} {name:?}; choose from: {}",
         listed(known, MAX_OFFERED_NAMES)
     )
-}
-
-/// What a reader must know before quoting a run with this verdict.
-pub(super) fn notice(verdict: Verdict) -> &'static str {
-    if verdict == Verdict::Fail {
-        "This run failed a check. Its numbers serve to find the fault; do not quote them as results."
-    } else {
-        "Simulation evidence from one grid, so provisional. Convergence is the researcher's to establish: see `compare_results`."
-    }
 }

@@ -14,13 +14,14 @@ use simgate_verifier::{Engine, FileRole, Finding, Quantity, Record, Run, Verdict
 use super::artifact::{RESULT_FILE, SETUP_FILE};
 use super::columns::TABLE_FILE;
 use super::judge::{DEFAULT_SHUTOFF, LOG_FILE, judge};
-use super::metadata::{self, Metadata, Source, notice};
+use super::metadata::{self, Metadata, Source};
 use super::{picture, quoting, subject, table, touchstone};
 use crate::dataset::{ResultFile, log};
 use crate::hdf5::{self, Container};
 use crate::quantities::{self, Evidence, InputWave, PowerBalance, RunCheck};
 use crate::simulation::{Simulation, Validation};
 
+pub(super) const LIST_TITLE: &str = "Tidy3D artifacts";
 /// Artifacts are built here and moved out when they are sealed.
 const STAGING_FOLDER: &str = "_incoming";
 /// A staging entry of this age was left by a server that was killed, and is removed.
@@ -88,7 +89,7 @@ pub fn from_file(artifacts: &JailedPath, path: &JailedPath) -> Result<Normalized
     let label = EXTENSIONS.iter().fold(path.name(), |name, extension| {
         name.strip_suffix(extension).unwrap_or(name)
     });
-    build_in_staging(artifacts, label, |run| {
+    build(artifacts, label, |run| {
         seal(run, &file, path, Origin::Workspace)
     })
 }
@@ -102,7 +103,7 @@ pub fn from_download(
     diverged: bool,
     stream: impl Read,
 ) -> Result<Normalized> {
-    build_in_staging(artifacts, task_id, |run| {
+    build(artifacts, task_id, |run| {
         let path = run.folder().child(RESULT_FILE)?;
         path.write_with(|file| hdf5::unpack(stream, file))?;
         let file = quantities::read_and_derive(&Container::open(path.open()?)?)?;
@@ -118,31 +119,40 @@ pub fn from_download(
     })
 }
 
-/// Lets `fill` build an artifact in the staging folder, then moves it into `artifacts`.
-fn build_in_staging(
+/// Builds an artifact from a solver's file, and writes its page.
+fn build(
     artifacts: &JailedPath,
     label: &str,
     fill: impl FnOnce(&Run) -> Result<Sealed>,
 ) -> Result<Normalized> {
-    let staging = artifacts.child(STAGING_FOLDER)?;
+    let (run, sealed) = staged(artifacts, label, fill)?;
+    let subject = subject::of_run(&sealed.metadata, sealed.simulation.as_ref());
+    // A failure to write the page is ignored: the artifact is complete, and an error would hide its
+    // id from the caller.
+    let page = record::publish(&run, label, LIST_TITLE, subject, sealed.pictures);
+    let page = page.ok().map(|page| page.absolute().display().to_string());
+    Ok(summarize(
+        sealed.metadata,
+        sealed.record,
+        run.folder(),
+        page,
+    ))
+}
+
+/// Lets `fill` build an artifact in the staging folder, then moves it into `artifacts`.
+pub(super) fn staged<T>(
+    artifacts: &JailedPath,
+    label: &str,
+    fill: impl FnOnce(&Run) -> Result<T>,
+) -> Result<(Run, T)> {
     abandoned(artifacts)?
         .iter()
         .try_for_each(JailedPath::remove)?;
-    let run = Run::create(&staging, label)?;
+    let run = Run::create(&artifacts.child(STAGING_FOLDER)?, label)?;
     let outcome = fill(&run).and_then(|sealed| {
         let folder = artifacts.child(run.id())?;
         run.folder().rename_to(&folder)?;
-        // A failure to write the page is ignored: the artifact is complete, and an error would hide
-        // its id from the caller.
-        let page = record::publish(
-            &Run::at(folder.clone()),
-            label,
-            "Tidy3D artifacts",
-            subject::of_run(&sealed.metadata, sealed.simulation.as_ref()),
-            sealed.pictures,
-        );
-        let page = page.ok().map(|page| page.absolute().display().to_string());
-        Ok(summarize(sealed.metadata, sealed.record, &folder, page))
+        Ok((Run::at(folder), sealed))
     });
     if outcome.is_err() {
         // The first error is the one that the caller can act on.
@@ -293,7 +303,7 @@ fn summarize(
     folder: &JailedPath,
     record_html: Option<String>,
 ) -> Normalized {
-    let monitor_count = metadata.monitors.len();
+    let (monitor_count, notice) = (metadata.monitors.len(), metadata.notice(record.verdict));
     let monitors = metadata
         .monitors
         .into_iter()
@@ -311,7 +321,7 @@ fn summarize(
         artifact_id: record.run_id,
         verdict: record.verdict,
         checks: record.judgement.checks().to_vec(),
-        notice: notice(record.verdict),
+        notice,
         provisional: record.quantities.into_iter().take(MAX_IN_REPLY).collect(),
         monitor_count,
         monitors: monitors.collect(),

@@ -8,7 +8,7 @@ use simgate_verifier::{Finding, Verdict};
 
 use super::artifact::Artifact;
 use super::columns::WAVELENGTH_COLUMN;
-use super::metadata::{FORMAT_VERSION, Metadata, notice};
+use super::metadata::{FORMAT_VERSION, Metadata};
 use crate::dataset::check_wavelength;
 
 const DEFAULT_ROWS: usize = 40;
@@ -22,7 +22,7 @@ const MAX_LINE_BYTES: usize = 4000;
 /// Which rows to read.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct PageRequest {
-    /// From `normalize_local_result` or `download_simulation_result`.
+    /// From `solve_modes`, `normalize_local_result` or `download_simulation_result`.
     pub artifact_id: String,
     /// Only this monitor.
     monitor: Option<String>,
@@ -118,7 +118,7 @@ impl Artifact {
             } else {
                 self.problems()
             },
-            notice: notice(self.record.verdict),
+            notice: self.metadata.notice(self.record.verdict),
             metadata: (offset == 0).then(|| shortened(metadata)).transpose()?,
             observables_csv: without_empty_columns(&header, &rows)?,
             solver_log: None,
@@ -155,7 +155,7 @@ impl Artifact {
             artifact_id: self.id().to_owned(),
             verdict: self.record.verdict,
             checks: self.problems(),
-            notice: notice(self.record.verdict),
+            notice: self.metadata.notice(self.record.verdict),
             metadata: None,
             observables_csv: String::new(),
             solver_log: Some(shown.join("\n")),

@@ -16,6 +16,8 @@ const SPELLINGS: Labels = &[
     ("k_eff", "imaginary effective index"),
     ("n_group", "group index"),
     ("te_fraction", "TE fraction"),
+    ("effective_area", "effective area"),
+    ("coupling_length", "coupling length"),
     (" um", " µm"),
 ];
 const NEVER_CHECKED: &str =
@@ -44,7 +46,7 @@ pub(super) fn of_study(finest: &Artifact, run_count: usize, not_covered: &[&str]
 fn describe(
     metadata: &Metadata,
     simulation: Option<&Simulation>,
-    mut not_checked: Vec<String>,
+    not_checked: Vec<String>,
 ) -> Subject {
     let cells = metadata
         .grid_shape
@@ -69,12 +71,18 @@ fn describe(
     ];
     let known = |(name, value): (&str, Option<String>)| Some((name.to_owned(), Cell::from(value?)));
     let section = simulation.and_then(|simulation| simulation.cross_section(None, None).ok());
+    let mut subject = with_facts(facts.into_iter().filter_map(known).collect(), not_checked);
+    subject
+        .pictures
+        .extend(section.map(|it| Picture::embedded("Cross-sections, in µm", &it.png)));
+    subject
+}
+
+pub(super) fn with_facts(facts: Vec<(String, Cell)>, mut not_checked: Vec<String>) -> Subject {
     not_checked.push(NEVER_CHECKED.to_owned());
     Subject {
-        pictures: Vec::from_iter(
-            section.map(|it| Picture::embedded("Cross-sections, in µm", &it.png)),
-        ),
-        facts: facts.into_iter().filter_map(known).collect(),
+        pictures: Vec::new(),
+        facts,
         not_checked,
         labels: &[],
         spellings: SPELLINGS,

@@ -13,8 +13,9 @@ use crate::quantities::S_PARAMETER;
 
 const MAX_MONITORS: usize = 16;
 /// The reference resistance that the format requires. Mode amplitudes are power waves and have none.
-const NOMINAL_OHM: f64 = 50.0;
-const REFERENCE_NOTE: &str = "! The reference resistance is nominal: do not renormalize.\n";
+pub(super) const NOMINAL_OHM: f64 = 50.0;
+pub(super) const REFERENCE_NOTE: &str =
+    "! The reference resistance is nominal: do not renormalize.\n";
 
 /// Writes `monitor_<position>_<plus or minus>[_mode_<number>].s1p`, and names the files in the monitor's entry.
 pub(super) fn write(

@@ -53,7 +53,7 @@ fn check_placement(model: &Model, monitor: &Monitor, notes: &mut Notes) {
             check_projection(model, settings, path, notes);
             check_uniform_medium(model, monitor, notes);
         }
-        MonitorKind::Diffraction => {
+        MonitorKind::Diffraction(_) => {
             check_uniform_medium(model, monitor, notes);
             let normal = bounds.flat_axes().first().copied().unwrap_or(0);
             if !transverse_axes(normal)
@@ -112,7 +112,7 @@ fn check_uniform_medium(model: &Model, monitor: &Monitor, notes: &mut Notes) {
     for surface in surfaces {
         media.extend(media_on(model, surface, path, notes));
     }
-    let is_diffraction = matches!(monitor.kind, MonitorKind::Diffraction);
+    let is_diffraction = matches!(monitor.kind, MonitorKind::Diffraction(_));
     if is_diffraction {
         // The plane is infinite, and the official client counts structures beyond the domain too.
         let beyond = media_on(model, &monitor.bounds, path, notes);

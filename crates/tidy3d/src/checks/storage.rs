@@ -91,7 +91,7 @@ pub(super) fn of(model: &Model, grid: &Grid, monitor: &Monitor, samples: f64) ->
         MonitorKind::Projection(projection) => {
             (far_field(projection.points.count() as f64), whole_field)
         }
-        MonitorKind::Diffraction => (far_field(order_count(model, monitor)), whole_field),
+        MonitorKind::Diffraction(_) => (far_field(order_count(model, monitor)), whole_field),
         MonitorKind::MicrowaveMode(_)
         | MonitorKind::MicrowaveModeSolver(_)
         | MonitorKind::ModeTime

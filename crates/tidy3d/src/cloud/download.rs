@@ -27,7 +27,7 @@ pub struct Download {
     downloaded_bytes: u64,
     total_bytes: Option<u64>,
     #[serde(flatten)]
-    result: Option<Normalized>,
+    pub(crate) result: Option<Normalized>,
     #[serde(skip_serializing_if = "Option::is_none")]
     billing_warning: Option<String>,
 }

@@ -1,12 +1,13 @@
 //! Tasks on the Tidy3D service: upload, estimate, start, status, abort and download.
 //!
-//! Only [`Cloud::start`] spends. It needs the policy's admission, and writes the ledger before it
-//! sends the request. None of this has run against the real service: the requests are those of the
+//! Only `start` and `group` spend. Each needs the policy's admission, and writes the ledger before it
+//! sends a request. None of this has run against the real service: the requests are those of the
 //! official client, and the replies are those that the official client accepts.
 
 mod detail;
 mod download;
 mod estimate;
+mod group;
 mod http;
 mod list;
 mod payment;
@@ -30,6 +31,7 @@ use simgate_verifier::Finding;
 
 pub use download::Download;
 pub use estimate::Estimate;
+pub(crate) use group::{Group, TaskState};
 pub use list::TaskList;
 pub use start::Started;
 pub use status::TaskStatus;

@@ -47,6 +47,9 @@ pub(super) struct TaskRecord {
     pub(super) uploaded_at: jiff::Timestamp,
     /// The names of the checks that the scientific review flagged.
     pub(super) review_flags: Vec<String>,
+    /// What each of those flags says. Earlier releases did not keep this.
+    #[serde(default)]
+    pub(super) review_details: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -1,14 +1,17 @@
-//! Starts a task, which is the only operation that spends. The steps are, in order: check that this
+//! Starts one task, which spends. The steps are, in order: check that this
 //! server uploaded the task, check a fresh estimate against the cap and the budget, ask the user,
 //! write the ledger, and send one request.
 //!
 //! A task in the ledger is never submitted again. After a lost reply or a crash, the status
 //! `draft` may just mean that the service is slow, and it might bill a second submission too.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Serialize;
 use simgate_gate::{Admission, Reservation};
+use simgate_text::listed;
 
 use super::detail::{Stage, TaskDetail};
 use super::estimate::ensure_not_rejected;
@@ -96,7 +99,7 @@ impl Cloud {
         })
     }
 
-    fn ensure_never_submitted(&self, task: &TaskId) -> Result<()> {
+    pub(super) fn ensure_never_submitted(&self, task: &TaskId) -> Result<()> {
         match self.ledger.statement()?.charge(task.as_str()) {
             None => Ok(()),
             Some(charge) if charge.confirmed => bail!(
@@ -108,7 +111,7 @@ impl Cloud {
 
     /// Fails if another upload of the same simulation has an unconfirmed submission. Uploading again
     /// is the obvious way to retry, and would pay twice for one simulation.
-    fn ensure_no_unconfirmed_copy(&self, record: &TaskRecord) -> Result<()> {
+    pub(super) fn ensure_no_unconfirmed_copy(&self, record: &TaskRecord) -> Result<()> {
         let charges = self.ledger.statement()?.charges;
         for charge in charges.iter().filter(|charge| !charge.confirmed) {
             let other = TaskId::new(&charge.id)?;
@@ -127,7 +130,7 @@ impl Cloud {
 
     /// Sends the submission. Gives a warning if the request failed but the task's status shows that
     /// it started, and releases the reservation if it certainly did not.
-    fn submit(
+    pub(super) fn submit(
         &self,
         service: &Service,
         task: &TaskId,
@@ -152,7 +155,7 @@ impl Cloud {
     }
 }
 
-fn ensure_draft(service: &Service, task: &TaskId, detail: &TaskDetail) -> Result<()> {
+pub(super) fn ensure_draft(service: &Service, task: &TaskId, detail: &TaskDetail) -> Result<()> {
     ensure_not_rejected(service, task, detail)?;
     ensure!(
         detail.stage == Stage::Draft,
@@ -165,16 +168,34 @@ fn ensure_draft(service: &Service, task: &TaskId, detail: &TaskDetail) -> Result
 /// The question to the user. The cost comes first, and the task's name, which the agent chose, comes
 /// last and in quotes.
 fn question(record: &TaskRecord, flexcredits: f64) -> String {
-    let mut flags = record.review_flags.clone();
-    flags.sort();
-    flags.dedup();
-    let review = if flags.is_empty() {
-        String::new()
-    } else {
-        format!("The review flagged: {}.\n", flags.join(", "))
-    };
+    let review = open_findings([record]);
     format!(
         "Spend an estimated {flexcredits} FlexCredits on a Tidy3D run? The service sets the final price.\n{review}Task {}, digest {:.12}, named {:?}",
         record.task_id, record.digest, record.task_name
     )
+}
+
+/// The review's findings on some tasks, as lines of a question. Each check is quoted once.
+pub(super) fn open_findings<'a>(records: impl IntoIterator<Item = &'a TaskRecord>) -> String {
+    const MAX_QUOTED: usize = 8;
+    let mut details = BTreeMap::new();
+    for record in records {
+        for (position, check) in record.review_flags.iter().enumerate() {
+            details
+                .entry(check.as_str())
+                .or_insert(record.review_details.get(position));
+        }
+    }
+    if details.is_empty() {
+        return String::new();
+    }
+    let mut text = format!(
+        "The review flagged: {}.\n",
+        listed(details.keys(), details.len())
+    );
+    // A detail can hold names from the simulation, which must not start lines of their own.
+    for detail in details.into_values().flatten().take(MAX_QUOTED) {
+        text += &format!("- {:.400}\n", detail.replace(char::is_control, " "));
+    }
+    text
 }

@@ -16,7 +16,7 @@ const MAX_NAME_CHARACTERS: usize = 100;
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Upload {
     /// Null while the upload is running.
-    task_id: Option<String>,
+    pub(crate) task_id: Option<String>,
     task_name: String,
     /// `draft`: nothing runs until `start_simulation`. Or `running`: repeat the call to keep waiting.
     status: &'static str,
@@ -78,7 +78,8 @@ impl Cloud {
             digest: validation.digest.clone(),
             endpoint: service.endpoint().to_owned(),
             uploaded_at: jiff::Timestamp::now(),
-            review_flags: flags.map(|flag| flag.check.clone()).collect(),
+            review_flags: flags.clone().map(|flag| flag.check.clone()).collect(),
+            review_details: flags.map(|flag| flag.detail.clone()).collect(),
         };
         service
             .file(&task, "simulation.hdf5.gz")

@@ -111,6 +111,18 @@ impl MonitorData {
         Ok(monitor)
     }
 
+    /// Data that were computed here, and come from no file.
+    pub(crate) fn of_values(name: String, type_name: &str, derived: Vec<Observable>) -> Self {
+        Self {
+            name,
+            header: MonitorHeader::of_type(type_name),
+            derived,
+            stored: Vec::new(),
+            left_out: Vec::new(),
+            modes: ModeFacts::default(),
+        }
+    }
+
     /// The derived quantities, then the stored arrays.
     pub(crate) fn observables(&self) -> impl Iterator<Item = &Observable> {
         self.derived.iter().chain(&self.stored)

@@ -138,6 +138,18 @@ pub(super) fn named_arrays(data: &Value) -> impl Iterator<Item = NamedArray<'_>>
 }
 
 impl MonitorHeader {
+    pub(super) fn of_type(type_name: &str) -> Self {
+        Self {
+            type_name: type_name.to_owned(),
+            kind: DataKind::Other,
+            settings: None,
+            grating: None,
+            symmetry: [None; 3],
+            symmetry_center: None,
+            grid_lines: None,
+        }
+    }
+
     pub(super) fn read(position: usize, json: &Value) -> Result<Self, Misread> {
         let data = Lenient::new("MonitorData", json)?;
         let type_name: String = data.get("type")?;

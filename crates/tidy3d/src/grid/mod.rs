@@ -11,7 +11,7 @@ use std::ops::Range;
 pub(crate) use time::{run_time_s, time_step_s};
 
 use crate::model::{
-    AXES, AxisGrid, Bounds, Face, Grading, LIGHT_UM_PER_S, Model, Side, StepTarget,
+    AXES, AxisGrid, Bounds, Face, Grading, LIGHT_UM_PER_S, Model, Point, Side, StepTarget,
 };
 use crate::notes::{Notes, rounded};
 
@@ -75,6 +75,12 @@ impl Grid {
     pub(crate) fn steps(&self, axis: usize, cells: Range<usize>) -> impl Iterator<Item = f64> {
         let lines = &self.lines[axis];
         cells.map(|cell| lines[cell + 1] - lines[cell])
+    }
+
+    /// The size along `axis` of the cell at a point.
+    pub(crate) fn step_at(&self, point: Point, axis: usize) -> f64 {
+        self.steps(axis, self.cells(&Bounds::around([point]), axis))
+            .fold(0.0, f64::max)
     }
 
     pub(crate) fn min_step(&self, axis: usize) -> f64 {

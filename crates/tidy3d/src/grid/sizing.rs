@@ -22,7 +22,12 @@ pub(crate) fn indices(medium: &Medium, frequency_hz: f64) -> Vec<Complex64> {
             let values = principal_values(&tensor.map(|entry| entry.re));
             vec![values.map_or(f64::NAN, |values| values.max()).into()]
         }
-        (Permittivity::NotModelled, Material::Sampled { peak_permittivity }) => {
+        (
+            Permittivity::NotModelled,
+            Material::Sampled {
+                peak_permittivity, ..
+            },
+        ) => {
             vec![peak_permittivity.into()]
         }
         (Permittivity::NotModelled, Material::Diagonal(parts)) if !medium.is_pec() => {

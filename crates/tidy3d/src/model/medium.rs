@@ -63,6 +63,7 @@ pub(crate) enum Material {
     /// A permittivity that varies in space, of which only the largest value is read.
     Sampled {
         peak_permittivity: f64,
+        sample_count: usize,
     },
     NotModelled,
 }
@@ -106,6 +107,14 @@ impl Medium {
             Material::Sheet(_) | Material::Sampled { .. } | Material::NotModelled => {
                 Permittivity::NotModelled
             }
+        }
+    }
+
+    /// The medium's type and name, for messages.
+    pub(crate) fn label(&self) -> String {
+        match &self.name {
+            Some(name) => format!("the {} \"{name:.40}\"", self.medium_type),
+            None => format!("the {}", self.medium_type),
         }
     }
 

@@ -4,6 +4,7 @@
 //! is not modelled has an explicit variant and never falls back to a default.
 
 mod boundary;
+mod crossings;
 mod dispersion;
 mod geometry;
 mod grid_spec;
@@ -21,19 +22,26 @@ mod waveform;
 mod work_limit;
 
 pub(crate) use boundary::{AxisBoundaries, Boundary, LayerKind, Layers};
+pub(crate) use crossings::{Line, Solids};
 pub(crate) use geometry::{Geometry, Solid};
 pub(crate) use grid_spec::{AxisGrid, Grading, GridSpec, MeshOverride, OverrideKind, StepTarget};
 pub(crate) use medium::{Isotropic, Material, Medium, MediumType, Permittivity};
-pub(crate) use mode_spec::ModeSpec;
+pub(crate) use mode_spec::{ModeSpec, Polarization};
 pub(crate) use monitor::{Monitor, MonitorKind, ObservationPoints, Projection, Sampling};
 pub(crate) use section::Section;
-pub(crate) use sides::{AXES, Direction, Face, Parity, Side, Sides};
-pub(crate) use source::{Field, Source, SourceKind, Wave, WaveShape};
+pub(crate) use sides::{AXES, Axis, Direction, Face, Parity, Side, Sides};
+pub(crate) use source::{Field, ModeSource, Source, SourceKind, Wave, WaveShape};
 pub(crate) use space::{Bounds, Point, transverse_axes};
 pub(crate) use waveform::{Band, Envelope, Pulse};
 pub(crate) use work_limit::WorkLimit;
 
 pub(crate) const LIGHT_UM_PER_S: f64 = simgate_sparams::SPEED_OF_LIGHT * 1e6;
+/// A final decay above this warns, however loose the `shutoff`. Decay is a ratio of intensities, so
+/// at this value 1 % of the amplitude is left.
+pub(crate) const WARNING_DECAY: f64 = 1e-4;
+/// A final decay above this fails. At this value 3 % of the amplitude is left.
+pub(crate) const FAILING_DECAY: f64 = 1e-3;
+
 /// The position of the background in [`Model::media`].
 pub(crate) const BACKGROUND: usize = 0;
 

@@ -1,6 +1,9 @@
 //! The settings of the mode solver at a source or a monitor.
 
-#[derive(Clone, Copy)]
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct ModeSpec {
     pub(crate) mode_count: usize,
     /// The absorbing layers at both ends of the plane's first and second axis.
@@ -13,16 +16,53 @@ pub(crate) struct ModeSpec {
     /// True if a tilted guide is solved by rotating the structures.
     pub(crate) rotates_structures: bool,
     pub(crate) bend: Option<Bend>,
+    /// The solver keeps the modes that are nearest to this index, or else the highest.
+    pub(crate) target_index: Option<f64>,
+    /// The modes of this polarization are listed first.
+    pub(crate) polarization: Option<Polarization>,
+    /// True if the modes are filtered or sorted in any other way.
+    pub(crate) has_other_order: bool,
 }
 
-#[derive(Clone, Copy)]
+/// A TE mode has most of its transverse electric field along the plane's first axis.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "UPPERCASE", ascii_case_insensitive)]
+#[schemars(description = "")]
+pub(crate) enum Polarization {
+    Te,
+    Tm,
+}
+
+impl Polarization {
+    pub(crate) fn of(te_fraction: f64) -> Self {
+        if te_fraction >= 0.5 {
+            Self::Te
+        } else {
+            Self::Tm
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Bend {
     pub(crate) radius_um: f64,
     /// The in-plane axis that the bend turns about.
     pub(crate) axis: PlaneAxis,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum PlaneAxis {
     First,
     Second,

@@ -18,6 +18,8 @@ pub(crate) struct Monitor {
     pub(crate) sampling: Sampling,
     /// True if a part of the signal is cut off before its spectrum is taken.
     pub(crate) is_apodized: bool,
+    /// The time before which the signal is cut off.
+    pub(crate) apodization_start_s: Option<f64>,
     pub(crate) kind: MonitorKind,
 }
 
@@ -46,7 +48,8 @@ pub(crate) enum MonitorKind {
     GaussianOverlap {
         stores_fields: bool,
     },
-    Diffraction,
+    /// The orders are those that travel in this direction.
+    Diffraction(Direction),
     Projection(Projection),
     // The settings specific to the kinds below are not checked, and their data size is not known.
     MicrowaveMode(Option<ModeSpec>),
@@ -116,6 +119,19 @@ impl Monitor {
             self.kind,
             MonitorKind::Mode { .. } | MonitorKind::MicrowaveMode(_)
         )
+    }
+
+    /// True if the monitor measures the light that crosses its surfaces.
+    pub(crate) fn measures_power(&self) -> bool {
+        self.records_mode_spectra()
+            || self.is_beam_overlap()
+            || self.surfaces().is_some()
+            || matches!(self.kind, MonitorKind::Diffraction(_))
+    }
+
+    /// The monitor's path and name, for messages.
+    pub(crate) fn label(&self) -> String {
+        format!("{} ({:.40})", self.path, self.name)
     }
 
     pub(crate) fn is_beam_overlap(&self) -> bool {

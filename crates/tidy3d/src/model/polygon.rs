@@ -107,6 +107,36 @@ impl Polygon {
         inside
     }
 
+    /// Each t at which `origin + t · direction` is on the outline, while the outline moves outwards
+    /// by `offset + t · rate`.
+    pub(crate) fn crossings(
+        &self,
+        origin: Corner,
+        direction: Corner,
+        [offset, rate]: [f64; 2],
+    ) -> impl Iterator<Item = f64> {
+        /// A crossing this share of an edge beyond its end still counts, so that no corner is missed.
+        const OVERHANG: f64 = 1e-6;
+        edges(&self.corners).zip(edges(&self.mitres)).filter_map(
+            move |((start, end), (start_mitre, end_mitre))| {
+                let along = minus(end, start);
+                let length = dot(along, along).sqrt();
+                let t = (offset * length - cross(minus(origin, start), along))
+                    / (cross(direction, along) - rate * length);
+                let reached = dot(minus(origin, start), along) + t * dot(direction, along);
+                let moved = offset + t * rate;
+                let (first, last) = (
+                    moved * dot(start_mitre, along),
+                    length * length + moved * dot(end_mitre, along),
+                );
+                let overhang = OVERHANG * length * length;
+                (first.min(last) - overhang..=first.max(last) + overhang)
+                    .contains(&reached)
+                    .then_some(t)
+            },
+        )
+    }
+
     /// The number of edges that shrink to nothing before the outline reaches this offset.
     pub(crate) fn collapsed_edges(&self, offset: f64) -> usize {
         let outline = self.outline(offset * JUST_SHORT);

@@ -3,7 +3,20 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 pub(crate) const AXES: [&str; 3] = ["x", "y", "z"];
+
+/// An axis as a caller names it. Its value is its index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(description = "")]
+pub(crate) enum Axis {
+    X,
+    Y,
+    Z,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {
@@ -26,7 +39,10 @@ pub(crate) struct Face {
 }
 
 /// A direction along an axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Direction {
     #[strum(serialize = "+")]
     Forward,
@@ -138,6 +154,14 @@ impl fmt::Display for Face {
 }
 
 impl Direction {
+    /// The side of a box that this direction leads out through.
+    pub(crate) fn side(self) -> Side {
+        match self {
+            Self::Forward => Side::Upper,
+            Self::Backward => Side::Lower,
+        }
+    }
+
     pub(crate) fn sign(self) -> f64 {
         match self {
             Self::Forward => 1.0,

@@ -31,6 +31,8 @@ pub(crate) struct ModeSource {
     pub(crate) spec: Option<ModeSpec>,
     pub(crate) mode_index: usize,
     pub(crate) has_pec_frame: bool,
+    /// The number of frequencies at which the mode is solved.
+    pub(crate) frequency_samples: usize,
 }
 
 /// A wave in a uniform medium.
@@ -49,6 +51,24 @@ pub(crate) struct Wave {
     pub(crate) has_fixed_angle: bool,
     /// The number of frequencies at which the wave's profile is computed.
     pub(crate) frequency_samples: usize,
+    /// The waist of a Gaussian beam along each of the plane's two axes.
+    pub(crate) waists: Option<[Waist; 2]>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Waist {
+    /// The radius at which the field is 1/e of its peak.
+    pub(crate) radius_um: f64,
+    /// The distance from the source's plane.
+    pub(crate) distance_um: f64,
+}
+
+impl Waist {
+    /// The beam's radius in the source's plane, for the wavelength in its medium.
+    pub(crate) fn beam_radius_um(&self, wavelength_um: f64) -> f64 {
+        let rayleigh_range = std::f64::consts::PI * self.radius_um.powi(2) / wavelength_um;
+        self.radius_um * (self.distance_um / rayleigh_range).hypot(1.0)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,6 +122,15 @@ impl Source {
         match self.waveform {
             Waveform::Pulse(pulse) => Some(pulse.amplitude),
             Waveform::NotModelled(amplitude) => amplitude,
+        }
+    }
+
+    /// The normal of the plane from which a mode or a wave starts, and its direction along it.
+    pub(crate) fn heading(&self) -> Option<(usize, Direction)> {
+        match &self.kind {
+            SourceKind::Mode(mode) => Some((self.bounds.normal_axis()?, mode.direction)),
+            SourceKind::Wave(wave) => Some((wave.axis, wave.direction)),
+            _ => None,
         }
     }
 

@@ -2,6 +2,9 @@
 
 use std::f64::consts::TAU;
 
+use super::LIGHT_UM_PER_S;
+use crate::notes::rounded;
+
 /// A source's band ends this many standard deviations from its peak.
 const BAND_SIGMAS: f64 = 4.0;
 /// A Gaussian pulse is over this many standard deviations after its peak.
@@ -31,7 +34,7 @@ pub(crate) struct Pulse {
     pub(crate) amplitude: Amplitude,
     pub(crate) frequency_hz: f64,
     /// The standard deviation of the spectrum.
-    pub(super) bandwidth_hz: f64,
+    pub(crate) bandwidth_hz: f64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -122,6 +125,20 @@ impl Pulse {
 impl Band {
     pub(crate) fn contains(&self, frequency_hz: f64) -> bool {
         (self.low_hz..=self.high_hz).contains(&frequency_hz)
+    }
+
+    /// The band in words, by its wavelengths.
+    pub(crate) fn in_micrometres(&self) -> String {
+        let [shortest, longest] =
+            [self.high_hz, self.low_hz].map(|hz| rounded(LIGHT_UM_PER_S / hz));
+        format!("{shortest} to {longest} µm")
+    }
+
+    pub(super) fn intersection(self, other: Self) -> Self {
+        Self {
+            low_hz: self.low_hz.max(other.low_hz),
+            high_hz: self.high_hz.min(other.high_hz),
+        }
     }
 
     pub(super) fn union(self, other: Self) -> Self {

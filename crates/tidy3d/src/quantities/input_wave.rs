@@ -10,7 +10,7 @@ use num_complex::Complex64;
 
 use crate::dataset::{Dimension, Excitation, Point, ResultFile, StoredArray};
 use crate::model::read::{SolvedSetup, SolvedSources};
-use crate::model::{Direction, Face, LIGHT_UM_PER_S, Monitor, Side, SourceKind};
+use crate::model::{Face, LIGHT_UM_PER_S, Monitor, SourceKind};
 
 /// A monitor with less than this share of the source's power in one mode does not see its mode.
 const MIN_POWER_SHARE: f64 = 0.5;
@@ -112,10 +112,7 @@ pub(crate) fn input_monitor<'a>(
     let Some(model) = &setup.model else {
         return (is_near && has_later_port).then_some(first);
     };
-    let side = match mode.direction {
-        Direction::Forward => Side::Upper,
-        Direction::Backward => Side::Lower,
-    };
+    let side = mode.direction.side();
     // Over a longer distance, a solid outside the two planes can take light from the guide.
     let mut between = source.bounds.union(first.bounds);
     if !is_near {

@@ -1,12 +1,11 @@
 //! The effective index, the group index and the loss of guided modes.
 
-use std::f64::consts::{LN_10, PI};
-
 use anyhow::Result;
 
 use super::{Conditions, Definition, Family, Quoted};
 use crate::dataset::{DataKind, Dimension, Label, MonitorData, Observable, StoredArray};
 use crate::model::LIGHT_UM_PER_S;
+use crate::modes::loss_db_per_cm;
 
 pub(super) const FAMILY: Family = Family {
     definitions: &[EFFECTIVE_INDEX, GROUP_INDEX, LOSS],
@@ -26,8 +25,6 @@ pub(super) const GROUP_INDEX: Definition = Definition {
 };
 pub(super) const LOSS: Definition = Definition::named("loss");
 
-const UM_PER_CM: f64 = 1e4;
-
 fn derive(monitor: &mut MonitorData, _: &Conditions<'_>) -> Result<Vec<Observable>> {
     let (DataKind::Modes, Some(index)) = (
         monitor.header.kind,
@@ -43,15 +40,11 @@ fn derive(monitor: &mut MonitorData, _: &Conditions<'_>) -> Result<Vec<Observabl
     }
     if let Some(frequency_hz_at) = index.coordinate_on(Dimension::Frequency) {
         let label = Label::derived("dB/cm", "power lost along the guide, from Im n_complex");
-        // Power falls as exp(-4π k z / λ), where k is the imaginary part of the index.
         derived.push(Observable::combine(
             LOSS.name,
             label,
             [index],
-            move |point, [index]| {
-                let wavelength_um = LIGHT_UM_PER_S / frequency_hz_at(point);
-                10.0 / LN_10 * 4.0 * PI * index.im / wavelength_um * UM_PER_CM
-            },
+            move |point, [index]| loss_db_per_cm(index.im, LIGHT_UM_PER_S / frequency_hz_at(point)),
         )?);
     }
     Ok(derived)

@@ -1,11 +1,12 @@
 //! Reviews the absorbing layers and the structures near them.
 //!
 //! A PML absorbs without reflection only where nothing changes along its normal, and it amplifies
-//! evanescent fields and some waves in dispersive media.
+//! evanescent fields and the backward waves that a metal can guide.
 
 use super::Review;
+use super::structures::samples;
 use crate::model::{
-    Face, Geometry, LayerKind, Layers, Solid, Structure, WorkLimit, transverse_axes,
+    Face, Geometry, LayerKind, Layers, Point, Solid, Structure, WorkLimit, transverse_axes,
 };
 use crate::notes::{ReviewCheck, rounded};
 
@@ -20,6 +21,11 @@ const LINES: usize = 5;
 const POINTS_PER_LINE: usize = 512;
 /// Sample points sit at this fraction of their spacing, off the symmetry lines of common shapes.
 const SAMPLE_OFFSET: f64 = 0.47;
+/// A pattern's members are sought within this many wavelengths of the layers.
+const PERIODS_IN_WAVELENGTHS: f64 = 3.0;
+const MAX_PROBED_PARTS: usize = 16;
+/// A solid is continued if this share of its end meets the same medium.
+const CONTINUED_SHARE: f64 = 0.9;
 
 /// One side of the domain that has absorbing layers.
 struct AbsorbingSide {
@@ -73,9 +79,6 @@ impl Review<'_> {
                     "leave `num_layers` at its default",
                 );
             }
-            if layers.kind == LayerKind::Pml && model.background().is_dispersive() {
-                self.warn_of_dispersion("the background", &side);
-            }
             for structure in &model.structures {
                 if structure.geometry.bounds.intersects(&model.domain) {
                     self.structure_at_side(structure, &side, &work);
@@ -90,7 +93,7 @@ impl Review<'_> {
         let is_pml = side.layers.kind != LayerKind::Absorber;
         if depth < -TOUCHING_UM {
             if is_pml {
-                self.gap_to_pml(structure, side, -depth);
+                self.gap_to_pml(&structure.label(), &structure.geometry, side);
             }
             return;
         }
@@ -109,16 +112,108 @@ impl Review<'_> {
                 "extend it through the layers, or set `extrude_structures`",
             );
         }
-        if side.layers.kind == LayerKind::Pml && self.model.medium_of(structure).is_dispersive() {
-            self.warn_of_dispersion(&structure.label(), side);
+        if side.layers.kind == LayerKind::Pml && self.guides_plasmons(structure, side) {
+            let detail = format!(
+                "{} is a dispersive metal whose surface runs into {}, a known cause of divergence",
+                structure.label(),
+                side.name
+            );
+            self.notes.warn(
+                ReviewCheck::DispersiveMediumInPml,
+                detail,
+                "use an `Absorber` there",
+            );
         }
         if is_pml {
+            self.parts_at_side(structure, side);
             self.slanted_entry(structure, side, work);
         }
     }
 
-    fn gap_to_pml(&mut self, structure: &Structure, side: &AbsorbingSide, gap_um: f64) {
-        if gap_um < self.wavelength_um() / 2.0 {
+    /// A metal that fills the whole side only ends the domain, and guides nothing into the layers.
+    fn guides_plasmons(&self, structure: &Structure, side: &AbsorbingSide) -> bool {
+        let (medium, bounds) = (self.model.medium_of(structure), &structure.geometry.bounds);
+        let face = self.model.domain.face(side.face);
+        medium.is_dispersive()
+            && medium.is_metal(self.frequency_hz)
+            && !(bounds.contains(face.low) && bounds.contains(face.high))
+    }
+
+    /// Reviews the members of a group that reaches into the layers as a whole.
+    fn parts_at_side(&mut self, structure: &Structure, side: &AbsorbingSide) {
+        let parts = structure.geometry.parts();
+        let near: Vec<&Geometry> = parts
+            .into_iter()
+            .filter(|it| side.depth_of(it).abs() < PERIODS_IN_WAVELENGTHS * self.wavelength_um())
+            .collect();
+        let ends_within = |part: &&&Geometry| side.depth_of(part) > TOUCHING_UM;
+        let is_repeated = |part: &&Geometry| {
+            let is_like = |other: &&&Geometry| {
+                (0..3).all(|it| {
+                    other.bounds.size()[it] == part.bounds.size()[it]
+                        || (other.bounds.size()[it] - part.bounds.size()[it]).abs() < TOUCHING_UM
+                })
+            };
+            let before = near.iter().filter(|it| !ends_within(it)).filter(is_like);
+            before.count() >= 2
+        };
+        if near
+            .iter()
+            .filter(ends_within)
+            .take(MAX_PROBED_PARTS)
+            .any(is_repeated)
+        {
+            let detail = format!(
+                "the periodic pattern of {} runs into {}, which reflects and can diverge",
+                structure.label(),
+                side.name
+            );
+            let fix =
+                "end the pattern half a wavelength before the boundary, or use an `Absorber` there";
+            return self
+                .notes
+                .warn(ReviewCheck::PeriodicStructureInPml, detail, fix);
+        }
+        let before = near.into_iter().filter(|it| {
+            side.depth_of(it) < -TOUCHING_UM && it.bounds.intersects(&self.model.domain)
+        });
+        let nearest =
+            before.max_by(|left, right| side.depth_of(left).total_cmp(&side.depth_of(right)));
+        if let Some(part) = nearest {
+            self.gap_to_pml(&format!("a member of {}", structure.label()), part, side);
+        }
+    }
+
+    /// True if another solid takes over where this one ends, as a guide does at the end of a taper.
+    fn is_continued(&self, solid: &Geometry, side: &AbsorbingSide) -> bool {
+        let axis = side.face.axis;
+        let end = solid.bounds.position_of(side.face);
+        let outwards = side.face.side.outwards().sign();
+        let depth = side.step.min(solid.bounds.size()[axis]) / 10.0;
+        let tip = solid
+            .bounds
+            .slice(axis, end)
+            .union(solid.bounds.slice(axis, end - outwards * depth));
+        let Some(tip) = tip.intersection(&self.model.domain) else {
+            return false;
+        };
+        let solids = self
+            .model
+            .solids_in(&tip.union(tip.slice(axis, side.start)));
+        let is_same_beyond = |point: &Point| {
+            let mut beyond = *point;
+            beyond[axis] = end + outwards * depth;
+            solids.medium_at(*point) == solids.medium_at(beyond)
+        };
+        let points = samples(solid, &tip);
+        !points.is_empty()
+            && points.iter().filter(|it| is_same_beyond(it)).count() as f64
+                > CONTINUED_SHARE * points.len() as f64
+    }
+
+    fn gap_to_pml(&mut self, label: &str, solid: &Geometry, side: &AbsorbingSide) {
+        let gap_um = -side.depth_of(solid);
+        if gap_um < self.wavelength_um() / 2.0 && !self.is_continued(solid, side) {
             let consequence =
                 if side.layers.extrudes_structures && gap_um <= side.extrusion_margin() {
                     "so near that the solver continues it through the layers"
@@ -126,8 +221,7 @@ impl Review<'_> {
                     "so its evanescent field may be absorbed or make the run diverge"
                 };
             let detail = format!(
-                "{} ends {} µm before {}, {consequence}",
-                structure.label(),
+                "{label} ends {} µm before {}, {consequence}",
                 rounded(gap_um),
                 side.name
             );
@@ -160,16 +254,6 @@ impl Review<'_> {
                     .warn(ReviewCheck::SlantedStructureInPml, detail, fix);
             }
         }
-    }
-
-    fn warn_of_dispersion(&mut self, label: &str, side: &AbsorbingSide) {
-        let detail = format!(
-            "{label} is dispersive and runs into {}, a known cause of divergence",
-            side.name
-        );
-        let fix = "use an `Absorber` there, or a constant permittivity";
-        self.notes
-            .warn(ReviewCheck::DispersiveMediumInPml, detail, fix);
     }
 
     /// True if a solid's cross-section changes over the extrusion margin before the layers.

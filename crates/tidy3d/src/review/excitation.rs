@@ -1,4 +1,4 @@
-//! Reviews the sources against the symmetry, the boundaries and the media.
+//! Reviews the sources against the symmetry and the boundaries.
 
 use super::Review;
 use crate::grid::sizing;
@@ -6,7 +6,7 @@ use crate::model::{
     AXES, Envelope, Field, LIGHT_UM_PER_S, Parity, Source, SourceKind, Wave, WaveShape,
     transverse_axes,
 };
-use crate::notes::{ReviewCheck, rounded};
+use crate::notes::ReviewCheck;
 
 /// A smaller component of a unit vector, or mismatch of a Bloch vector, is taken for rounding.
 const NEGLIGIBLE: f64 = 1e-3;
@@ -28,23 +28,19 @@ impl Review<'_> {
             {
                 self.bloch_phase(source, wave);
             }
-            if let SourceKind::Mode(mode) = &source.kind {
-                if let Some(spec) = mode.spec.filter(|spec| mode.mode_index >= spec.mode_count) {
-                    let detail = format!(
-                        "{} launches a mode beyond the {} that it solves for",
-                        source.path, spec.mode_count
-                    );
-                    let fix = "raise `mode_spec.num_modes` above `mode_index`";
-                    self.notes
-                        .fail(ReviewCheck::ModeIndexOutOfRange, detail, fix);
-                }
-                let what =
-                    "whether the mode is guided, fits its plane and is the one that you mean";
-                self.notes.unchecked(&source.path, what);
+            if let SourceKind::Mode(mode) = &source.kind
+                && let Some(spec) = mode.spec.filter(|spec| mode.mode_index >= spec.mode_count)
+            {
+                let detail = format!(
+                    "{} launches a mode beyond the {} that it solves for",
+                    source.path, spec.mode_count
+                );
+                let fix = "raise `mode_spec.num_modes` above `mode_index`";
+                self.notes
+                    .fail(ReviewCheck::ModeIndexOutOfRange, detail, fix);
             }
         }
         self.continuous_wave_normalization();
-        self.fitted_ranges();
     }
 
     fn continuous_wave_normalization(&mut self) {
@@ -166,33 +162,6 @@ impl Review<'_> {
                 let fix = "use a `BlochBoundary` with that `bloch_vec` on both sides";
                 self.notes
                     .fail(ReviewCheck::BlochVectorMismatch, detail, fix);
-            }
-        }
-    }
-
-    fn fitted_ranges(&mut self) {
-        let model = self.model;
-        let monitor_frequencies = || {
-            model
-                .monitors
-                .iter()
-                .flat_map(|monitor| monitor.frequencies_hz())
-        };
-        for medium in model.used_media() {
-            if let Some(band) = medium.valid_band
-                && let Some(hz) = monitor_frequencies().find(|hz| !band.contains(**hz))
-            {
-                let [hz, low, high] = [*hz, band.low_hz, band.high_hz].map(rounded);
-                let detail = format!(
-                    "a monitor asks for {hz} Hz, but the {} {:.40} holds from {low} to {high} Hz",
-                    medium.medium_type,
-                    medium.name.as_deref().unwrap_or_default()
-                );
-                self.notes.warn(
-                    ReviewCheck::MediumOutsideItsRange,
-                    detail,
-                    "use a model fitted over the whole band",
-                );
             }
         }
     }

@@ -3,7 +3,7 @@
 use simgate_space::BoxIndex;
 
 use super::Review;
-use crate::model::{AXES, BACKGROUND, Bounds, Geometry, Point, Structure, WorkLimit};
+use crate::model::{AXES, BACKGROUND, Bounds, Geometry, Material, Point, Structure, WorkLimit};
 use crate::notes::ReviewCheck;
 
 /// The sample points of one structure, which are divided among its parts.
@@ -122,6 +122,35 @@ impl Review<'_> {
         }
     }
 
+    /// True if the media are symmetric about this plane, as far as samples show.
+    pub(super) fn is_mirror_symmetric(&self, axis: usize, position: f64) -> bool {
+        let model = self.model;
+        let solids = model.solids_in(&model.domain);
+        let is_diagonal = model
+            .used_media()
+            .iter()
+            .all(|it| !matches!(it.material, Material::Tensor { .. }));
+        if model.size[axis] == 0.0 {
+            return is_diagonal && model.boundaries[axis].sides.lower.bloch_vector() == 0.0;
+        }
+        let work = WorkLimit::default();
+        let is_symmetric = |point: Point| {
+            let mut image = point;
+            image[axis] = 2.0 * position - point[axis];
+            work.try_take(2.0 * solids.cost()) && solids.medium_at(point) == solids.medium_at(image)
+        };
+        let mut points = solids
+            .0
+            .iter()
+            .flat_map(|(solid, _)| samples(solid, &model.domain));
+        is_diagonal
+            && !model
+                .used_media()
+                .iter()
+                .any(|it| it.medium_type.is_custom())
+            && points.all(is_symmetric)
+    }
+
     fn mirrored(&self, mut point: Point, axis: usize) -> Point {
         point[axis] = 2.0 * self.model.center[axis] - point[axis];
         point
@@ -136,7 +165,7 @@ fn topmost<'a>(structures: &[&'a Structure], point: Point) -> Option<&'a Structu
 }
 
 /// Sample points inside both a solid and the domain. Irrational strides keep them off every face.
-fn samples(geometry: &Geometry, domain: &Bounds) -> Vec<Point> {
+pub(super) fn samples(geometry: &Geometry, domain: &Bounds) -> Vec<Point> {
     const STRIDES: Point = [0.819_172_513_396, 0.671_043_606_704, 0.549_700_477_902];
     let mut parts = geometry.parts();
     parts.retain(|part| part.bounds.intersects(domain));

@@ -1,8 +1,13 @@
 //! Reviews the length of the run and what the monitors record.
 
-use super::Review;
+use std::f64::consts::PI;
+
+use super::{PortSummary, Review};
 use crate::grid::sizing;
-use crate::model::{LIGHT_UM_PER_S, Monitor, MonitorKind, Sampling};
+use crate::model::{
+    FAILING_DECAY, Geometry, LIGHT_UM_PER_S, Line, Monitor, MonitorKind, Sampling, Solid, Solids,
+    WARNING_DECAY, transverse_axes,
+};
 use crate::notes::{ReviewCheck, rounded};
 
 /// This many widths after its peak, a pulse is down to 3e-4 of its amplitude.
@@ -14,9 +19,12 @@ const MANY_STEPS: f64 = 1e6;
 const MUCH_DATA_BYTES: f64 = 10e9;
 /// Light does not travel far in a medium whose ratio k/n is this large or larger.
 const OPAQUE_LOSS_RATIO: f64 = 0.1;
+/// A ring that couples out half its power in each round trip needs 17 to decay by 1e-5.
+const MIN_ROUND_TRIPS: f64 = 10.0;
+const MAX_RINGS: usize = 64;
 
 impl Review<'_> {
-    pub(super) fn timing(&mut self) {
+    pub(super) fn timing(&mut self, ports: &[PortSummary]) {
         let model = self.model;
         if model.monitor_count() == 0 {
             let detail = "there is no monitor, so the run is billed and records nothing";
@@ -32,13 +40,88 @@ impl Review<'_> {
             let max_index = indices
                 .filter(|index| index.im < OPAQUE_LOSS_RATIO * index.re)
                 .map(|index| index.re)
+                .chain(ports.iter().map(|port| port.n_group))
                 .fold(1.0, f64::max);
             for monitor in &model.monitors {
                 self.arrival(monitor, max_index);
             }
+            if !ports.is_empty() {
+                self.rings(max_index);
+            }
         }
         self.monitor_sampling();
+        self.shutoff();
         self.run_size();
+    }
+
+    fn shutoff(&mut self) {
+        let shutoff = self.model.time_stepping.shutoff;
+        let is_spectral = |it: &Monitor| !it.frequencies_hz().is_empty() && !it.records_medium();
+        if shutoff > WARNING_DECAY && self.model.monitors.iter().any(is_spectral) {
+            let detail = format!(
+                "`shutoff` of {shutoff} ends the run while {} % of the field's amplitude is left, which puts ripples in every spectrum",
+                rounded(100.0 * shutoff.sqrt())
+            );
+            self.notes.flag_as(
+                shutoff > FAILING_DECAY,
+                ReviewCheck::ShutoffTooLoose,
+                detail,
+                "keep it at 1e-5 or less",
+            );
+        }
+    }
+
+    /// Flags a run that ends within the first few round trips of a ring or a disc.
+    fn rings(&mut self, index: f64) {
+        let model = self.model;
+        for structure in &model.structures {
+            for part in structure.geometry.parts().into_iter().take(MAX_RINGS) {
+                let Some(length_um) = self.loop_length_um(part) else {
+                    continue;
+                };
+                let round_trip = index * length_um / LIGHT_UM_PER_S;
+                if self.size.run_time_s < MIN_ROUND_TRIPS * round_trip {
+                    let detail = format!(
+                        "light takes {} s to go round {}, so the run of {} s ends long before its resonances have rung down",
+                        rounded(round_trip),
+                        structure.label(),
+                        rounded(self.size.run_time_s)
+                    );
+                    let fix = "raise `run_time` to about 12 round trips divided by the share of the power that is coupled out in each";
+                    return self
+                        .notes
+                        .warn(ReviewCheck::RunTimeShorterThanRingDown, detail, fix);
+                }
+            }
+        }
+    }
+
+    /// The perimeter of a flat disc or ring of several wavelengths that lies within the domain.
+    fn loop_length_um(&self, part: &Geometry) -> Option<f64> {
+        let size = part.bounds.size();
+        let thinnest = (0..3).min_by(|&a, &b| {
+            size[a]
+                .min(self.model.size[a])
+                .total_cmp(&size[b].min(self.model.size[b]))
+        })?;
+        let axes = transverse_axes(thinnest);
+        let is_large = |axis: usize| {
+            self.is_bounded(&part.bounds, axis) && size[axis] > 2.0 * self.wavelength_um()
+        };
+        if matches!(part.solid, Solid::Box) || !axes.into_iter().all(is_large) {
+            return None;
+        }
+        // A ring's own box is hollow, and has the ring at the middle of each of its sides.
+        let alone = Solids(vec![(part, 1)]);
+        let middle = [0, 1, 2].map(|axis| part.bounds.middle(axis));
+        let is_crossed_twice = |axis: usize| {
+            let span = [part.bounds.low[axis] - 1.0, part.bounds.high[axis] + 1.0];
+            alone.trace(&Line::along(axis, middle), span).media == [0, 1, 0, 1, 0]
+        };
+        let is_loop =
+            matches!(part.solid, Solid::Cylinder { .. }) || axes.into_iter().all(is_crossed_twice);
+        let [first, second] = axes.map(|axis| size[axis]);
+        is_loop.then_some(PI * first.min(second) + 2.0 * (first - second).abs())
     }
 
     /// Flags monitors that record outside the run or outside the sources' band.
@@ -55,16 +138,33 @@ impl Review<'_> {
                     "lower `start` or raise `run_time`",
                 );
             }
+            if let Some(start_s) = monitor
+                .apodization_start_s
+                .filter(|&it| it >= self.size.run_time_s)
+            {
+                let detail = format!(
+                    "the apodization of {} cuts off everything before {} s, and the run ends at {} s",
+                    monitor.label(),
+                    rounded(start_s),
+                    rounded(self.size.run_time_s)
+                );
+                self.notes.fail(
+                    ReviewCheck::ApodizationAfterRun,
+                    detail,
+                    "lower its `start` (in s), or raise `run_time`",
+                );
+            }
             if let Some(band) = band.filter(|_| !monitor.records_medium())
                 && let Some(hz) = monitor
                     .frequencies_hz()
                     .iter()
                     .find(|hz| !band.contains(**hz))
             {
-                let [hz, low, high] = [*hz, band.low_hz, band.high_hz].map(rounded);
                 let detail = format!(
-                    "{} asks for {hz} Hz, but the sources cover {low} to {high} Hz, so it would hold normalized noise",
-                    monitor.path
+                    "{} asks for {} µm, but the sources cover {}, so it would hold normalized noise",
+                    monitor.path,
+                    rounded(LIGHT_UM_PER_S / hz),
+                    band.in_micrometres()
                 );
                 self.notes.warn(
                     ReviewCheck::MonitorOutsideSourceBand,
@@ -127,11 +227,8 @@ impl Review<'_> {
                     "raise `run_time` to {} s or more, and far more for a resonator; `shutoff` ends a run early once the fields have decayed",
                     rounded(SUGGESTED_PULSE_LENGTHS * end)
                 );
-                if run_time < peak + width {
-                    self.notes.fail(CHECK, detail, fix);
-                } else {
-                    self.notes.warn(CHECK, detail, fix);
-                }
+                self.notes
+                    .flag_as(run_time < peak + width, CHECK, detail, fix);
             }
         }
         all_fit
@@ -169,10 +266,7 @@ impl Review<'_> {
             rounded(passed)
         );
         let fix = "raise `run_time` to a few times the last figure, and more for a resonator";
-        if self.size.run_time_s < earliest {
-            self.notes.fail(CHECK, detail, fix);
-        } else {
-            self.notes.warn(CHECK, detail, fix);
-        }
+        self.notes
+            .flag_as(self.size.run_time_s < earliest, CHECK, detail, fix);
     }
 }

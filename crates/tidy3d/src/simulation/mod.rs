@@ -1,5 +1,6 @@
 //! Validates, draws and varies a simulation before it runs.
 
+mod annotations;
 mod official;
 mod picture;
 mod study;
@@ -20,8 +21,11 @@ pub use validation::{Summary, Validation};
 
 use crate::format::{self, CLIENT_VERSION};
 use crate::hdf5::{self, Container};
+use crate::model::{Model, Point};
 use crate::notes::Notes;
 pub use crate::notes::Problem;
+pub use crate::review::PortSummary;
+pub(crate) use validation::Depth;
 use validation::Examined;
 
 /// A silicon strip waveguide with a mode source, as JSON.
@@ -51,25 +55,37 @@ impl Simulation {
         relative_path: Option<&str>,
         workspace: &JailedPath,
     ) -> Result<Self> {
+        Self::load_to(Depth::Review, simulation_json, relative_path, workspace)
+    }
+
+    pub(crate) fn load_to(
+        depth: Depth,
+        simulation_json: Option<&str>,
+        relative_path: Option<&str>,
+        workspace: &JailedPath,
+    ) -> Result<Self> {
         let given = |text: &&str| !text.is_empty();
         match (simulation_json.filter(given), relative_path.filter(given)) {
-            (Some(text), None) => Ok(Self::from_json(text)),
-            (None, Some(relative)) => Self::from_file(&workspace.join(relative)?),
+            (Some(text), None) => Ok(Self::validate(text, None, depth)),
+            (None, Some(relative)) => Self::from_file(&workspace.join(relative)?, depth),
             _ => bail!("give exactly one of `simulation_json` and `relative_path`"),
         }
     }
 
     pub fn from_json(text: &str) -> Self {
-        Self::validate(text, None)
+        Self::validate(text, None, Depth::Review)
     }
 
-    fn from_file(path: &JailedPath) -> Result<Self> {
+    pub(crate) fn of_value(json: &Value, depth: Depth) -> Self {
+        Self::validate(&json.to_string(), None, depth)
+    }
+
+    pub(crate) fn from_file(path: &JailedPath, depth: Depth) -> Result<Self> {
         let mut start = Vec::new();
         path.open()?.take(SIGNATURE_BYTES).read_to_end(&mut start)?;
         if !Container::recognizes(&start) {
-            return Ok(Self::from_json(
-                &path.read_text(format::MAX_TEXT_BYTES as u64)?,
-            ));
+            let text = path.read_text(format::MAX_TEXT_BYTES as u64)?;
+            return Ok(Self::validate(&text, None, depth));
         }
         let read = || -> Result<Self> {
             // The checks read a private copy, so that what is uploaded is what was checked.
@@ -81,17 +97,18 @@ impl Simulation {
             Ok(Self::validate(
                 &container.json()?,
                 Some((&container, buffer.bytes)),
+                depth,
             ))
         };
         read().with_context(|| format!("cannot read `{path}` as a simulation"))
     }
 
-    fn validate(text: &str, file: Option<(&Container, Vec<u8>)>) -> Self {
+    fn validate(text: &str, file: Option<(&Container, Vec<u8>)>, depth: Depth) -> Self {
         let mut notes = Notes::default();
         let (arrays, bytes) = file.unzip();
         let (json, examined) = match format::parse(text).and_then(normalize) {
             Ok(json) => {
-                let examined = validation::examine(&json, arrays, &mut notes);
+                let examined = validation::examine(&json, arrays, depth, &mut notes);
                 (json, examined)
             }
             Err(message) => {
@@ -108,7 +125,7 @@ impl Simulation {
             None if json.is_null() => sha256(text),
             None => sha256(json.to_string()),
         };
-        let validation = Validation::new(digest, examined.summary.clone(), &notes);
+        let validation = Validation::new(digest, &examined, &notes);
         Self {
             json,
             container,
@@ -119,6 +136,52 @@ impl Simulation {
 
     pub fn validation(&self) -> &Validation {
         &self.validation
+    }
+
+    /// The JSON with sorted keys.
+    pub(crate) fn json(&self) -> &Value {
+        &self.json
+    }
+
+    /// Fails with the errors that kept the model from being built.
+    pub(crate) fn model(&self) -> Result<&Model> {
+        let is_finite = |model: &&Model| model.size.iter().all(|side| side.is_finite());
+        let model = self.examined.model.as_ref().filter(is_finite);
+        if model.is_none() {
+            self.ensure_valid()?;
+        }
+        model.context("the simulation's `size` must be finite")
+    }
+
+    /// The size along `axis` of the cell at a point, if the grid could be built.
+    pub(crate) fn step_at(&self, point: Point, axis: usize) -> Option<f64> {
+        Some(self.examined.grid.as_ref()?.step_at(point, axis))
+    }
+
+    pub(crate) fn has_arrays(&self) -> bool {
+        self.container.is_some()
+    }
+
+    /// The content of a file that reads back as this simulation.
+    pub(crate) fn file_content(&self) -> Cow<'_, [u8]> {
+        match &self.container {
+            Some(bytes) => Cow::Borrowed(bytes),
+            None => Cow::Owned(self.json.to_string().into_bytes()),
+        }
+    }
+
+    /// Writes the simulation into the workspace, unless a file of other content is in the way.
+    pub(crate) fn save_as(&self, file: &JailedPath) -> Result<()> {
+        let content = self.file_content();
+        let is_unchanged = || {
+            file.read(content.len() as u64)
+                .is_ok_and(|old| old == *content)
+        };
+        ensure!(
+            !file.is_file() || is_unchanged(),
+            "`{file}` has been edited and is kept; move it away and call again"
+        );
+        file.write(content)
     }
 
     /// Fails with the first errors of an invalid simulation.

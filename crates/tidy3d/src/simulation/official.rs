@@ -12,11 +12,13 @@ use simgate_variables::{Variable, tidy3d as variables};
 use simgate_verifier::Finding;
 
 use super::{EXAMPLE, Problem, Simulation};
+use crate::notes::ReviewCheck;
 
 const SCRIPT: &str = include_str!("official.py");
 /// This limit leaves time to answer a tool call within 45 s.
 const TIME_LIMIT: Duration = Duration::from_secs(40);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const MAX_WARNINGS: usize = 6;
 const MAX_LOG_BYTES: u64 = 1 << 20;
 const MAX_VERDICT_BYTES: u64 = 16 << 20;
 /// Validation makes no request, but the operator's endpoints are passed to the client all the same.
@@ -38,6 +40,8 @@ struct Opinion {
     version: String,
     error: Option<String>,
     num_cells: Option<u64>,
+    #[serde(default)]
+    warnings: Vec<String>,
 }
 
 impl OfficialClient {
@@ -137,6 +141,20 @@ impl Simulation {
                 return validation.not_checked.push(note);
             }
         };
+        // The client's count of the warnings that it left out says nothing by itself.
+        let warnings = opinion
+            .warnings
+            .iter()
+            .filter(|it| !it.starts_with("Suppressed "));
+        for warning in warnings.take(MAX_WARNINGS) {
+            let flag = Finding::warn(
+                ReviewCheck::OfficialClientWarning,
+                format!("{warning:.600}"),
+            );
+            validation.add_flag(flag.with_fix(
+                "follow the official client's advice, or tell the user why it does not apply",
+            ));
+        }
         let verdict = match (opinion.error, opinion.num_cells) {
             (None, Some(cells)) => format!("valid, with {cells} cells"),
             (error, _) => {

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use simgate_report::{Color, Drawing, Panels, Shape};
 
-use super::Simulation;
+use super::{Simulation, annotations};
 use crate::grid::Grid;
 use crate::model::{
     AXES, BACKGROUND, Bounds, Face, Model, Section, Side, Structure, WorkLimit, transverse_axes,
@@ -42,11 +42,7 @@ impl Simulation {
         axis: Option<usize>,
         position_um: Option<f64>,
     ) -> Result<CrossSection> {
-        let is_finite = |model: &&Model| model.size.iter().all(|side| side.is_finite());
-        let Some(model) = self.examined.model.as_ref().filter(is_finite) else {
-            self.ensure_valid()?;
-            anyhow::bail!("the simulation has no geometry to draw");
-        };
+        let model = self.model()?;
         ensure!(
             axis.is_none_or(|axis| axis < 3),
             "the axis must be x, y or z"
@@ -72,7 +68,14 @@ impl Simulation {
                 "the domain spans {low} to {high} µm along {}, but the position is: {position}",
                 AXES[axis]
             );
-            panels = panels.panel(drawing(model, &view.slice(axis, position), axis)?);
+            let plane = view.slice(axis, position);
+            panels = panels.panel(annotations::add(
+                drawing(model, &plane, axis)?,
+                model,
+                &self.validation.ports,
+                &plane,
+                axis,
+            ));
             planes.push(json!({ "axis": AXES[axis], "position_um": position }));
         }
         Ok(CrossSection {

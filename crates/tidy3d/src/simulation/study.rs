@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use simgate_jail::JailedPath;
 
-use super::{Problem, Simulation, Summary};
+use super::{Depth, Problem, Simulation, Summary};
 use crate::grid;
 use crate::model::{AXES, AxisGrid, MeshOverride, Model, OverrideKind, StepTarget};
 
@@ -94,7 +94,7 @@ impl Simulation {
                 .filter_map(|variant| variant.relative_size)
                 .sum(),
             variants,
-            next_step: "Nothing was uploaded. Run the variants that the user agrees to pay for, then give their artifacts to `compare_results`.",
+            next_step: "Nothing was uploaded. Run the variants that the user agrees to pay for, singly or with `plan_study`, then give their artifacts to `compare_results`.",
         })
     }
     fn plans(
@@ -131,18 +131,10 @@ impl Simulation {
 impl Plan {
     /// Writes the variant into `folder` and validates it. `base` summarizes the original.
     fn write(self, folder: &JailedPath, base: &Summary) -> Result<Variant> {
-        let text = self.json.to_string();
+        let simulation = Simulation::of_value(&self.json, Depth::Review);
         let file = folder.child(&format!("{}.json", self.name))?;
-        let is_unchanged = || {
-            file.read(text.len() as u64)
-                .is_ok_and(|old| old == text.as_bytes())
-        };
-        ensure!(
-            !file.is_file() || is_unchanged(),
-            "`{file}` has been edited and is kept; move it away and call again"
-        );
-        file.write(&text)?;
-        let validation = Simulation::from_json(&text).validation;
+        simulation.save_as(&file)?;
+        let validation = simulation.validation;
         let summary = validation.summary.as_ref();
         Ok(Variant {
             relative_path: file.relative(),

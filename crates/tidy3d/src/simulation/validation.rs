@@ -11,7 +11,7 @@ use crate::grid::Grid;
 use crate::hdf5::Container;
 use crate::model::{Model, read};
 use crate::notes::{Notes, Problem};
-use crate::review;
+use crate::review::{self, PortSummary};
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Validation {
@@ -27,6 +27,9 @@ pub struct Validation {
     pub errors: Vec<Problem>,
     /// Set-ups that would run, but give a doubtful (`warn`) or useless (`fail`) result.
     pub review_flags: Vec<Finding>,
+    /// The mode that each mode source launches, or each mode monitor lists first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ports: Vec<PortSummary>,
     /// What was accepted without being checked.
     pub not_checked: Vec<String>,
     pub validated_by: Vec<String>,
@@ -60,10 +63,24 @@ pub(super) struct Examined {
     pub(super) model: Option<Model>,
     pub(super) grid: Option<Grid>,
     pub(super) summary: Option<Summary>,
+    pub(super) ports: Vec<PortSummary>,
+}
+
+/// How far a simulation is examined.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Depth {
+    /// Only the model is built, as the mode solver needs no more.
+    Model,
+    Review,
 }
 
 /// Runs the stages of validation in order. A stage is skipped if an error left it without input.
-pub(super) fn examine(json: &Value, arrays: Option<&Container>, notes: &mut Notes) -> Examined {
+pub(super) fn examine(
+    json: &Value,
+    arrays: Option<&Container>,
+    depth: Depth,
+    notes: &mut Notes,
+) -> Examined {
     format::find_arrays(json, &Path::Root, &mut |path| {
         if !arrays.is_some_and(|arrays| arrays.has_array(&path.pointer())) {
             let message = "its array data was dropped, as JSON cannot hold it; save the simulation with `to_file(\"name.hdf5\")` and give that as `relative_path`";
@@ -74,7 +91,7 @@ pub(super) fn examine(json: &Value, arrays: Option<&Container>, notes: &mut Note
         model: format::simulation(json, notes).and_then(|tree| read::model(&tree, arrays, notes)),
         ..Examined::default()
     };
-    let Some(model) = &examined.model else {
+    let Some(model) = examined.model.as_ref().filter(|_| depth == Depth::Review) else {
         return examined;
     };
     checks::setup(model, notes);
@@ -84,14 +101,14 @@ pub(super) fn examine(json: &Value, arrays: Option<&Container>, notes: &mut Note
     if let Some(grid) = &examined.grid
         && let Some(size) = checks::size(model, grid, notes)
     {
-        review::review(model, grid, &size, notes);
+        examined.ports = review::review(model, grid, &size, notes);
         examined.summary = Some(Summary::of(model, grid, &size));
     }
     examined
 }
 
 impl Validation {
-    pub(super) fn new(digest: String, summary: Option<Summary>, notes: &Notes) -> Self {
+    pub(super) fn new(digest: String, examined: &Examined, notes: &Notes) -> Self {
         let errors = notes.errors();
         let review_flags = notes.review_flags();
         let version = env!("CARGO_PKG_VERSION");
@@ -99,7 +116,8 @@ impl Validation {
             valid: errors.is_empty(),
             verdict: verdict(&errors, &review_flags),
             digest,
-            summary,
+            summary: examined.summary.clone(),
+            ports: examined.ports.clone(),
             errors,
             review_flags,
             not_checked: notes.not_checked(),
@@ -107,6 +125,11 @@ impl Validation {
                 "SimGate {version}, by the rules of tidy3d {CLIENT_VERSION}"
             )],
         }
+    }
+
+    pub(super) fn add_flag(&mut self, flag: Finding) {
+        self.review_flags.push(flag);
+        self.verdict = verdict(&self.errors, &self.review_flags);
     }
 
     pub(super) fn add_error(&mut self, error: Problem) {

@@ -2,11 +2,12 @@
 
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use simgate_gate::{Effect, Policy};
 use simgate_harness::{Call, Tool};
-use simgate_tidy3d::cloud::{Download, Estimate, Started, Upload, Waiter};
+use simgate_tidy3d::cloud::{Download, Estimate, Started, TaskStatus, Upload, Waiter};
 use simgate_tidy3d::simulation::Simulation;
+use simgate_tidy3d::studies::{StudyProgress, is_study_id};
 use simgate_variables::tidy3d::ALLOW_CLOUD_SUBMISSION;
 
 use crate::Tidy3d;
@@ -50,10 +51,11 @@ pub(crate) fn tools() -> Vec<Tool<Tidy3d>> {
         ),
         Tool::new(
             "abort_simulation",
-            "Stops a task that this server uploaded, for good. The service may bill the time \
-             already used, and there will be no result.",
+            "Stops a task that this server uploaded, for good; with a `study_id` as `task_id`, all \
+             tasks of that study. The service may bill the time already used, and there will be no \
+             result.",
             behind_switch(Effect::Destroys),
-            |server, _, Task { task_id }| server.cloud.abort(&task_id),
+            abort,
         ),
         Tool::new(
             "download_simulation_result",
@@ -78,6 +80,29 @@ pub(crate) fn tools() -> Vec<Tool<Tidy3d>> {
 struct Task {
     /// The id that `upload_simulation` or `list_tasks` gave.
     task_id: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Aborted {
+    #[serde(flatten)]
+    task: Option<TaskStatus>,
+    /// For a study, its tasks in place of the fields of one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    study: Option<StudyProgress>,
+}
+
+fn abort(server: &Tidy3d, call: &Call<'_>, Task { task_id }: Task) -> Result<Aborted> {
+    Ok(if is_study_id(&task_id) {
+        Aborted {
+            task: None,
+            study: Some(server.studies_for(call).abort(&task_id)?),
+        }
+    } else {
+        Aborted {
+            task: Some(server.cloud.abort(&task_id)?),
+            study: None,
+        }
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -188,7 +213,7 @@ fn download(server: &Tidy3d, call: &Call<'_>, arguments: DownloadArguments) -> R
 }
 
 /// Runs `operation` with the call's time limit, progress reports and cancellation.
-fn with_waiter<T>(
+pub(super) fn with_waiter<T>(
     call: &Call<'_>,
     max_wait_s: Option<f64>,
     operation: impl FnOnce(&Waiter<'_>) -> Result<T>,

@@ -48,7 +48,7 @@ pub(crate) fn tools() -> Vec<Tool<Tidy3d>> {
             "verify_claims",
             "Checks what you are about to say against sealed evidence, and answers each claim with \
              `supported`, `contradicted` (with the true value) or `no_evidence`. Only the final \
-             values of a comparison can be supported: one run's numbers are provisional, \
+             values of a comparison or a mode solve can be supported: one run's numbers are provisional, \
              and must be called so. Name a quantity with as much of its place as tells it apart, as in \
              `out: transmission at 1.55 um` or `n_eff at 1.55 um, mode 0`. `verdict` can always be claimed.",
             Policy::new(Effect::Reads),
@@ -60,7 +60,7 @@ pub(crate) fn tools() -> Vec<Tool<Tidy3d>> {
             "show",
             "Draws a PNG. With `simulation_json` or `relative_path`: a cross-section of the simulation \
              with its sources, monitors and PML. With `artifact_id`: a spectrum, time signal, far field \
-             or field of a result. Give exactly one of the three.",
+             or field of a result, or a mode solve's field or dispersion. Give exactly one of the three.",
             Policy::new(Effect::Updates),
             show,
         ),

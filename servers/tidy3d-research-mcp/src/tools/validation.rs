@@ -15,7 +15,7 @@ pub(crate) fn tools() -> Vec<Tool<Tidy3d>> {
             "validate_simulation",
             "Checks a Tidy3D simulation on this machine, for free. Returns the errors that the \
              official client would raise, the grid and data size, review flags for set-ups that run \
-             but mislead, and what was not checked. An invalid simulation is an ordinary result.",
+             but mislead, the mode at each port, and what was not checked. An invalid simulation is an ordinary result.",
             Policy::new(Effect::Reads),
             validate,
         ),

@@ -109,7 +109,12 @@ pub fn compare(folders: &Folders, request: &ComparisonRequest) -> Result<Compari
         "`tolerance` must be above 0"
     );
     let opened = ids.iter().map(|id| Artifact::open(artifacts, id));
-    let series = Series::of(opened.collect::<Result<_>>()?)?;
+    let opened: Vec<Artifact> = opened.collect::<Result<_>>()?;
+    ensure!(
+        !opened.iter().any(|it| it.metadata.is_mode_solve()),
+        "an artifact of `solve_modes` has its own error bars, so it is not compared; give its id to `verify_claims`"
+    );
+    let series = Series::of(opened)?;
     let selection = Selection {
         monitor: request.monitor.as_deref(),
         quantity: request.quantity.as_deref(),

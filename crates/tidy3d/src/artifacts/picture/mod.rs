@@ -10,12 +10,16 @@ use simgate_jail::JailedPath;
 use simgate_report::Picture;
 use simgate_verifier::Verdict;
 
+pub(super) use view::with_unit;
 pub(crate) use view::{Part, View};
 
 use super::artifact::Artifact;
-use super::metadata::{notice, require_known};
+use super::metadata::require_known;
+use super::study_result;
 use crate::dataset::{Label, MonitorData, Observable, ResultFile, StoredArray};
-use slice::{INTENSITY, Slice};
+use crate::folders::Folders;
+pub(super) use slice::INTENSITY;
+use slice::Slice;
 
 const MAX_OVERVIEW_PICTURES: usize = 4;
 const MAX_OVERVIEW_VALUES: usize = 250_000;
@@ -23,11 +27,31 @@ const MAX_OVERVIEW_VALUES: usize = 250_000;
 const PROVISIONAL_MARK: &str = "PROVISIONAL";
 const FAILED_MARK: &str = "FAILED RUN";
 
+pub(super) fn mark(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Fail => FAILED_MARK,
+        Verdict::Pass | Verdict::PassWithWarnings => PROVISIONAL_MARK,
+    }
+}
+
 /// A picture of a result.
 pub(crate) struct Plot {
     pub(crate) png: Vec<u8>,
     /// A JSON object that says what is drawn, and under which verdict.
     pub(crate) details: Value,
+}
+
+/// Draws the artifact or the study's result with this `id`.
+pub(crate) fn picture_of(folders: &Folders, id: &str, view: &View) -> Result<Plot> {
+    if let Some(run) = study_result::find(&folders.private, id) {
+        return study_result::picture(&run, view);
+    }
+    let artifact = Artifact::open(&folders.private, id)?;
+    if artifact.metadata.is_mode_solve() {
+        artifact.mode_picture(view)
+    } else {
+        artifact.picture(&folders.workspace, view)
+    }
 }
 
 impl Artifact {
@@ -74,21 +98,17 @@ impl Artifact {
 
         let slice = Slice::of(observable, view)?;
         let verdict = self.record.verdict;
-        let mark = match verdict {
-            Verdict::Fail => FAILED_MARK,
-            Verdict::Pass | Verdict::PassWithWarnings => PROVISIONAL_MARK,
-        };
         let quantities = offered
             .iter()
             .filter(|(name, _)| name == monitor)
             .map(|(_, observable)| &observable.name);
         Ok(Plot {
-            png: slice.draw(mark, monitor)?,
+            png: slice.draw(mark(verdict), monitor)?,
             details: json!({
                 "artifact_id": self.id(),
                 "verdict": verdict,
                 "checks": self.problems(),
-                "notice": notice(verdict),
+                "notice": self.metadata.notice(verdict),
                 "monitor": monitor,
                 "shows": slice.value_label(),
                 "at": slice.fixed_coordinates(),

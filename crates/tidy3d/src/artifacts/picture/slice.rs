@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use simgate_report::{Chart, HeatMap, Series};
 
-use super::view::{Part, View};
+use super::view::{Part, View, with_unit};
 use crate::artifacts::subject::MODE_SOLVER_MONITOR;
 use crate::dataset::{
     Axis, Dimension, Observable, PS_PER_S, Point, StoredArray, check_wavelength, middle, nearest,
@@ -18,7 +18,7 @@ const MAX_VALUES: usize = 1_000_000;
 const MAX_LINES: usize = 8;
 /// A line with fewer points than this gets markers, so that its segments are not taken for data.
 const MIN_POINTS_WITHOUT_MARKERS: usize = 30;
-pub(super) const INTENSITY: &str = "E_squared";
+pub(in crate::artifacts) const INTENSITY: &str = "E_squared";
 
 /// The points of a quantity that one picture shows.
 pub(super) struct Slice<'a> {
@@ -188,24 +188,11 @@ impl<'a> Slice<'a> {
         } else {
             name.replace('_', " ")
         };
-        let unit = self
-            .observable
-            .label
-            .unit
-            .replace("um", "µm")
-            .replace("^2", "²");
-        let (name, unit) = match self.part {
-            Part::Real if name == INTENSITY => ("|E|²".to_owned(), unit),
-            Part::Real if !self.observable.is_complex => (name, unit),
-            Part::Real => (format!("Re {name}"), unit),
-            Part::Imaginary => (format!("Im {name}"), unit),
-            Part::Magnitude => (format!("|{name}|"), unit),
-            Part::Phase => (format!("phase of {name}"), "°".to_owned()),
-        };
-        if unit.is_empty() {
-            name
-        } else {
-            format!("{name} ({unit})")
+        let unit = self.observable.label.unit;
+        match self.part {
+            Part::Real if name == INTENSITY => with_unit("|E|²", unit),
+            Part::Real if !self.observable.is_complex => with_unit(&name, unit),
+            part => part.label(&name, unit),
         }
     }
 }

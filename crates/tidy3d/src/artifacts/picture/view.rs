@@ -29,12 +29,30 @@ pub(crate) enum Part {
 }
 
 impl Part {
-    pub(super) fn of(self, value: Complex64) -> f64 {
+    /// The label of this part of a complex quantity.
+    pub(in crate::artifacts) fn label(self, name: &str, unit: &str) -> String {
+        match self {
+            Self::Real => with_unit(&format!("Re {name}"), unit),
+            Self::Imaginary => with_unit(&format!("Im {name}"), unit),
+            Self::Magnitude => with_unit(&format!("|{name}|"), unit),
+            Self::Phase => with_unit(&format!("phase of {name}"), "°"),
+        }
+    }
+
+    pub(in crate::artifacts) fn of(self, value: Complex64) -> f64 {
         match self {
             Self::Magnitude => value.norm(),
             Self::Real => value.re,
             Self::Imaginary => value.im,
             Self::Phase => value.arg().to_degrees(),
         }
+    }
+}
+
+/// An axis's label, with the unit in print.
+pub(in crate::artifacts) fn with_unit(name: &str, unit: &str) -> String {
+    match unit {
+        "" => name.to_owned(),
+        _ => format!("{name} ({})", unit.replace("um", "µm").replace("^2", "²")),
     }
 }

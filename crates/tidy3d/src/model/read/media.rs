@@ -55,7 +55,10 @@ impl Reader<'_> {
             self.notes.error(path, message);
         }
         Ok(match values.iter().map(|value| value.re).reduce(f64::max) {
-            Some(peak_permittivity) => Material::Sampled { peak_permittivity },
+            Some(peak_permittivity) => Material::Sampled {
+                peak_permittivity,
+                sample_count: values.len(),
+            },
             None => Material::NotModelled,
         })
     }
@@ -80,6 +83,15 @@ pub(crate) fn medium(object: &Object) -> Result<Medium, Misread> {
         medium.allows_gain = object.get::<Option<bool>>("allow_gain")? == Some(true);
         medium.is_nonlinear_or_modulated =
             object.is_set("nonlinear_spec")? || object.is_set("modulation_spec")?;
+    }
+    if medium.medium_type == MediumType::AnisotropicMedium {
+        for field in ["xx", "yy", "zz"] {
+            let component = self::medium(object.object(field)?)?;
+            let bands = [medium.valid_band, component.valid_band]
+                .into_iter()
+                .flatten();
+            medium.valid_band = bands.reduce(Band::intersection);
+        }
     }
     Ok(medium)
 }

@@ -53,6 +53,7 @@ pub(crate) fn monitor(position: usize, object: &Object) -> Result<Option<Monitor
     } else {
         object.flag("colocate")?
     };
+    let [start_s, end_s] = apodization(object)?;
     Ok(Some(Monitor {
         path: format!("monitors[{position}]"),
         name: object.get("name")?,
@@ -61,17 +62,19 @@ pub(crate) fn monitor(position: usize, object: &Object) -> Result<Option<Monitor
         colocates,
         point_strides: object.get("interval_space")?,
         sampling,
-        is_apodized: is_apodized(object)?,
+        is_apodized: start_s.or(end_s).is_some(),
+        apodization_start_s: start_s,
         kind: kind(object)?,
     }))
 }
 
-fn is_apodized(object: &Object) -> Result<bool, Misread> {
+/// The times before and after which the signal is cut off.
+fn apodization(object: &Object) -> Result<[Option<f64>; 2], Misread> {
     if !object.is_a("Spectral")? {
-        return Ok(false);
+        return Ok([None; 2]);
     }
     let window = object.object("apodization")?;
-    Ok(window.is_set("start")? || window.is_set("end")?)
+    Ok([window.get("start")?, window.get("end")?])
 }
 
 fn kind(object: &Object) -> Result<MonitorKind, Misread> {
@@ -95,7 +98,7 @@ fn kind(object: &Object) -> Result<MonitorKind, Misread> {
                 stores_fields: object.is_set("store_fields_direction")?,
             }
         }
-        MonitorType::DiffractionMonitor => MonitorKind::Diffraction,
+        MonitorType::DiffractionMonitor => MonitorKind::Diffraction(object.get("normal_dir")?),
         MonitorType::FieldProjectionAngleMonitor | MonitorType::DirectivityMonitor => {
             let points = ObservationPoints::Angles {
                 theta_rad: object.numbers("theta")?,

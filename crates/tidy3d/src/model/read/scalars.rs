@@ -3,7 +3,7 @@
 use crate::format::{FromNode, Misread, Node, Object};
 use crate::model::mode_spec::{Bend, PlaneAxis};
 use crate::model::source::FieldComponent;
-use crate::model::{AXES, Bounds, Direction, Face, ModeSpec, Parity, Side};
+use crate::model::{AXES, Bounds, Direction, Face, ModeSpec, Parity, Polarization, Side};
 
 #[derive(PartialEq, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
@@ -40,7 +40,11 @@ pub(super) fn mode_spec(spec: &Object) -> Result<ModeSpec, Misread> {
             0 => PlaneAxis::First,
             _ => PlaneAxis::Second,
         });
+    let (polarization, has_other_order) = mode_order(spec)?;
     Ok(ModeSpec {
+        target_index: spec.get("target_neff")?,
+        polarization,
+        has_other_order,
         mode_count: spec.get("num_modes")?,
         pml_layers: spec.get("num_pml")?,
         has_double_precision: Precision::Double == spec.choice("precision")?,
@@ -51,6 +55,31 @@ pub(super) fn mode_spec(spec: &Object) -> Result<ModeSpec, Misread> {
             .zip(axis)
             .map(|(radius_um, axis)| Bend { radius_um, axis }),
     })
+}
+
+/// The polarization that comes first, and whether anything else changes the order by falling index.
+fn mode_order(spec: &Object) -> Result<(Option<Polarization>, bool), Misread> {
+    let named = spec
+        .get::<Option<&str>>("filter_pol")?
+        .and_then(|it| it.parse().ok());
+    let Some(sorting) = spec.get::<Option<&Object>>("sort_spec")? else {
+        return Ok((named, false));
+    };
+    let key = |field: &str| sorting.get::<Option<&str>>(field);
+    let of_fraction = |it: &str| match it {
+        "TE_fraction" => Some([Polarization::Te, Polarization::Tm]),
+        "TM_fraction" => Some([Polarization::Tm, Polarization::Te]),
+        _ => None,
+    };
+    let is_over = key("filter_order")? == Some("over");
+    let divides = (0.1..=0.9).contains(&sorting.number("filter_reference")?);
+    let filtered = key("filter_key")?.and_then(of_fraction).filter(|_| divides);
+    let filtered = filtered.map(|[over, under]| if is_over { over } else { under });
+    let is_by_index = key("sort_key")?.is_none_or(|it| it == "n_eff")
+        && key("sort_order")? != Some("ascending")
+        && !sorting.is_set("sort_reference")?;
+    let has_other_filter = filtered.is_none() && sorting.is_set("filter_key")?;
+    Ok((named.or(filtered), has_other_filter || !is_by_index))
 }
 
 fn axis_named(name: &str) -> Option<usize> {

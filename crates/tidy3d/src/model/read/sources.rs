@@ -2,7 +2,7 @@
 
 use super::scalars;
 use crate::format::{Lenient, Misread, Object};
-use crate::model::source::ModeSource;
+use crate::model::source::{ModeSource, Waist};
 use crate::model::waveform::{Amplitude, Waveform};
 use crate::model::{Bounds, Envelope, Pulse, Source, SourceKind, Wave, WaveShape};
 
@@ -58,6 +58,7 @@ fn mode_source(object: &Object) -> Result<ModeSource, Misread> {
         spec: is_optical.then(|| scalars::mode_spec(spec)).transpose()?,
         mode_index: object.get("mode_index")?,
         has_pec_frame: object.is_set("frame")?,
+        frequency_samples: object.get("num_freqs")?,
     })
 }
 
@@ -76,7 +77,25 @@ fn wave(object: &Object, shape: WaveShape, bounds: &Bounds) -> Result<Wave, Misr
         has_fixed_angle: object.is_a("PlaneWave")?
             && object.object("angular_spec")?.is_a("FixedAngleSpec")?,
         frequency_samples: object.get("num_freqs")?,
+        waists: waists(object)?,
     })
+}
+
+fn waists(beam: &Object) -> Result<Option<[Waist; 2]>, Misread> {
+    let (radii, distances): ([f64; 2], [f64; 2]) = if beam.is_a("Waist")? {
+        (
+            [beam.number("waist_radius")?; 2],
+            [beam.number("waist_distance")?; 2],
+        )
+    } else if beam.is_a("Waists")? {
+        (beam.get("waist_sizes")?, beam.get("waist_distances")?)
+    } else {
+        return Ok(None);
+    };
+    Ok(Some([0, 1].map(|axis| Waist {
+        radius_um: radii[axis],
+        distance_um: distances[axis],
+    })))
 }
 
 fn waveform(signal: &Object) -> Result<Waveform, Misread> {
