@@ -43,7 +43,9 @@ pub use launch::{Launch, Protocol};
 pub use loopback::{Loopback, Request, Response};
 pub use manual::check_tool_reference;
 pub use picture::title_darkness;
-pub use places::{MCP_ORACLE, ORACLES, corpus, oracle, repository, target_folder};
+pub use places::{
+    MCP_ORACLE, MEEP, ORACLES, corpus, meep_python, oracle, repository, target_folder,
+};
 pub use process::{Usage, is_running, measure, memory_kib, output_of};
 pub use recorded_replies::ReplayedCall;
 pub use structure_databases::{DatabaseEntry, StructureDatabases};

@@ -47,3 +47,16 @@ pub fn corpus() -> Result<PathBuf> {
             "this test needs `SIMGATE_CORPUS`; set it to the folder of other projects' test files",
         )
 }
+
+/// The conda environment, in the target folder, that holds Meep.
+pub const MEEP: &str = "meep";
+
+/// The Python that has Meep, an independent FDTD solver.
+pub fn meep_python() -> Result<PathBuf> {
+    let python = target_folder().join(MEEP).join("bin/python");
+    ensure!(
+        python.is_file(),
+        "Meep is not installed; run `cargo xtask test`"
+    );
+    Ok(python)
+}

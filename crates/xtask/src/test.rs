@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use anyhow::{Result, anyhow};
-use simgate_testkit::{FUZZ_VARIABLE, target_folder};
+use simgate_testkit::{FUZZ_VARIABLE, MEEP, target_folder};
 
 use crate::servers::Servers;
 use crate::{setup, shell};
@@ -12,6 +12,8 @@ use crate::{setup, shell};
 const ENGINE_MODULE: &str = "needs_engine::";
 /// Names the folder of other projects' test files. Without it, the tests on them are skipped.
 const CORPUS_VARIABLE: &str = "SIMGATE_CORPUS";
+
+const MEEP_PACKAGE: &str = "pymeep=1.34.0=nompi*";
 
 /// Runs every test that needs nothing installed.
 pub(crate) fn quick(arguments: &[String]) -> Result<()> {
@@ -33,14 +35,15 @@ pub(crate) fn all(arguments: &[String]) -> Result<()> {
         &packages,
         &[
             setup::DFT_PLAN,
-            "the Python oracles of `.ci/oracles*.txt`, in the target folder",
+            "the Python oracles of `.ci/oracles*.txt`, and Meep from conda-forge, in the target folder",
         ],
     );
     // Installing mostly waits for downloads, so it overlaps with the build.
     std::thread::scope(|scope| {
         let installation = scope.spawn(|| {
             setup::system_packages(&packages)?;
-            setup::oracles()
+            setup::oracles()?;
+            setup::conda_environment(MEEP, &[MEEP_PACKAGE.to_owned()]).map(drop)
         });
         shell::run(cargo_test().arg("--no-run"))?;
         let installed = installation.join();

@@ -12,7 +12,7 @@ use crate::product_sources;
 const LAYERS: [&[&str]; 7] = [
     &["matmcp", "mcp-openems", "tidy3d-research-mcp"],
     &["dft", "openems", "tidy3d", "harness"],
-    &["antenna", "crystal"],
+    &["antenna", "crystal", "modes", "materials"],
     &["report", "jobs", "gate"],
     &["verifier", "sparams", "bands", "calllog"],
     &["jail"],
@@ -20,7 +20,15 @@ const LAYERS: [&[&str]; 7] = [
 ];
 
 /// The crates that compute on values and start no process.
-const PHYSICS: [&str; 5] = ["antenna", "crystal", "sparams", "bands", "verifier"];
+const PHYSICS: [&str; 7] = [
+    "antenna",
+    "crystal",
+    "modes",
+    "materials",
+    "sparams",
+    "bands",
+    "verifier",
+];
 
 fn cargo(arguments: &str) -> String {
     let output = output_of(Command::new(env!("CARGO")).args(arguments.split(' ')));

@@ -17,6 +17,7 @@ mod synthetic;
 
 // The tests.
 mod cloud;
+mod design;
 mod formats;
 #[cfg(unix)]
 mod needs_engine;

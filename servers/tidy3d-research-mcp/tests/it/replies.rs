@@ -88,3 +88,11 @@ pub(crate) fn artifact_folders(folder: &Path) -> Vec<PathBuf> {
         .filter(|path| path.is_dir() && is_artifact(path))
         .collect()
 }
+
+/// A number of a reply.
+#[track_caller]
+pub(crate) fn real(value: &Value) -> f64 {
+    value
+        .as_f64()
+        .unwrap_or_else(|| panic!("{value} is no number"))
+}

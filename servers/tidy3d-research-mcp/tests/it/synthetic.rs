@@ -24,6 +24,7 @@ struct Array {
     name: &'static str,
     coordinates: Vec<(&'static str, Vec<f64>)>,
     values: Vec<f64>,
+    phase_rad: f64,
 }
 
 impl Synthetic {
@@ -89,6 +90,7 @@ impl Synthetic {
             .map(|it| it.1)
             .chain(modes.iter().map(|it| it.2));
         let amplitudes = Array {
+            phase_rad: 0.0,
             name: "amps",
             coordinates: vec![
                 (DIRECTION, vec![1.0, -1.0]),
@@ -98,6 +100,7 @@ impl Synthetic {
             values: powers.map(f64::sqrt).collect(),
         };
         let indices = Array {
+            phase_rad: 0.0,
             name: "n_complex",
             coordinates: vec![frequencies, numbers],
             values: modes.iter().map(|it| it.0).collect(),
@@ -106,6 +109,12 @@ impl Synthetic {
             "type": "ModeData", "monitor": monitor, "amps": "ModeAmpsDataArray", "n_complex": "ModeIndexDataArray",
         });
         self.add(data, vec![amplitudes, indices])
+    }
+
+    /// Turns the phase of the last monitor's first array.
+    pub(crate) fn with_phase(mut self, phase_rad: f64) -> Self {
+        self.arrays.last_mut().unwrap()[0].phase_rad = phase_rad;
+        self
     }
 
     /// A flux monitor of a chip at 1.5 µm, normal to x.
@@ -151,6 +160,7 @@ impl Synthetic {
             "type": "FluxMonitor", "name": name, "center": [0, 0, 1.5], "size": ["Infinity", "Infinity", 0], "freqs": frequencies,
         });
         let array = Array {
+            phase_rad: 0.0,
             name: "flux",
             coordinates: vec![("f", frequencies)],
             values: values.to_vec(),
@@ -167,6 +177,7 @@ impl Synthetic {
         let monitor = json!({ "type": "FieldMonitor", "name": name, "size": [1, 1, 1], "freqs": frequencies });
         let axis: Vec<f64> = (0..side).map(|step| step as f64 / 100.0).collect();
         let array = Array {
+            phase_rad: 0.0,
             name: "Ex",
             coordinates: vec![
                 ("x", axis.clone()),
@@ -200,10 +211,22 @@ impl Synthetic {
                     .iter()
                     .map(|(_, points)| points.len() as u64)
                     .collect();
-                group
-                    .create_dataset("__xarray_dataarray_variable__")
-                    .with_f64_data(&array.values)
-                    .with_shape(&shape);
+                let dataset = group.create_dataset("__xarray_dataarray_variable__");
+                let (sine, cosine) = array.phase_rad.sin_cos();
+                if array.phase_rad == 0.0 {
+                    dataset.with_f64_data(&array.values)
+                } else {
+                    let parts = array.values.iter().flat_map(|it| [it * cosine, it * sine]);
+                    let complex = hdf5_pure::CompoundTypeBuilder::new()
+                        .f64_field("r")
+                        .f64_field("i");
+                    dataset.with_compound_data(
+                        complex.build().unwrap(),
+                        parts.flat_map(f64::to_le_bytes).collect(),
+                        array.values.len() as u64,
+                    )
+                }
+                .with_shape(&shape);
                 for &(name, ref points) in &array.coordinates {
                     match name {
                         DIRECTION => group.create_dataset(name).with_vlen_strings(&["+", "-"]),

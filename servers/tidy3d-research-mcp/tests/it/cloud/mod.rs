@@ -5,4 +5,5 @@ mod faults;
 mod guards;
 mod key;
 mod service;
+mod studies;
 mod tasks;

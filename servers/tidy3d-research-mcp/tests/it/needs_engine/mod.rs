@@ -1,6 +1,7 @@
 //! The tests that need the Python oracles, Chromium or user namespaces.
 
 mod cloud;
+mod design;
 #[cfg(target_os = "linux")]
 mod disk;
 mod mcp_client;

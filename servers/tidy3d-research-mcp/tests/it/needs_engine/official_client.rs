@@ -67,7 +67,7 @@ pub(super) fn run_script(name: &str, folder: &Path, arguments: &[&str]) -> Strin
     }
 }
 
-fn script_path(name: &str) -> PathBuf {
+pub(super) fn script_path(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("tests/it/needs_engine/python")
         .join(name)

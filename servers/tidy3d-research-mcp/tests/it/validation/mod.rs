@@ -2,6 +2,7 @@
 
 mod agreement;
 mod input;
+pub(crate) mod mistakes;
 mod picture;
 mod review;
 mod skill;

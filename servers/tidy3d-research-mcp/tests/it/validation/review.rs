@@ -8,7 +8,7 @@ use crate::server::Server;
 
 impl Server {
     /// The names of the checks that flag a valid simulation, each once.
-    fn flags(&mut self, simulation: &Value) -> Vec<String> {
+    pub(crate) fn flags(&mut self, simulation: &Value) -> Vec<String> {
         let ours = self.validate(simulation);
         assert_eq!(ours["valid"], true, "{ours}");
         let flags = ours["review_flags"].as_array().unwrap().iter();
@@ -31,13 +31,11 @@ fn edited(name: &str, edits: &[(&str, Value)]) -> Value {
 }
 
 #[test]
-fn each_harmful_fixture_gets_its_own_flag_and_the_harmless_one_none() {
+fn each_harmful_fixture_gets_its_own_flag_and_the_harmless_ones_none() {
     let mut server = Server::new();
     for (name, check) in [
         ("asymmetric_structure_with_symmetry", "asymmetric_structure"),
         ("coarse_grid", "coarse_grid"),
-        ("dispersive_into_pml", "dispersive_medium_in_pml"),
-        ("geometry_in_metres", "geometry_in_wrong_units"),
         ("monitor_outside_source_band", "monitor_outside_source_band"),
         ("no_monitors", "no_monitors"),
         ("oblique_wave_periodic", "bloch_vector_mismatch"),
@@ -46,7 +44,6 @@ fn each_harmful_fixture_gets_its_own_flag_and_the_harmless_one_none() {
             "run_time_shorter_than_transit",
             "run_time_shorter_than_transit",
         ),
-        ("structure_hidden", "structure_hidden"),
         ("structure_near_pml", "structure_near_pml"),
         ("thin_layer_unresolved", "thin_structure"),
         ("wrong_symmetry_for_dipole", "source_breaks_symmetry"),
@@ -57,8 +54,18 @@ fn each_harmful_fixture_gets_its_own_flag_and_the_harmless_one_none() {
             "{name}"
         );
     }
-    let harmless = simulation_json("doubtful/structure_ends_at_boundary.json");
-    assert_eq!(server.flags(&harmless), [""; 0]);
+    for (name, check) in [
+        ("geometry_in_metres", "geometry_in_wrong_units"),
+        ("structure_hidden", "structure_hidden"),
+    ] {
+        let without_core = simulation_json(&format!("doubtful/{name}.json"));
+        assert_eq!(server.flags(&without_core), ["no_guided_mode", check]);
+    }
+    // A dispersive dielectric runs through the PML in many public runs, of which none diverged.
+    for name in ["structure_ends_at_boundary", "dispersive_into_pml"] {
+        let harmless = simulation_json(&format!("doubtful/{name}.json"));
+        assert_eq!(server.flags(&harmless), [""; 0], "{name}");
+    }
 }
 
 #[test]
@@ -153,11 +160,6 @@ fn further_mistakes_are_flagged() {
         ),
         (
             strip,
-            vec![("/structures/0/geometry/center/1", json!(9))],
-            "structure_outside_domain",
-        ),
-        (
-            strip,
             vec![("/boundary_spec/y/plus/num_layers", json!(3))],
             "thin_absorber",
         ),
@@ -191,6 +193,11 @@ fn further_mistakes_are_flagged() {
     for (name, edits, check) in cases {
         assert_eq!(server.flags(&edited(name, &edits)), [check]);
     }
+    let without_core = edited(strip, &[("/structures/0/geometry/center/1", json!(9))]);
+    assert_eq!(
+        server.flags(&without_core),
+        ["no_guided_mode", "structure_outside_domain"]
+    );
 }
 
 #[test]
