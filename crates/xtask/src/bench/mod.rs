@@ -2,6 +2,7 @@
 
 mod growth;
 mod matmcp;
+mod modes;
 mod openems;
 mod results;
 #[cfg(unix)]
@@ -21,6 +22,7 @@ pub(crate) enum Name {
     Startup,
     Matmcp,
     Validation,
+    Modes,
     Results,
     Openems,
     Tuning,
@@ -38,6 +40,7 @@ pub(crate) fn run(servers: &Servers, only: Option<Name>, arguments: &[String]) -
             Name::Startup => startup::run(servers, arguments)?,
             Name::Matmcp => matmcp::run(servers, arguments)?,
             Name::Validation => validation::run(servers, arguments)?,
+            Name::Modes => modes::run(servers, arguments)?,
             Name::Results => results::run(servers, arguments)?,
             Name::Openems => openems::run(servers, arguments)?,
             Name::Tuning => tuning::run(servers, arguments)?,

@@ -25,7 +25,7 @@ print(simulation.num_cells)";
 pub(crate) fn run(servers: &Servers, arguments: &[String]) -> Result<()> {
     ensure!(arguments.is_empty(), "this benchmark takes no arguments");
     println!(
-        "From starting the process to its verdict and exit; median of {OUR_RUNS} runs, and of {OFFICIAL_RUNS} for the official client (target: 200 times sooner)"
+        "From starting the process to its verdict and exit; median of {OUR_RUNS} runs, and of {OFFICIAL_RUNS} for the official client (target: 200 times sooner, or under 1 s with mode ports)"
     );
     println!(
         "{:<24}{:>10}{:>10}{:>12}{:>14}{:>14}",
@@ -71,7 +71,7 @@ pub(crate) fn run(servers: &Servers, arguments: &[String]) -> Result<()> {
     Ok(())
 }
 
-fn median(command: &mut Command, runs: usize) -> Result<Usage> {
+pub(super) fn median(command: &mut Command, runs: usize) -> Result<Usage> {
     let mut all = (0..runs)
         .map(|_| measure(command))
         .collect::<Result<Vec<_>>>()?;
