@@ -454,12 +454,7 @@ def poner_malla(CSX: ContinuousStructure, lineas: list[Any]) -> dict[str, Any]:
     }
 
 
-def main() -> None:
-    opciones, comienzo = leer_opciones(), time.monotonic()
-    parametros = {nombre: globals()[nombre] for nombre in PARAMETROS}
-    carpeta = Path(__file__).resolve().parent
-    datos, salida = carpeta / "sim" / (opciones.tag or "base"), carpeta / "results" / opciones.tag
-
+def construir(opciones: argparse.Namespace) -> tuple[Any, Any, list[Any], list[Any]]:
     # Un pulso gaussiano excita toda la banda en una sola simulación.
     f_min, f_max = (f_ghz * 1e9 for f_ghz in banda_ghz())
     FDTD, CSX = openEMS(NrTS=MAX_PASOS, EndCriteria=10 ** (FIN_DB / 10)), ContinuousStructure()
@@ -468,6 +463,16 @@ def main() -> None:
     FDTD.SetBoundaryCond(FRONTERAS)
     geometria(CSX)
     puertos, lineas = alimentacion(FDTD), list[Any]()
+    return FDTD, CSX, puertos, lineas
+
+
+def main() -> None:
+    opciones, comienzo = leer_opciones(), time.monotonic()
+    parametros = {nombre: globals()[nombre] for nombre in PARAMETROS}
+    carpeta = Path(__file__).resolve().parent
+    datos, salida = carpeta / "sim" / (opciones.tag or "base"), carpeta / "results" / opciones.tag
+
+    FDTD, CSX, puertos, lineas = construir(opciones)
     fuente = next((puerto for puerto in puertos or [] if puerto.excite), None)
     if fuente is None:
         sys.exit("alimentacion() debe devolver una lista de puertos, uno de ellos con excite=1")

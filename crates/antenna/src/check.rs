@@ -49,6 +49,7 @@ pub enum Check {
     PortSignals,
     SignalDecay,
     Symmetry,
+    PassesReused,
     Solved,
 
     // The results.

@@ -16,6 +16,7 @@ pub mod mesh;
 mod metal;
 pub mod model;
 pub mod nearfield;
+pub mod network;
 pub mod quantities;
 pub mod response;
 pub mod review;

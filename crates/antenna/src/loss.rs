@@ -33,7 +33,9 @@ pub fn better_frequency_ghz(scene: &Scene, loss_ghz: f64, curve: &Curve<'_>) -> 
         s11_min_db,
         ..
     } = curve.response.resonance;
+    // The values of elements move the resonance, and must not decide which solves are made.
     let is_wanted = far_field_frequency_ghz(scene).is_none()
+        && scene.elements.is_empty()
         && !curve.response.is_circuit()
         && s11_min_db < USED_MINIMUM_DB;
     (is_wanted && curve.is_off(scene, f_res_ghz, loss_ghz)).then_some(f_res_ghz)
@@ -46,7 +48,8 @@ pub fn first_frequency_ghz(scene: &Scene) -> Option<f64> {
 }
 
 /// The frequency in use that is farthest from `loss_ghz`, if the loss is not right there. A circuit
-/// uses its whole band, and an antenna each of its matched resonances.
+/// uses its whole band, and an antenna each of its matched resonances. With elements it is the end
+/// of the band on that side, which serves for other values of them too.
 pub fn second_frequency_ghz(scene: &Scene, loss_ghz: f64, curve: &Curve<'_>) -> Option<f64> {
     let response = curve.response;
     let in_use: Vec<f64> = if response.is_circuit() {
@@ -66,7 +69,15 @@ pub fn second_frequency_ghz(scene: &Scene, loss_ghz: f64, curve: &Curve<'_>) -> 
             .map(|minimum| minimum.f_res_ghz)
             .collect()
     };
-    (in_use.into_iter()).max_by(|a, b| (a - loss_ghz).abs().total_cmp(&(b - loss_ghz).abs()))
+    let farthest_ghz = (in_use.into_iter())
+        .max_by(|a, b| (a - loss_ghz).abs().total_cmp(&(b - loss_ghz).abs()))?;
+    Some(if scene.elements.is_empty() {
+        farthest_ghz
+    } else if farthest_ghz < loss_ghz {
+        scene.band.fmin_ghz
+    } else {
+        scene.band.fmax_ghz
+    })
 }
 
 impl Curve<'_> {
@@ -113,7 +124,7 @@ pub fn interpolate(
 /// True if all the power that is accepted and not radiated is lost in dielectrics. The efficiency
 /// at any frequency then follows from one solve.
 pub fn is_only_in_dielectrics(scene: &Scene) -> bool {
-    scene.ports.len() == 1
+    scene.has_no_load()
         && scene
             .conductors()
             .all(|conductor| conductor.material == Material::Metal)

@@ -37,6 +37,7 @@ pub fn scene(
         },
         primitives,
         ports,
+        elements: Vec::new(),
     }
 }
 
@@ -65,6 +66,7 @@ pub fn port(number: u32, gap: LumpedPort) -> Port {
         number,
         kind: PortKind::Lumped(gap),
         excite: number == 1,
+        element: None,
     }
 }
 

@@ -36,6 +36,10 @@ pub(crate) enum ProjectCheck {
     ResonanceAgrees,
     MatchAgrees,
 
+    // A matching network.
+    LoadKnown,
+    BandMatched,
+
     // Studies.
     Point,
     PointsSolved,

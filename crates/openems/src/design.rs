@@ -32,7 +32,7 @@ pub struct Setup {
 pub fn setup(project: &Project) -> Result<Setup> {
     if !project.is_scripted() {
         return Ok(Setup {
-            model: project.model()?,
+            model: project.model()?.with_short_tables(),
             built_by: None,
             left_out: None,
             checks: Vec::from_iter(project.check_keys()),
@@ -41,7 +41,8 @@ pub fn setup(project: &Project) -> Result<Setup> {
     let mut design = script::inspect(project)??;
     design.scene.boundaries = Some(design.mesh.boundaries);
     Ok(Setup {
-        model: Model::describing(project.name(), &design.scene, design.parameters),
+        model: Model::describing(project.name(), &design.scene, design.parameters)
+            .with_short_tables(),
         built_by: Some(SCRIPT_FILE),
         left_out: Some(design.omitted),
         checks: Vec::new(),

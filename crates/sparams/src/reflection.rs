@@ -21,6 +21,16 @@ impl PortState {
         (self.voltage - self.reference_ohm * self.current) / (8.0 * self.reference_ohm).sqrt()
     }
 
+    /// The sum of this state and `factor` times another of the same port.
+    #[must_use]
+    pub fn plus(self, factor: Complex64, other: &Self) -> Self {
+        Self {
+            voltage: self.voltage + factor * other.voltage,
+            current: self.current + factor * other.current,
+            ..self
+        }
+    }
+
     /// The power into the port, ½·Re(U·I*). It is negative at a port that only receives.
     pub fn accepted_power(&self) -> f64 {
         (self.voltage * self.current.conj()).re / 2.0

@@ -55,7 +55,7 @@ pub fn power_balance(scene: &Scene, figures: &Radiation) -> Option<Finding> {
         rad_efficiency_pct,
         ..
     } = *figures;
-    let is_lossless = scene.ports.len() == 1
+    let is_lossless = scene.has_no_load()
         && scene.loss_frequency_ghz().is_none()
         && scene
             .conductors()

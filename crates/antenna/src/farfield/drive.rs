@@ -9,8 +9,11 @@ use simgate_sparams::{PortState, superposition};
 use super::direction::Direction;
 use super::pattern::{Beam, Pattern};
 use super::radiation::{ActivePort, Radiation, Towards};
+use crate::network::Driven;
 use crate::scene::Scene;
 use crate::units::decibels;
+
+const DIFFERENT_GRIDS: &str = "the ports' fields were recorded on different grids; run again";
 
 /// The field around an antenna and the states of its ports, at one frequency.
 #[derive(Clone)]
@@ -23,6 +26,18 @@ pub struct Drive {
 }
 
 impl Drive {
+    /// The field of the drawn circuit in one `state`, which drives the ports in `driven`.
+    pub fn of_circuit(state: &Driven, driven: &[usize], passes: &[Self]) -> Result<Self> {
+        let terms = (state.factors.iter().zip(passes))
+            .filter(|(factor, _)| **factor != Complex64::ZERO)
+            .map(|(&factor, pass)| (factor, &pass.pattern));
+        Ok(Self {
+            pattern: Pattern::sum(terms).context(DIFFERENT_GRIDS)?,
+            driven: driven.to_vec(),
+            ports: state.ports.clone(),
+        })
+    }
+
     /// The drive that the scene's weights ask for, from the engine's passes. Without weights it is
     /// that of the first pass.
     pub fn weighted(scene: &Scene, passes: &[Self]) -> Result<Self> {
@@ -71,7 +86,7 @@ impl Drive {
         let with_source = driven.iter().zip(&waves);
         Ok(Self {
             pattern: Pattern::sum(parts().map(|(factor, pass)| (factor, &pass.pattern)))
-                .context("the ports' fields were recorded on different grids; run again")?,
+                .context(DIFFERENT_GRIDS)?,
             driven: with_source
                 .filter(|(_, wave)| **wave != Complex64::ZERO)
                 .map(|(&port, _)| port)

@@ -38,6 +38,7 @@ impl Mesh {
             checks.extend(self.check_port_on_wall(port));
             checks.extend(self.check_port_width(meshed_port));
         }
+        checks.extend(self.check_elements_apart(&meshed.ports));
         let filling = meshed.dielectrics().filter(|body| meshed.fills_space(body));
         checks.extend(filling.filter_map(|dielectric| self.check_dielectric(dielectric)));
         checks.extend(
@@ -81,7 +82,7 @@ impl Mesh {
         } else {
             "PMC face, where it carries no current"
         };
-        let detail = format!("port {} lies in {face}, a {consequence}", port.number);
+        let detail = format!("{} lies in {face}, a {consequence}", port.label());
         Some(
             Finding::fail(Check::PortOnWall, detail)
                 .with_fix("make that face absorbing, or move the port away from it"),
@@ -100,11 +101,32 @@ impl Mesh {
         };
         port.voltage_axis().across().into_iter().find(is_one_cell)?;
         let detail = format!(
-            "port {} is one cell wide, so its voltage is read on its rim; its impedance and the efficiency may be off",
-            port.number
+            "{} is one cell wide, so its voltage is read on its rim; its impedance and the efficiency may be off",
+            port.label()
         );
         let fix = "use the `fast` method, give the port no width, or raise the mesh divisor";
         Some(Finding::warn(Check::PortWidth, detail).with_fix(fix))
+    }
+
+    /// The engine keeps only one resistor on a link of the grid, with no warning.
+    fn check_elements_apart(&self, ports: &[Port]) -> Option<Finding> {
+        let share_a_link = |first: &Port, second: &Port| {
+            let axis = first.voltage_axis();
+            let [a, b] = [first, second].map(|port| self.snapped(port.bounds()));
+            axis == second.voltage_axis() && a.touches(&b) && a.shared_with(b).size()[axis] > 0.0
+        };
+        let mut elements = ports.iter().filter(|port| port.element.is_some());
+        let (element, other) = elements.find_map(|element| {
+            let mut others = ports.iter().filter(|other| other.number < element.number);
+            Some((element, others.find(|other| share_a_link(element, other))?))
+        })?;
+        let detail = format!(
+            "{} and {} lie on the same line of the mesh",
+            element.label(),
+            other.label()
+        );
+        let fix = "put them side by side with space between, or give one element both values with `parallel`";
+        Some(Finding::fail(Check::PortsOnMesh, detail).with_fix(fix))
     }
 
     /// The engine takes a cell's permittivity from its centre, yet counts as used a dielectric
@@ -176,10 +198,7 @@ impl Mesh {
         let (width, axis, cell) = cells.min_by(|a, b| a.0.total_cmp(&b.0))?;
         let bodies =
             (scene.primitives.iter()).map(|body| (format!("`{}`", body.name), body.shape.bounds()));
-        let ports = scene
-            .ports
-            .iter()
-            .map(|port| (format!("port {}", port.number), port.bounds()));
+        let ports = scene.ports.iter().map(|port| (port.label(), port.bounds()));
         let owners: Vec<_> = bodies.chain(ports).collect();
         let nearest = |line: f64| {
             let distance = |bounds: &Bounds| {

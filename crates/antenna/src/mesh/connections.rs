@@ -46,8 +46,8 @@ pub(super) struct Fault {
 enum FaultKind {
     Cut,
     Joined,
-    /// The port with this number has lost a conductor at one end.
-    PortDetached(u32),
+    /// The port with this index has lost a conductor at one end.
+    PortDetached(usize),
 }
 
 impl Mesh {
@@ -66,7 +66,10 @@ impl Mesh {
         let problem = match kind {
             FaultKind::Cut => format!("cuts {names}"),
             FaultKind::Joined => format!("closes a gap in {names}"),
-            FaultKind::PortDetached(number) => format!("parts port {number} from {names}"),
+            FaultKind::PortDetached(index) => {
+                let port = scene.with_elements_as_ports().ports[*index].label();
+                format!("parts {port} from {names}")
+            }
         };
         let detail = format!("the mesh {problem} near {}", describe(region.centre()));
         Finding::fail(Check::MetalOnMesh, detail).with_fix(
@@ -116,13 +119,13 @@ impl Mesh {
             let regions = unmatched(first, second, surroundings).into_iter();
             faults.extend(regions.map(|region| Fault { kind, region }));
         }
-        for (port, &snapped) in drawn.ports.iter().zip(&ports) {
+        for (index, (port, &snapped)) in drawn.ports.iter().zip(&ports).enumerate() {
             let axis = port.voltage_axis();
             let ends = |bounds: Bounds| bounds.span(axis).map(|end| bounds.flattened(axis, end));
             for (end, meshed_end) in ends(port.bounds()).into_iter().zip(ends(snapped)) {
                 if metal.contains(end.centre()) && !on_mesh.touches(meshed_end) {
                     faults.push(Fault {
-                        kind: FaultKind::PortDetached(port.number),
+                        kind: FaultKind::PortDetached(index),
                         region: end.grown(rounding / 2.0).shared_with(region),
                     });
                 }

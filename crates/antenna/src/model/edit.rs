@@ -237,6 +237,7 @@ impl Model {
             .flat_map(|port| port.expressions_mut());
         let mut coordinates = shape_expressions
             .chain(port_expressions)
+            .chain(self.elements.iter_mut().flat_map(|it| it.coordinates_mut()))
             .chain(self.walls_mm.values_mut());
         coordinates.any(|expression| {
             expression.mentions(parameter)
@@ -244,7 +245,7 @@ impl Model {
         })
     }
 
-    /// The materials, primitives, ports and walls whose expressions mention `parameter`.
+    /// The materials, primitives, ports, elements and walls whose expressions mention `parameter`.
     fn users_of(&self, parameter: &str) -> Vec<String> {
         let uses =
             |all: Vec<&mut Expression>| all.iter().any(|expression| expression.mentions(parameter));
@@ -252,6 +253,7 @@ impl Model {
             materials,
             primitives,
             ports,
+            elements,
             ..
         } = self.clone();
         let materials = materials.into_iter().filter_map(|(name, mut material)| {
@@ -264,18 +266,22 @@ impl Model {
         let ports = ports.into_iter().filter_map(|mut port| {
             uses(port.expressions_mut()).then(|| format!("port {}", port.number))
         });
+        let elements = elements.into_iter().filter_map(|mut element| {
+            uses(element.expressions_mut()).then(|| format!("element `{}`", element.name))
+        });
         let walls = (self.walls_mm.iter())
             .filter(|(_, position)| position.mentions(parameter))
             .map(|(face, _)| format!("the wall at {face}"));
         materials
             .chain(primitives)
             .chain(ports)
+            .chain(elements)
             .chain(walls)
             .collect()
     }
 }
 
-fn check_name(name: &str) -> Result<()> {
+pub(super) fn check_name(name: &str) -> Result<()> {
     let is_letter = |c: char| c.is_alphabetic() || c == '_';
     ensure!(
         name.starts_with(is_letter)

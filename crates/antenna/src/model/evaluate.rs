@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::values::{MAX_LENGTH_MM, Parameters, frequency, within};
-use super::{Model, PrimitiveDefinition};
+use super::{MAX_ELEMENTS, Model, PrimitiveDefinition};
 use crate::geometry::Face;
-use crate::scene::{Band, Port, Primitive, Scene};
+use crate::scene::{Band, Element, Port, Primitive, Scene};
 
 const MAX_PARAMETERS: usize = 1000;
 const MAX_MATERIALS: usize = 1000;
@@ -34,6 +34,7 @@ impl std::fmt::Display for ModelError {
 struct Evaluation {
     primitives: Vec<Primitive>,
     ports: Vec<Port>,
+    elements: Vec<Element>,
     errors: Vec<ModelError>,
 }
 
@@ -43,6 +44,7 @@ impl Model {
         let Evaluation {
             primitives,
             mut ports,
+            elements,
             errors,
         } = self.evaluate();
         if let Some(error) = errors.first() {
@@ -60,6 +62,7 @@ impl Model {
             far_field: self.nf2ff.clone(),
             primitives,
             ports,
+            elements,
         })
     }
 
@@ -108,9 +111,22 @@ impl Model {
                 Err(cause) => report(format!("port {}", definition.number), cause),
             }
         }
+        let mut elements = Vec::new();
+        for definition in self.elements.iter().take(MAX_ELEMENTS) {
+            let element = if names.insert(&definition.name) {
+                definition.evaluate(parameters, self.frequency)
+            } else {
+                Err(anyhow!("a primitive or another element has the same name"))
+            };
+            match element {
+                Ok(element) => elements.push(element),
+                Err(cause) => report(format!("element `{}`", definition.name), cause),
+            }
+        }
         Evaluation {
             primitives,
             ports,
+            elements,
             errors,
         }
     }
@@ -121,6 +137,7 @@ impl Model {
             ("materials", self.materials.len(), MAX_MATERIALS),
             ("primitives", self.primitives.len(), MAX_PRIMITIVES),
             ("ports", self.ports.len(), MAX_PORTS),
+            ("elements", self.elements.len(), MAX_ELEMENTS),
         ] {
             ensure!(
                 count <= limit,

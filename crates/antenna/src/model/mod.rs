@@ -4,6 +4,7 @@
 
 mod calculator;
 mod edit;
+mod elements;
 mod evaluate;
 mod expression;
 mod materials;
@@ -17,8 +18,10 @@ mod variation;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub use simgate_sparams::Fixture;
 
 pub use self::calculator::PatchDesign;
+pub use self::elements::{ElementDefinition, MAX_ELEMENTS, MeasuredPart};
 pub use self::evaluate::{MAX_FAR_FIELD_FREQUENCIES, MAX_PORTS, MAX_PRIMITIVES};
 pub use self::expression::Expression;
 pub use self::materials::{Laminate, MaterialDefinition};
@@ -58,6 +61,8 @@ pub struct Model {
     pub materials: IndexMap<String, MaterialDefinition>,
     pub primitives: Vec<PrimitiveDefinition>,
     pub ports: Vec<PortDefinition>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub elements: Vec<ElementDefinition>,
     nf2ff: FarFieldSettings,
     pub generated_script_sha: Option<String>,
 }
@@ -94,6 +99,7 @@ impl Model {
             materials: scene.primitives.iter().map(material).collect(),
             primitives: scene.primitives.iter().map(primitive).collect(),
             ports: scene.ports.iter().map(PortDefinition::from).collect(),
+            elements: scene.elements.iter().map(ElementDefinition::from).collect(),
             nf2ff: scene.far_field.clone(),
             ..Self::default()
         }

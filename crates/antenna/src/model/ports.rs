@@ -40,6 +40,7 @@ impl PortDefinition {
                 stop,
             }),
             excite: self.excite,
+            element: None,
         })
     }
 

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use super::edit::not_found;
 use super::values::Parameters;
 use super::{
-    Expression, MAX_PORTS, MAX_PRIMITIVES, Model, PortDefinition, PrimitiveDefinition,
-    ShapeDefinition,
+    Expression, MAX_ELEMENTS, MAX_PORTS, MAX_PRIMITIVES, Model, PortDefinition,
+    PrimitiveDefinition, ShapeDefinition,
 };
 use crate::geometry::Axis;
 
@@ -36,7 +36,10 @@ impl Model {
     /// of `name` in element k is `name_k`.
     pub fn repeat(&mut self, repetition: &Repetition) -> Result<Vec<u32>> {
         self.check_repetition(repetition)?;
+        let mut elements = self.elements.clone();
+        elements.retain(|element| repetition.primitives.contains(&element.name));
         let primitives: Vec<_> = (repetition.primitives.iter())
+            .filter(|&name| elements.iter().all(|element| element.name != *name))
             .map(|name| self.primitive_named(name))
             .collect::<Result<_>>()?;
         let ports: Vec<_> = (repetition.ports.iter())
@@ -51,6 +54,7 @@ impl Model {
         let mut step = repetition.step.clone();
         step.iter_mut().for_each(Expression::simplify);
         let mut names: HashSet<_> = self.primitives.iter().map(|it| it.name.clone()).collect();
+        names.extend(self.elements.iter().map(|it| it.name.clone()));
         let mut new_ports = Vec::new();
         for steps in 1..repetition.count {
             for original in &primitives {
@@ -65,6 +69,21 @@ impl Model {
                 };
                 copy.shape.translate(steps, &step);
                 self.set_primitive(copy)?;
+            }
+            for original in &elements {
+                let mut copy = original.clone();
+                copy.name = format!("{}_{}", original.name, steps + 1);
+                ensure!(
+                    names.insert(copy.name.clone()),
+                    "a copy would replace `{}`; delete that first",
+                    copy.name
+                );
+                ensure!(
+                    self.elements.len() < MAX_ELEMENTS,
+                    "a model may have {MAX_ELEMENTS} lumped elements at most; lower `count`"
+                );
+                translate_ends([&mut copy.start, &mut copy.stop], steps, &step);
+                self.set_element(copy)?;
             }
             for original in &ports {
                 let highest = self.ports.iter().map(|port| port.number).max();

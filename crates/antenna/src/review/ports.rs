@@ -29,7 +29,7 @@ pub(super) fn check(scene: &Scene) -> Vec<Finding> {
     for port in &scene.ports {
         findings.extend(match &port.kind {
             PortKind::Lumped(lumped) => {
-                check_lumped_port(scene, &electric_walls, port.number, lumped)
+                check_lumped_port(scene, &electric_walls, &port.label(), lumped)
             }
         });
     }
@@ -37,7 +37,7 @@ pub(super) fn check(scene: &Scene) -> Vec<Finding> {
 }
 
 fn check_excitation(scene: &Scene) -> Finding {
-    if scene.ports.is_empty() {
+    if scene.ports.iter().all(|port| port.element.is_some()) {
         return Finding::fail(
             Check::Excitation,
             "the model has no port, so nothing feeds it",
@@ -67,7 +67,7 @@ fn check_excitation(scene: &Scene) -> Finding {
 fn check_lumped_port(
     scene: &Scene,
     electric_walls: &[Primitive],
-    number: u32,
+    label: &str,
     port: &LumpedPort,
 ) -> Vec<Finding> {
     let within = |wavelengths: f64| {
@@ -76,28 +76,28 @@ fn check_lumped_port(
     };
     let close = within(SHORT_REACH);
     let mut findings = vec![
-        check_contact(number, port, &close),
-        check_short(number, &close, &within(NEAR_SHORT_REACH)),
+        check_contact(label, port, &close),
+        check_short(label, &close, &within(NEAR_SHORT_REACH)),
     ];
-    findings.extend(check_magnetic_walls(scene, number, port));
+    findings.extend(check_magnetic_walls(scene, label, port));
     findings
 }
 
 /// Checks that each end of the port touches a conductor.
-fn check_contact(number: u32, port: &LumpedPort, close: &Neighbourhood<'_>) -> Finding {
+fn check_contact(label: &str, port: &LumpedPort, close: &Neighbourhood<'_>) -> Finding {
     let cause = match (
         close.conductor_on_end(port.start),
         close.conductor_on_end(port.stop),
     ) {
         (Some(first), Some(second)) => {
-            let detail = format!("port {number} joins `{}` and `{}`", first.name, second.name);
+            let detail = format!("{label} joins `{}` and `{}`", first.name, second.name);
             return Finding::pass(Check::PortContact, detail);
         }
         (None, None) => "neither end touches a conductor",
         (None, Some(_)) => "its `start` end touches no conductor",
         (Some(_), None) => "its `stop` end touches no conductor",
     };
-    let detail = format!("port {number} is an open circuit: {cause}");
+    let detail = format!("{label} is an open circuit: {cause}");
     Finding::fail(Check::PortContact, detail).with_fix(
         "a port applies a voltage between two conductors, so each end must lie on metal in x, y \
          and z, where no dielectric of higher priority replaces it",
@@ -105,9 +105,9 @@ fn check_contact(number: u32, port: &LumpedPort, close: &Neighbourhood<'_>) -> F
 }
 
 /// Checks that no metal joins the port's ends nearby, or reaches into its gap.
-fn check_short(number: u32, close: &Neighbourhood<'_>, wider: &Neighbourhood<'_>) -> Finding {
+fn check_short(label: &str, close: &Neighbourhood<'_>, wider: &Neighbourhood<'_>) -> Finding {
     if let Some(Primitive { name, .. }) = close.bridge() {
-        let detail = format!("port {number} is shorted: `{name}` joins its ends");
+        let detail = format!("{label} is shorted: `{name}` joins its ends");
         let fix = if name.starts_with("PEC face") {
             WALL_AT_DISTANCE
         } else {
@@ -115,7 +115,7 @@ fn check_short(number: u32, close: &Neighbourhood<'_>, wider: &Neighbourhood<'_>
         };
         Finding::fail(Check::PortShort, detail).with_fix(fix)
     } else if let Some(Primitive { name, .. }) = wider.bridge() {
-        let detail = format!("port {number} is nearly shorted: `{name}` joins its ends close by");
+        let detail = format!("{label} is nearly shorted: `{name}` joins its ends close by");
         let fix = if name.starts_with("PEC face") {
             WALL_AT_DISTANCE
         } else {
@@ -123,16 +123,16 @@ fn check_short(number: u32, close: &Neighbourhood<'_>, wider: &Neighbourhood<'_>
         };
         Finding::warn(Check::PortShort, detail).with_fix(fix)
     } else if let Some(Primitive { name, .. }) = close.conductor_in_gap() {
-        let detail = format!("`{name}` reaches into the gap of port {number}");
+        let detail = format!("`{name}` reaches into the gap of {label}");
         Finding::warn(Check::PortShort, detail)
             .with_fix("a port should span only the space between its two conductors")
     } else {
-        Finding::pass(Check::PortShort, format!("no metal bridges port {number}"))
+        Finding::pass(Check::PortShort, format!("no metal bridges {label}"))
     }
 }
 
 /// A failure if the port lies in a PMC face.
-fn check_magnetic_walls(scene: &Scene, number: u32, port: &LumpedPort) -> Option<Finding> {
+fn check_magnetic_walls(scene: &Scene, label: &str, port: &LumpedPort) -> Option<Finding> {
     let gap = port.gap();
     let contains_port =
         |wall: &Primitive| wall.shape.contains(gap.min) && wall.shape.contains(gap.max);
@@ -140,7 +140,7 @@ fn check_magnetic_walls(scene: &Scene, number: u32, port: &LumpedPort) -> Option
         .into_iter()
         .find(contains_port)?;
     let detail = format!(
-        "port {number} lies in the `{}`, where no current is measured",
+        "{label} lies in the `{}`, where no current is measured",
         wall.name
     );
     Some(

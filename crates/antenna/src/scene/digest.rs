@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use simgate_verifier::sha256;
 
 use super::{
-    Band, FarFieldSettings, FdtdSettings, LumpedPort, Material, MeshSettings, Port, PortKind,
-    PortWeight, Primitive, Scene,
+    Band, Component, ComponentValues, Element, FarFieldSettings, FdtdSettings, LumpedPort,
+    Material, MeshSettings, Port, PortKind, PortWeight, Primitive, Scene,
 };
 
 impl Scene {
@@ -23,7 +23,9 @@ impl Scene {
     /// the settings. `mesh` is that mesh's canonical form.
     pub(crate) fn digest_on(&self, mesh: Value) -> String {
         let form = self.canonical_form_v1();
-        sha256(json!([form["band"], form["primitives"], form["ports"], mesh]).to_string())
+        let mut parts = vec![&form["band"], &form["primitives"], &form["ports"], &mesh];
+        parts.extend(form.get("elements"));
+        sha256(json!(parts).to_string())
     }
 
     fn canonical_form_v1(&self) -> Value {
@@ -56,6 +58,7 @@ impl Scene {
                 },
             primitives,
             ports,
+            elements,
         } = self;
         let mut form = json!({
             "band": { "fmin_ghz": fmin_ghz, "fmax_ghz": fmax_ghz },
@@ -82,6 +85,9 @@ impl Scene {
             form["far_field"]["directions"] = json!(directions);
             form["far_field"]["weights"] = weights.iter().map(weight).collect();
             form["far_field"]["co_polar_deg"] = json!(co_polar_deg);
+        }
+        if !elements.is_empty() {
+            form["elements"] = elements.iter().map(element_form).collect();
         }
         if *symmetry == Some(false) {
             form["mesh"]["symmetry"] = json!(false);
@@ -125,11 +131,37 @@ fn material_form(material: Material) -> Value {
     }
 }
 
+fn element_form(element: &Element) -> Value {
+    let Element {
+        name,
+        direction,
+        start,
+        stop,
+        component,
+    } = element;
+    let values = |values: &ComponentValues| {
+        let ComponentValues {
+            resistance_ohm,
+            inductance_nh,
+            capacitance_pf,
+        } = values;
+        json!([resistance_ohm, inductance_nh, capacitance_pf])
+    };
+    let component = match component {
+        Component::Series(parts) => json!({ "series": values(parts) }),
+        Component::Parallel(parts) => json!({ "parallel": values(parts) }),
+        Component::Table(rows) => json!({ "table": rows }),
+    };
+    json!([name, direction, start, stop, component])
+}
+
 fn port_form(port: &Port) -> Value {
     let Port {
         number,
         kind,
         excite,
+        // The name of an element changes nothing in the solve of its port.
+        element: _,
     } = port;
     match kind {
         PortKind::Lumped(LumpedPort {

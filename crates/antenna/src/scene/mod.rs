@@ -4,6 +4,7 @@
 //! parameter or an expression, so they work the same for a model and for a script.
 
 mod digest;
+mod element;
 mod far_field;
 mod material;
 mod method;
@@ -13,6 +14,7 @@ mod settings;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::element::{Component, ComponentValues, Element};
 pub use self::far_field::{FarFieldSettings, MAX_DIRECTIONS, PortWeight};
 pub use self::material::Material;
 pub use self::method::{
@@ -43,6 +45,8 @@ pub struct Scene {
     pub primitives: Vec<Primitive>,
     /// The ports in ascending order of their numbers, which are distinct.
     pub ports: Vec<Port>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub elements: Vec<Element>,
 }
 
 impl Scene {
@@ -52,14 +56,25 @@ impl Scene {
         port.excite || (self.far_field.enabled && self.far_field.weights.iter().any(is_its))
     }
 
-    /// The box around every primitive and port, or `None` if there is none.
+    /// The port that each pass of a run drives, as an index in [`Self::with_elements_as_ports`].
+    pub fn driven_ports(&self, all_ports: bool) -> Vec<usize> {
+        let own =
+            (0..self.ports.len()).filter(|&port| all_ports || self.is_driven(&self.ports[port]));
+        own.chain(self.element_ports()).collect()
+    }
+
+    /// The box around every primitive, port and element, or `None` if there is none.
     pub fn bounds(&self) -> Option<Bounds> {
         let primitives = self
             .primitives
             .iter()
             .map(|primitive| primitive.shape.bounds());
         let ports = self.ports.iter().map(Port::bounds);
-        primitives.chain(ports).reduce(Bounds::union)
+        let elements = self.elements.iter().map(Element::bounds);
+        primitives
+            .chain(ports)
+            .chain(elements)
+            .reduce(Bounds::union)
     }
 
     /// The box from which the air margins start: the bounds, extended to each wall at a distance.
@@ -99,9 +114,10 @@ impl Scene {
         scene
     }
 
-    /// The scene with every coordinate on a whole nanometre, as the mesh and the engine take it.
+    /// The scene as the mesh and the engine take it: with every coordinate on a whole nanometre,
+    /// and a port in place of each element.
     pub fn rounded(&self) -> Self {
-        let mut scene = self.clone();
+        let mut scene = self.with_elements_as_ports();
         let shape_lengths = scene
             .primitives
             .iter_mut()

@@ -11,6 +11,9 @@ pub struct Port {
     #[serde(flatten)]
     pub kind: PortKind,
     pub excite: bool,
+    /// The name of the element that this port stands for in the engine, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub element: Option<String>,
 }
 
 /// How a port couples to the structure. Stored scenes tell the kinds apart by their fields.
@@ -41,6 +44,14 @@ impl LumpedPort {
 }
 
 impl Port {
+    /// What messages call it.
+    pub fn label(&self) -> String {
+        match &self.element {
+            Some(name) => format!("element `{name}`"),
+            None => format!("port {}", self.number),
+        }
+    }
+
     pub fn bounds(&self) -> Bounds {
         match &self.kind {
             PortKind::Lumped(port) => port.gap(),

@@ -16,7 +16,7 @@ const SUGGESTED_RUN_PULSES: f64 = 4.0;
 
 /// A failure if the signals are unusable: not finite, too short, or zero at the driven port.
 pub fn check_usable(scene: &Scene, signals: &PortSignals, driven: usize) -> Option<Finding> {
-    let number = scene.ports[driven].number;
+    let port = scene.ports[driven].label();
     let record = &signals.ports[driven];
     let is_silent = |signal: &Signal| signal.values.iter().all(|&value| value == 0.0);
     let (detail, fix) = if !signals.is_finite() {
@@ -31,12 +31,12 @@ pub fn check_usable(scene: &Scene, signals: &PortSignals, driven: usize) -> Opti
         )
     } else if is_silent(&record.voltage) {
         (
-            format!("port {number} shows no voltage, so it is shorted"),
+            format!("{port} shows no voltage, so it is shorted"),
             "leave a gap in the metal for the port, and keep it off PEC faces",
         )
     } else if is_silent(&record.scaled_current) {
         (
-            format!("port {number} carries no current"),
+            format!("{port} carries no current"),
             "keep the port off the faces of the domain",
         )
     } else {
@@ -56,8 +56,8 @@ pub fn decay(
     let period_samples = (1e-9 / scene.band.fmin_ghz / signals.step_s()).ceil() as usize;
     let level_db = signals.final_level_db(period_samples);
     let summary = format!(
-        "driving port {}, the signals ended at {level_db:.0} dB",
-        scene.ports[driven].number
+        "driving {}, the signals ended at {level_db:.0} dB",
+        scene.ports[driven].label()
     );
     let pulse_steps = (Pulse::of(scene).duration_s() / timestep_s).ceil();
     let limit = scene.fdtd.max_timesteps;

@@ -52,6 +52,17 @@ impl SignalCut {
             fit_from: None,
         }
     }
+
+    /// The cut of a run that had ended a little earlier.
+    #[must_use]
+    pub fn earlier(self) -> Self {
+        Self {
+            samples: self
+                .samples
+                .saturating_sub(stop::checkpoint_stride(self.samples)),
+            ..self
+        }
+    }
 }
 
 impl PortSignals {

@@ -8,11 +8,14 @@ use std::f64::consts::TAU;
 use num_complex::Complex64;
 
 use super::{PortSignals, SignalCut, Spectra};
-use crate::scene::{Pulse, Scene};
+use crate::scene::{FdtdSettings, Pulse, Scene};
 use crate::units::LIGHT_SPEED;
 
 /// Successive predictions agree if no S-parameter differs by more than this anywhere in the band.
 const MAX_PREDICTION_SPREAD: f64 = 0.002;
+/// An element that resonates magnifies an error, so with elements they must agree within this at
+/// the default end criterion. A lower criterion lowers it in proportion.
+const MAX_SPREAD_WITH_ELEMENTS: f64 = 0.0005;
 /// The newest prediction must agree with this many before it.
 const PREVIOUS_FITS_COMPARED: usize = 2;
 /// A resonance that delays a wave by this many times the record's length has hardly decayed in it.
@@ -57,6 +60,7 @@ pub struct StopRule<'a> {
     earliest_stop_s: f64,
     longest_period_s: f64,
     decayed_db: f64,
+    max_spread: f64,
     /// The number of samples at the last checkpoint tested.
     last_checkpoint: usize,
     /// The S-parameters predicted at the last checkpoints, since the last poor fit.
@@ -73,6 +77,7 @@ impl<'a> StopRule<'a> {
             earliest_stop_s: pulse_s + longest_echo_s(scene),
             longest_period_s: 1e-9 / scene.band.fmin_ghz,
             decayed_db: scene.fdtd.end_criteria_db - DECAY_MARGIN_DB,
+            max_spread: max_spread(scene),
             last_checkpoint: 0,
             predictions: Vec::new(),
         }
@@ -87,8 +92,7 @@ impl<'a> StopRule<'a> {
         let samples_in = |seconds: f64| (seconds / step_s).ceil() as usize;
         let start = samples_in(self.fit_from_s);
         loop {
-            let stride = CHECKPOINT_SAMPLES
-                .max((self.last_checkpoint as f64 * CHECKPOINT_FRACTION) as usize);
+            let stride = checkpoint_stride(self.last_checkpoint);
             let samples =
                 (self.last_checkpoint + stride).max(start.saturating_add(MIN_FIT_SAMPLES));
             if samples > signals.sample_count() {
@@ -101,7 +105,7 @@ impl<'a> StopRule<'a> {
             if samples < samples_in(self.earliest_stop_s) {
                 continue;
             }
-            if let Some(spread) = spread.filter(|&spread| spread <= MAX_PREDICTION_SPREAD) {
+            if let Some(spread) = spread.filter(|&spread| spread <= self.max_spread) {
                 return Some((
                     SignalCut { samples, fit_from },
                     StopReason::Predicted(spread),
@@ -166,6 +170,19 @@ impl<'a> StopRule<'a> {
         });
         slopes.fold(0.0, f64::max)
     }
+}
+
+/// The samples from the checkpoint at `samples` to the next.
+pub(super) fn checkpoint_stride(samples: usize) -> usize {
+    CHECKPOINT_SAMPLES.max((samples as f64 * CHECKPOINT_FRACTION) as usize)
+}
+
+fn max_spread(scene: &Scene) -> f64 {
+    if scene.ports.iter().all(|port| port.element.is_none()) {
+        return MAX_PREDICTION_SPREAD;
+    }
+    let lowered_db = scene.fdtd.end_criteria_db - FdtdSettings::default().end_criteria_db;
+    MAX_SPREAD_WITH_ELEMENTS * 10_f64.powf(lowered_db.min(0.0) / 20.0)
 }
 
 /// The time for a wave to travel along every conductor in turn and back, in the slowest medium.

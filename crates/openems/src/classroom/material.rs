@@ -108,6 +108,7 @@ impl Assignment {
             Self::Patch => PATCH,
         };
         let source = ScriptSource {
+            elements: None,
             parameters: parameters.to_owned(),
             meshed: None,
             settings: ScriptSettings {

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use simgate_antenna::farfield::{Drive, FarField};
 use simgate_antenna::loss;
+use simgate_antenna::network::{self, Excitation};
 use simgate_antenna::scene::{Band, Scene};
 use simgate_antenna::signals::Spectra;
 use simgate_jail::JailedPath;
@@ -51,6 +52,7 @@ impl RecordedFields {
             recording.drive(&self.sim_folder, spectra, f_ghz)
         };
         let passes: Vec<_> = self.passes.iter().map(drive_of).collect::<Result<_>>()?;
+        let passes = self.of_circuit(scene, &passes, f_ghz)?;
         let drive = Drive::weighted(scene, &passes)?;
         let first = self.passes.first();
         let loss_ghz = first.and_then(|(recording, _)| recording.dielectric_loss_ghz);
@@ -64,6 +66,21 @@ impl RecordedFields {
                 (far_field, drive)
             }),
         )
+    }
+
+    /// The field of the drawn circuit for each of its own driven ports, from those of the passes.
+    fn of_circuit(&self, scene: &Scene, passes: &[Drive], f_ghz: f64) -> Result<Vec<Drive>> {
+        let excitations: Vec<_> = (self.passes.iter())
+            .map(|(recording, spectra)| Excitation {
+                port: recording.driven[0],
+                spectra,
+            })
+            .collect();
+        let states = network::states(scene, &excitations, &[f_ghz])
+            .context("the recorded passes do not fit the model; run the simulation again")?;
+        (states.concat().iter().zip(passes))
+            .map(|(state, own)| Drive::of_circuit(state, &own.driven, passes))
+            .collect()
     }
 
     /// The same for a frequency that a caller asks for, with an error where there is no far field.

@@ -76,9 +76,9 @@ pub(super) fn model_problems(log: &str, scene: &Scene) -> Vec<Finding> {
             findings.push(unused_primitive(primitive, scene));
         }
     }
-    for number in scene.ports.iter().map(|port| port.number) {
-        if is_unused(&format!("port_excite_{number}")) {
-            let detail = format!("the engine ignored the source of port {number}");
+    for port in &scene.ports {
+        if is_unused(&format!("port_excite_{}", port.number)) {
+            let detail = format!("the engine ignored the source of {}", port.label());
             let fix = "move the port off the faces of the domain and out of other ports";
             findings.push(Finding::fail(Check::PortsOnMesh, detail).with_fix(fix));
         }

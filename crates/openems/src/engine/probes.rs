@@ -31,6 +31,10 @@ impl Probes {
             })
             .collect()
     }
+
+    pub(super) fn files(&self) -> Vec<String> {
+        vec![voltage_file(self.number), current_file(self.number)]
+    }
 }
 
 pub(super) fn voltage_file(port: u32) -> String {

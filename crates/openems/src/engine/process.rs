@@ -45,7 +45,7 @@ impl Process {
 
     /// The engine's output so far.
     pub(super) fn log(&self) -> Result<String> {
-        self.folder.child(OUTPUT_FILE)?.read_text(MAX_LOG_BYTES)
+        read_log(&self.folder)
     }
 
     pub(super) fn has_ended(&mut self) -> Result<bool> {
@@ -63,6 +63,11 @@ impl Process {
         );
         Ok(())
     }
+}
+
+/// The output of the engine that was started in `folder`.
+pub(super) fn read_log(folder: &JailedPath) -> Result<String> {
+    folder.child(OUTPUT_FILE)?.read_text(MAX_LOG_BYTES)
 }
 
 impl Drop for Process {

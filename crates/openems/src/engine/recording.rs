@@ -28,7 +28,7 @@ pub(super) struct Recording {
     #[serde(rename = "terminals")]
     probes: Vec<Probes>,
     /// The indices of the ports that were driven together.
-    driven: Vec<usize>,
+    pub(super) driven: Vec<usize>,
     cut: SignalCut,
     /// The time after which the pulse has passed the whole surface, leaving only the ring-down.
     quiet_from_s: f64,

@@ -14,8 +14,8 @@ use simgate_antenna::scene::{
 };
 use simgate_verifier::{Finding, Status};
 
-use super::far_field_box;
 use super::structure::{FieldDump, Structure};
+use super::{elements, far_field_box};
 use crate::check::ProjectCheck;
 use crate::store::MeshedDesign;
 
@@ -37,6 +37,9 @@ pub(super) struct EngineSetup {
     /// The centre frequency and the half width of the Gaussian pulse.
     pulse_hz: Option<[f64; 2]>,
     parameters: IndexMap<String, f64>,
+    /// By the number of its port, the impedance of each element that the script puts on one.
+    #[serde(default)]
+    elements: IndexMap<u32, Vec<[f64; 3]>>,
 }
 
 /// A script's simulation, in the terms that the review and the pictures take.
@@ -79,6 +82,7 @@ impl ScriptDesign {
                 },
                 primitives: structure.primitives,
                 ports: structure.ports,
+                elements: Vec::new(),
             },
             mesh: Mesh {
                 lines: structure.lines,
@@ -91,6 +95,7 @@ impl ScriptDesign {
             field_dumps: structure.field_dumps,
             ignored_inductors: structure.ignored_inductors,
         };
+        elements::put_on_ports(&mut design.scene, setup.elements)?;
         design.mesh.ensure_fits()?;
         let bounds = design.scene.bounds();
         ensure!(
@@ -164,11 +169,8 @@ impl ScriptDesign {
             .primitives
             .iter()
             .map(|primitive| (format!("`{}`", primitive.name), primitive.shape.bounds()));
-        let ports = self
-            .scene
-            .ports
-            .iter()
-            .map(|port| (format!("port {}", port.number), port.bounds()));
+        let ports = self.scene.with_elements_as_ports().ports.into_iter();
+        let ports = ports.map(|port| (port.label(), port.bounds()));
         for (name, bounds) in bodies.chain(ports) {
             let is_outside = |face: &Face| domain.clearance(&bounds, *face) < -TOLERANCE;
             if let Some(face) = Face::ALL.into_iter().find(is_outside) {

@@ -9,8 +9,9 @@ use simgate_antenna::mesh::{self, Mesh, MeshedScene, PartialCell};
 use simgate_antenna::model::{
     Expression, MaterialDefinition, Model, PortDefinition, PrimitiveDefinition, ShapeDefinition,
 };
-use simgate_antenna::scene::{LumpedPort, MeshSettings, Mesher, Primitive, Scene};
+use simgate_antenna::scene::{Element, LumpedPort, MeshSettings, Mesher, Primitive, Scene};
 
+use super::elements;
 use super::names::PythonNames;
 use super::source::{MeshedSource, ScriptSettings, ScriptSource};
 
@@ -33,6 +34,7 @@ pub(super) fn generate(model: &Model) -> Result<String> {
         parameters: model.parameters().iter().map(parameter).collect(),
         geometry: bodies_code(model, &scene, &names).join("\n"),
         ports: ports_code(model, &names),
+        elements: elements::code(model, &scene, &names),
         meshed: (scene.method.parts().mesher == Mesher::Graded)
             .then(|| meshed_source(&scene, &mesh, &names)),
         settings: ScriptSettings {
@@ -193,13 +195,21 @@ fn body_code(
 /// The Python lines that add the ports. The server drives excited ports in turn, but a script makes
 /// one run, so it drives only the first.
 fn ports_code(model: &Model, names: &PythonNames<'_>) -> String {
-    let mut ports: Vec<_> = model.ports.iter().collect();
+    let mut ports = model.ports.clone();
+    ports.extend(elements::as_ports(model));
     ports.sort_by_key(|port| port.number);
     let driven = ports
         .iter()
         .find(|port| port.excite)
         .map(|port| port.number);
-    let line = |port: &&PortDefinition| {
+    let has_elements = ports.iter().any(|port| port.number >= Element::FIRST_PORT);
+    let excite = |number: u32| match (driven == Some(number), has_elements) {
+        (true, false) => "1".to_owned(),
+        (true, true) => "int(Pasada.puerto == 0)".to_owned(),
+        _ if number >= Element::FIRST_PORT => format!("int(Pasada.puerto == {number})"),
+        _ => "0".to_owned(),
+    };
+    let line = |port: &PortDefinition| {
         format!(
             "        FDTD.AddLumpedPort({}, {}, {}, {}, \"{}\", excite={}, priority={}),\n",
             port.number,
@@ -207,7 +217,7 @@ fn ports_code(model: &Model, names: &PythonNames<'_>) -> String {
             names.list(&port.start),
             names.list(&port.stop),
             port.direction,
-            u8::from(driven == Some(port.number)),
+            excite(port.number),
             LumpedPort::PRIORITY,
         )
     };

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod built;
+mod elements;
 mod far_field_box;
 mod file;
 mod generate;

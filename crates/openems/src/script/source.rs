@@ -14,8 +14,17 @@ const BODIES: &str = include_str!("python/bodies.py");
 const ARTICLE_MESH: &str = include_str!("python/mesh_article.py");
 const FAST_MESH: &str = include_str!("python/mesh_fast.py");
 const SERVER_MESH: &str = include_str!("python/server_mesh.py");
+const PASSES: &str = include_str!("python/passes.py");
 const RUN: &str = include_str!("python/run.py");
-pub(super) const PARTS: [&str; 6] = [DESIGN, BODIES, ARTICLE_MESH, FAST_MESH, SERVER_MESH, RUN];
+pub(super) const PARTS: [&str; 7] = [
+    DESIGN,
+    BODIES,
+    ARTICLE_MESH,
+    FAST_MESH,
+    SERVER_MESH,
+    PASSES,
+    RUN,
+];
 /// The start of a section heading in a part.
 const SECTION_HEADING: &str = "# ---- ";
 /// The start of the first section that is not part of the design.
@@ -34,6 +43,8 @@ pub(crate) struct ScriptSource {
     pub(crate) settings: ScriptSettings,
     pub(crate) geometry: String,
     pub(crate) ports: String,
+    /// The definitions that give the impedances of the elements, if there are any.
+    pub(crate) elements: Option<String>,
     /// The design on the server's graded mesh, which the script uses until it is changed.
     pub(crate) meshed: Option<MeshedSource>,
 }
@@ -69,7 +80,8 @@ impl ScriptSource {
             Mesher::Graded => FAST_MESH,
         };
         let server_mesh = self.meshed.as_ref().map(|_| SERVER_MESH);
-        let parts = [Some(BODIES), Some(mesh), server_mesh, Some(RUN)]
+        let passes = self.elements.as_ref().map(|_| PASSES);
+        let parts = [Some(BODIES), Some(mesh), server_mesh, passes, Some(RUN)]
             .into_iter()
             .flatten();
         let sections: Vec<_> = parts.map(from_first_heading).collect();
@@ -78,6 +90,7 @@ impl ScriptSource {
         for line in [DESIGN, &sections.join("\n\n")].join("\n\n").lines() {
             match marker_in(line) {
                 Some("build") if self.meshed.is_some() => {}
+                Some("passes") if self.elements.is_some() => {}
                 Some(marker) => {
                     is_inside_markers = !marker.starts_with('/');
                     script += &self.replacement(marker, &script);
@@ -95,7 +108,7 @@ impl ScriptSource {
             "parameters" => self.parameters.clone(),
             "settings" => self.settings.to_python(),
             "geometry" => self.geometry.clone(),
-            "ports" => self.ports.clone(),
+            "ports" => self.ports.clone() + self.elements.as_deref().unwrap_or_default(),
             "cells" => self.settings.cell_counts(),
             "server_mesh" => (self.meshed.iter())
                 .map(|meshed| meshed.to_python(script_so_far))

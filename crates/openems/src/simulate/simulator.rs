@@ -215,6 +215,7 @@ impl<'a> Simulator<'a> {
         let options = SolveOptions {
             threads: cores.count,
             all_ports: request.all_ports,
+            method_revision: METHOD_REVISION,
         };
         let solution = engine::solve(&self.engine, scene, mesh, raw_folder, options, &report);
         let log = raw_folder.child(engine::LOG_FILE)?;

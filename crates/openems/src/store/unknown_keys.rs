@@ -10,7 +10,8 @@ const MAX_NAMED_KEYS: usize = 10;
 /// A key that begins with this is the user's own note.
 const NOTE_PREFIX: char = '_';
 /// The keys that a saved model leaves out while they are empty.
-const OPTIONAL_KEYS: [&str; 7] = [
+const OPTIONAL_KEYS: [&str; 8] = [
+    "elements",
     "method",
     "priority",
     "walls_mm",

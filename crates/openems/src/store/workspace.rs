@@ -235,6 +235,11 @@ impl Workspace {
         Ok(FileListing { files, omitted })
     }
 
+    /// The content of a file that the user supplied.
+    pub fn read_input(&self, project: &Project, path: &str) -> Result<Vec<u8>> {
+        self.input(project, path)?.read(super::MAX_FILE_BYTES)
+    }
+
     /// Finds a file that the user supplied, in the project's folder or else in the workspace.
     pub(crate) fn input(&self, project: &Project, path: &str) -> Result<JailedPath> {
         let shared = self.root.join(path)?;

@@ -74,7 +74,7 @@ fn primitive_outlines(scene: &Scene, right: Axis, up: Axis) -> Vec<Outline> {
     bodies.into_iter().map(|(_, outline)| outline).collect()
 }
 
-/// A rectangle for each port, and a point at its centre, since a port may have no width.
+/// A rectangle for each port and element, and a point at its centre, since it may have no width.
 fn port_outlines(scene: &Scene, right: Axis, up: Axis) -> Vec<Outline> {
     let label = if scene.ports.len() == 1 {
         "Port"
@@ -82,12 +82,13 @@ fn port_outlines(scene: &Scene, right: Axis, up: Axis) -> Vec<Outline> {
         "Ports"
     };
     let mut outlines = Vec::new();
-    for port in &scene.ports {
-        let bounds = port.bounds();
+    let ports = (scene.ports.iter()).map(|port| (port.bounds(), label, Color::Red));
+    let elements = (scene.elements.iter()).map(|it| (it.bounds(), "Elements", Color::Black));
+    for (bounds, label, color) in ports.chain(elements) {
         let [low, high] = [bounds.min, bounds.max].map(|corner| (corner[right], corner[up]));
         let middle = (bounds.middle(right), bounds.middle(up));
-        outlines.push(Outline::rectangle("", low, high).color(Color::Red));
-        outlines.push(Outline::point(label, middle).color(Color::Red));
+        outlines.push(Outline::rectangle("", low, high).color(color));
+        outlines.push(Outline::point(label, middle).color(color));
     }
     outlines
 }

@@ -64,6 +64,7 @@ enum View {
     Optimization,
     /// the latest comparison with a measurement.
     Measurement,
+    Matching,
 }
 
 impl Show {
@@ -119,6 +120,7 @@ fn show(server: &OpenEms, _: &Call<'_>, arguments: Show) -> Result<Picture> {
             let checks = SweepResults::read(&project, &parameter)?.design_warnings(&project);
             (views::draw_sweep(&project, &parameter)?, checks)
         }
+        View::Matching => (views::matching_picture(&project)?, Vec::new()),
         View::Optimization => (views::optimization_picture(&project)?, Vec::new()),
         View::Measurement => (
             views::measurement_picture(&results)?,

@@ -6,13 +6,16 @@ use serde::{Deserialize, Serialize};
 use simgate_gate::Effect;
 use simgate_harness::{Call, Tool};
 use simgate_openems::store::{self, ResultFolder, SweepResults, TableExcerpt};
-use simgate_openems::views::{self, MeasurementComparison};
+use simgate_openems::views::{self, MatchProposal, MatchRequest, MeasurementComparison};
 use simgate_verifier::Claim;
 
-use super::both_modes;
+use super::{both_modes, full_mode_only};
 use crate::OpenEms;
 
 const DEFAULT_MAX_ROWS: usize = 60;
+/// Cautious values for chip inductors and ceramic capacitors at a few gigahertz.
+const DEFAULT_INDUCTOR_Q: f64 = 50.0;
+const DEFAULT_CAPACITOR_Q: f64 = 200.0;
 
 pub(super) fn tools() -> Vec<Tool<OpenEms>> {
     let reads = both_modes(Effect::Reads);
@@ -76,6 +79,13 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
              depth and bandwidth. `oems_show` then draws both curves as `measurement`.",
             writes,
             compare,
+        ),
+        Tool::new(
+            "oems_match",
+            "Proposes L and pi networks in E24 values for the latest run. `oems_show` draws the \
+             first as `matching`.",
+            full_mode_only(Effect::Updates),
+            propose_match,
         ),
         Tool::new(
             "oems_generate_markdown_report",
@@ -150,6 +160,31 @@ fn compare(server: &OpenEms, _: &Call<'_>, arguments: Compare) -> Result<Measure
         &arguments.file_name,
         arguments.port.unwrap_or(1),
     )
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct AskMatch {
+    /// [low, high].
+    band_ghz: [f64; 2],
+    /// A measured Touchstone file to match instead.
+    file_name: Option<String>,
+    /// Default 50.
+    inductor_q: Option<f64>,
+    /// Default 200.
+    capacitor_q: Option<f64>,
+    /// The project (default: the active one).
+    project: Option<String>,
+}
+
+fn propose_match(server: &OpenEms, _: &Call<'_>, arguments: AskMatch) -> Result<MatchProposal> {
+    let request = MatchRequest {
+        band_ghz: arguments.band_ghz,
+        file_name: arguments.file_name,
+        inductor_q: arguments.inductor_q.unwrap_or(DEFAULT_INDUCTOR_Q),
+        capacitor_q: arguments.capacitor_q.unwrap_or(DEFAULT_CAPACITOR_Q),
+    };
+    let project = server.find_project(arguments.project)?;
+    views::propose_match(&project, &server.workspace, &request)
 }
 
 #[derive(Deserialize, JsonSchema)]

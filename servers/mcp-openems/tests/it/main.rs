@@ -15,6 +15,7 @@ mod workspace;
 mod class;
 mod collection;
 mod design;
+mod elements;
 mod faults;
 mod formats;
 mod goals;

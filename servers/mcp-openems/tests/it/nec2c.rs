@@ -9,6 +9,7 @@ pub(crate) struct Solution {
     /// At each source, in the order of the cards. It includes any load on that segment.
     pub(crate) impedances_ohm: Vec<Complex64>,
     pub(crate) pattern: Vec<Point>,
+    pub(crate) efficiency_pct: f64,
 }
 
 pub(crate) struct Point {
@@ -67,7 +68,9 @@ impl Solution {
             }),
             _ => None,
         };
+        let (_, budget) = output.split_once("EFFICIENCY    =").unwrap();
         Self {
+            efficiency_pct: budget.split_whitespace().next().unwrap().parse().unwrap(),
             impedances_ohm: sources.map(impedance).collect(),
             pattern: output.lines().filter_map(point).collect(),
         }

@@ -203,7 +203,7 @@ fn movable_coordinates(scene: &mut Scene, axis: Axis, distance: f64) -> Vec<Coor
         });
     }
     for port in &mut scene.ports {
-        let (owner, bounds) = (format!("port {}", port.number), port.bounds());
+        let (owner, bounds) = (port.label(), port.bounds());
         port.remap(axis, &mut |position| add(&owner, bounds, false, position));
     }
     coordinates.retain(|coordinate| !thin_faces.contains(&coordinate.position));

@@ -104,6 +104,7 @@ impl Model {
         self.nf2ff.co_polar_deg = None;
         self.primitives.clear();
         self.ports.clear();
+        self.elements.clear();
         // PEC and PMC faces are part of the antenna that is being replaced, so they are dropped.
         self.boundaries = self
             .boundaries

@@ -32,6 +32,7 @@ impl Simulated {
             SolveOptions {
                 threads: 1,
                 all_ports: false,
+                method_revision: 1,
             },
         )
     }

@@ -56,6 +56,7 @@ fn another_thread_count_gives_the_same_numbers() {
             SolveOptions {
                 threads,
                 all_ports: false,
+                method_revision: 1,
             },
         )
     });
@@ -203,6 +204,7 @@ fn an_asymmetric_two_port_is_reciprocal_and_passive() {
         SolveOptions {
             threads: 1,
             all_ports: true,
+            method_revision: 1,
         },
     );
     assert_ne!(Verdict::of(&solved.solution.checks), Verdict::Fail);

@@ -68,6 +68,7 @@ fn assert_same_on(scene: &Scene, mesh: &Mesh, planes: &str) {
     let options = SolveOptions {
         threads: 1,
         all_ports: false,
+        method_revision: 1,
     };
     let [part, whole] =
         [scene, &scene.clone().without_symmetry()].map(|scene| Simulated::on(scene, mesh, options));
@@ -251,6 +252,7 @@ fn ports_that_are_driven_side_by_side_give_the_numbers_of_ports_driven_in_turn()
             SolveOptions {
                 threads,
                 all_ports: true,
+                method_revision: 1,
             },
         )
     });

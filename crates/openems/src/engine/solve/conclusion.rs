@@ -5,8 +5,9 @@ use simgate_antenna::check::Check;
 use simgate_antenna::farfield::Wall;
 use simgate_antenna::loss;
 use simgate_antenna::mesh::{Mesh, MeshedScene};
+use simgate_antenna::network::{self, Excitation};
 use simgate_antenna::quantities::{self, Solved};
-use simgate_antenna::response::{self, Response, checks};
+use simgate_antenna::response::{Response, checks};
 use simgate_antenna::scene::Scene;
 use simgate_antenna::solution::Solution;
 use simgate_jail::JailedPath;
@@ -35,11 +36,37 @@ impl Round {
         scene: &Scene,
         frequencies_ghz: &[f64],
     ) -> Option<Vec<Response>> {
-        let states = |pass: &Pass| Some(pass.result.as_ref()?.spectra.states(frequencies_ghz));
-        let states: Option<Vec<_>> = self.passes.iter().map(states).collect();
-        let driven: Vec<_> = self.passes.iter().map(|pass| pass.driven[0]).collect();
-        response::responses(scene, frequencies_ghz, &driven, &states?)
+        network::responses(scene, &excitations(&self.passes)?, frequencies_ghz)
     }
+
+    /// Checks that the passes were long enough for the scene's elements, if it has any.
+    fn check_record_length(&self, scene: &Scene, frequencies_ghz: &[f64]) -> Option<Finding> {
+        if scene.elements.is_empty() {
+            return None;
+        }
+        let results = self.passes.iter().filter_map(|pass| pass.result.as_ref());
+        let shorter: Vec<_> = results
+            .map(|PassResult { cut, spectra }| spectra.signals.spectra(cut.earlier()))
+            .collect();
+        let shortened: Vec<_> = (excitations(&self.passes)?.into_iter().zip(&shorter))
+            .map(|(pass, spectra)| Excitation { spectra, ..pass })
+            .collect();
+        Some(network::check_record_length(
+            &self.responses(scene, frequencies_ghz)?,
+            &network::responses(scene, &shortened, frequencies_ghz)?,
+        ))
+    }
+}
+
+/// `None` if a pass failed.
+pub(super) fn excitations(passes: &[Pass]) -> Option<Vec<Excitation<'_>>> {
+    let excitations = passes.iter().map(|pass| {
+        Some(Excitation {
+            port: pass.driven[0],
+            spectra: &pass.result.as_ref()?.spectra,
+        })
+    });
+    excitations.collect()
 }
 
 impl Rounds {
@@ -138,6 +165,10 @@ fn add_costs_and_checks(solution: &mut Solution, rounds: &Rounds) {
             }
         }
     }
+    if rounds.passes().all(|pass| pass.is_reused) {
+        let detail = "the engine did not run, since an earlier run has solved the same structure";
+        (solution.checks).push(Finding::info(Check::PassesReused, detail));
+    }
 }
 
 /// Adds the far field at each frequency that the scene lists, or at the resonance if it lists none.
@@ -185,6 +216,7 @@ fn add_responses(solution: &mut Solution, scene: &Scene, rounds: &Rounds) {
     };
     solution.checks.push(passivity);
     solution.checks.extend(checks::reciprocity(&responses));
+    (solution.checks).extend(rounds.main.check_record_length(scene, frequencies_ghz));
     solution.responses = responses;
 }
 

@@ -3,6 +3,7 @@
 mod conclusion;
 mod near_field;
 mod pass;
+mod reuse;
 
 use anyhow::{Context, Result, ensure};
 use simgate_antenna::geometry::Bounds;
@@ -32,9 +33,12 @@ pub(crate) struct SolveOptions {
     pub(crate) threads: usize,
     /// True to drive every port, excited or not, for the full S-matrix.
     pub(crate) all_ports: bool,
+    /// The revision of our method. Only passes that it has made are reused.
+    pub(crate) method_revision: u32,
 }
 
-/// Solves a scene on its mesh in `sim_folder`, which is emptied first.
+/// Solves a scene on its mesh in `sim_folder`, which is emptied first. A scene with elements reuses
+/// the passes that are still in that folder or in one beside it.
 ///
 /// An error means that the engine could not run. A wrong model or result is a failed check.
 pub(crate) fn solve(
@@ -45,17 +49,23 @@ pub(crate) fn solve(
     options: SolveOptions,
     progress: &(dyn Fn(f64, &str) + Sync),
 ) -> Result<Solution> {
-    let driven: Vec<usize> = (0..scene.ports.len())
-        .filter(|&port| options.all_ports || scene.is_driven(&scene.ports[port]))
-        .collect();
-    ensure!(!driven.is_empty(), NO_SOURCE);
-    sim_folder.remove()?;
+    let driven = scene.driven_ports(options.all_ports);
+    ensure!(driven.len() > scene.elements.len(), NO_SOURCE);
+    let mut versions = None;
+    if scene.elements.is_empty() {
+        sim_folder.remove()?;
+    } else {
+        reuse::clear_all_but_passes(sim_folder)?;
+        let (own, revision) = (env!("CARGO_PKG_VERSION"), options.method_revision);
+        versions = Some(format!("{own} {revision} {}", engine.version()?));
+    }
+    let with_ports = &scene.with_elements_as_ports();
     sim_folder.child(LOG_FILE)?.append()?;
 
     let mut solution = empty_solution(scene, mesh, String::new());
     solution.main = driven
         .iter()
-        .position(|&port| scene.ports[port].excite)
+        .position(|&port| with_ports.ports[port].excite)
         .unwrap_or_default();
     let surface = mesh
         .recording_box(scene)
@@ -75,13 +85,14 @@ pub(crate) fn solve(
             }
             let runner = PassRunner {
                 engine,
-                scene,
+                scene: with_ports,
                 part: &part,
                 sim_folder,
                 folder_prefix,
                 frequencies_ghz: &solution.frequencies_ghz,
                 threads: options.threads,
                 further_dumps: &[],
+                reusable_from: versions.as_deref(),
             };
             runner.run_each(&driven, surface, &report)
         };
@@ -111,7 +122,12 @@ pub(crate) fn solve(
         ));
     }
     let second = wanted_ghz(&main, loss::second_frequency_ghz)
-        .map(|loss_ghz| run_round(Some(loss_ghz), "second_", None))
+        .map(|loss_ghz| {
+            // The values of elements decide on which side this round lies, so both sides are kept.
+            let is_below = Some(loss_ghz) < main.loss_ghz;
+            let prefix = if is_below { "below_" } else { "above_" };
+            run_round(Some(loss_ghz), prefix, None)
+        })
         .transpose()?;
     let discarded_passes = discarded.iter().flat_map(|round| &round.passes);
     solution.engine_s = discarded_passes.map(|pass| pass.engine_s).sum();
@@ -123,7 +139,7 @@ pub(crate) fn solve(
 
 /// Judges one run that a script made in `sim_folder`, with all excited ports driven together.
 ///
-/// `log` is what the engine printed.
+/// `log` is what the engine printed. The pass of each element is in a folder named after its port.
 pub(crate) fn analyse(
     scene: &Scene,
     mesh: &Mesh,
@@ -137,11 +153,20 @@ pub(crate) fn analyse(
     let signals = read_signals(sim_folder, &Probes::of(&meshed))?;
     let first = *driven.first().context(NO_SOURCE)?;
     let pass = Pass::judge(&meshed.scene, first, log, &signals, None)?;
+    let mut passes = vec![Pass { driven, ..pass }];
+    for port in scene.element_ports() {
+        let name = format!("port_{}", meshed.scene.ports[port].number);
+        let signals = read_signals(&sim_folder.child(&name)?, &Probes::of(&meshed))?;
+        passes.push(Pass {
+            folder: Some(name),
+            ..Pass::judge(&meshed.scene, port, log, &signals, None)?
+        });
+    }
     let solution = empty_solution(scene, mesh, log::version(log).unwrap_or_default());
     // A script gives each dielectric a conductivity, which is taken as meant.
     let main = Round {
         loss_ghz: None,
-        passes: vec![Pass { driven, ..pass }],
+        passes,
     };
     let rounds = Rounds { main, second: None };
     conclude(scene, mesh, &meshed, sim_folder, &rounds, solution)

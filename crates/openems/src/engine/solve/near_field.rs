@@ -5,6 +5,7 @@ use num_complex::Complex64;
 use simgate_antenna::geometry::{Axis, Bounds};
 use simgate_antenna::mesh::{Mesh, Part};
 use simgate_antenna::nearfield::NearField;
+use simgate_antenna::network;
 use simgate_antenna::review::first_failure;
 use simgate_antenna::scene::{PortWeight, Pulse, Scene};
 use simgate_antenna::units::LIGHT_SPEED;
@@ -12,6 +13,7 @@ use simgate_jail::JailedPath;
 use simgate_sparams::superposition;
 use simgate_verifier::Finding;
 
+use super::conclusion::excitations;
 use super::pass::{Pass, PassRunner};
 use super::{NO_SOURCE, frequencies_ghz};
 use crate::engine::dump::Dump;
@@ -33,7 +35,8 @@ pub(crate) fn solve_near_field(
     threads: usize,
     progress: &(dyn Fn(f64, &str) + Sync),
 ) -> Result<(NearField, Vec<Finding>)> {
-    let (driven, waves) = unit_waves(scene)?;
+    let (sources, waves) = unit_waves(scene)?;
+    let driven = Vec::from_iter(sources.iter().copied().chain(scene.element_ports()));
     let mut part = Part::whole(mesh, &mesh.meshed(scene));
     if scene.loss_frequency_ghz().is_some() {
         part.meshed.scene = part.meshed.scene.with_loss_at(f_ghz);
@@ -49,13 +52,14 @@ pub(crate) fn solve_near_field(
     sim_folder.remove()?;
     let runner = PassRunner {
         engine,
-        scene,
+        scene: &scene.with_elements_as_ports(),
         part: &part,
         sim_folder,
         folder_prefix: "",
         frequencies_ghz: &frequencies_ghz(scene.band),
         threads,
         further_dumps: &DUMPS.map(|(name, kind)| input::volume_dump(name, kind, volume)),
+        reusable_from: None,
     };
     let passes = runner.run_each(&driven, None, progress)?;
     let mut checks: Vec<Finding> = passes.iter().flat_map(|pass| pass.checks.clone()).collect();
@@ -64,12 +68,7 @@ pub(crate) fn solve_near_field(
         bail!("the fields could not be solved: {}", failure.detail);
     }
 
-    let results = passes.iter().filter_map(|pass| pass.result.as_ref());
-    let states: Vec<_> = results
-        .map(|result| result.spectra.states(&[f_ghz]).concat())
-        .collect();
-    let states: Vec<_> = states.iter().map(Vec::as_slice).collect();
-    let factors = superposition(&states, &driven, &waves)
+    let factors = pass_factors(scene, &passes, f_ghz, &sources, &waves)
         .context("a driven port got no incident wave; run the simulation again")?;
     let quiet_from_s = quiet_from_s(scene, volume);
     let mut fields = Vec::new();
@@ -111,6 +110,24 @@ pub(crate) fn solve_near_field(
         NearField::new(&part.meshed, f_ghz, lines, fields_at),
         checks,
     ))
+}
+
+/// The factor of each pass in the field of the drawn circuit, with these `waves` into `sources`.
+fn pass_factors(
+    scene: &Scene,
+    passes: &[Pass],
+    f_ghz: f64,
+    sources: &[usize],
+    waves: &[Complex64],
+) -> Option<Vec<Complex64>> {
+    let circuits = network::states(scene, &excitations(passes)?, &[f_ghz])?.concat();
+    let states: Vec<_> = circuits.iter().map(|it| it.ports.as_slice()).collect();
+    let shares = superposition(&states, sources, waves)?;
+    let factor = |pass: usize| {
+        let terms = shares.iter().zip(&circuits);
+        terms.map(|(share, it)| share * it.factors[pass]).sum()
+    };
+    Some((0..passes.len()).map(factor).collect())
 }
 
 /// The indices of the ports to drive, and their incident waves for 1 W in all.

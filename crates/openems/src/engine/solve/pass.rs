@@ -9,15 +9,16 @@ use anyhow::{Context, Result};
 use simgate_antenna::geometry::Bounds;
 use simgate_antenna::mesh::{Part, Plane};
 use simgate_antenna::review::first_failure;
-use simgate_antenna::scene::{Pulse, Scene, StopCriterion};
+use simgate_antenna::scene::{FarFieldSettings, Port, Pulse, Scene, StopCriterion};
 use simgate_antenna::signals::{PortSignals, SignalCut, Spectra, StopReason, StopRule, checks};
 use simgate_jail::JailedPath;
-use simgate_verifier::Finding;
+use simgate_verifier::{Finding, sha256};
 
 use super::LOG_FILE;
+use super::reuse::{self, FinishedPass};
 use crate::engine::cores::{JointProgress, held_cores, side_by_side, useful_threads};
 use crate::engine::probes::{Probes, read_signals};
-use crate::engine::process::Process;
+use crate::engine::process::{Process, read_log};
 use crate::engine::{Engine, input, log};
 
 /// The signals are polled at this fraction of the elapsed time, within the two limits below.
@@ -31,6 +32,7 @@ const PROGRESS_TIME_CONSTANT: f64 = 1.5;
 /// The settings that all passes of a solve share.
 pub(super) struct PassRunner<'a> {
     pub(super) engine: &'a Engine,
+    /// The scene with a port in place of each element.
     pub(super) scene: &'a Scene,
     /// What the engine gets of the scene.
     pub(super) part: &'a Part,
@@ -42,6 +44,8 @@ pub(super) struct PassRunner<'a> {
     pub(super) threads: usize,
     /// The XML of what each pass records beside the far field's box.
     pub(super) further_dumps: &'a [String],
+    /// The versions of the engine and of our method, if a pass that they have made may be reused.
+    pub(super) reusable_from: Option<&'a str>,
 }
 
 /// The judged signals of one pass of the engine.
@@ -57,6 +61,7 @@ pub(super) struct Pass {
     pub(super) result: Option<PassResult>,
     pub(super) timesteps: u64,
     pub(super) engine_s: f64,
+    pub(super) is_reused: bool,
 }
 
 /// The spectra of a pass, and the part of the signals that they come from.
@@ -84,6 +89,7 @@ impl Pass {
             result: None,
             timesteps: 0,
             engine_s: 0.0,
+            is_reused: false,
         };
         if first_failure(&pass.checks).is_some() {
             return Ok(pass);
@@ -169,7 +175,6 @@ impl PassRunner<'_> {
             self.folder_prefix, self.scene.ports[driven].number
         );
         let folder = self.sim_folder.child(&name)?;
-        folder.remove()?;
         let Part {
             planes,
             mesh,
@@ -177,6 +182,29 @@ impl PassRunner<'_> {
         } = self.part;
         let surface = surface.map(|whole| self.part.recorded_part_of(whole));
         let xml = input::run_xml(meshed, mesh, driven, surface, self.further_dumps);
+        let probes = Probes::of(meshed);
+        let key = (self.reusable_from).map(|versions| self.key(versions, &xml));
+        if let Some(finished) =
+            (key.as_ref()).and_then(|key| FinishedPass::find(&folder, key, &probes))
+        {
+            self.append_to_log(&read_log(&folder)?)?;
+            let (cut, signals) = (finished.cut, read_signals(&folder, &probes)?);
+            return Ok(Pass {
+                driven: vec![driven],
+                folder: Some(name),
+                planes: planes.clone(),
+                checks: finished.checks,
+                result: Some(PassResult {
+                    cut,
+                    spectra: signals.spectra(cut),
+                }),
+                timesteps: finished.timesteps,
+                engine_s: 0.0,
+                is_reused: true,
+            });
+        }
+
+        folder.remove()?;
         progress(0.0, &format!("setting up {} cells", mesh.cells()));
         let started = Instant::now();
         let mut process = Process::start(self.engine, &folder, &xml, threads)?;
@@ -185,19 +213,41 @@ impl PassRunner<'_> {
         let engine_s = started.elapsed().as_secs_f64();
         let log = process.log()?;
         self.engine.note_version(&log);
-        self.sim_folder
-            .child(LOG_FILE)?
-            .append()?
-            .write_all(log.as_bytes())?;
+        self.append_to_log(&log)?;
         finished?;
         let mut pass = Pass::judge(&meshed.scene, driven, &log, &signals, stop)?;
         pass.checks.extend(self.part.note());
+        if let Some((key, result)) = key.zip(pass.result.as_ref()) {
+            let finished = FinishedPass {
+                key,
+                signals: reuse::signals_digest(&folder, &probes)?,
+                cut: result.cut,
+                checks: pass.checks.clone(),
+                timesteps: pass.timesteps,
+                sizes: reuse::file_sizes(&folder)?,
+            };
+            finished.save(&folder)?;
+        }
         Ok(Pass {
             folder: Some(name),
             planes: planes.clone(),
             engine_s,
             ..pass
         })
+    }
+
+    /// The digest of what decides a pass: the engine's input, and the scene that its stop rule and
+    /// its findings come from. The far field's frequencies and weights decide nothing.
+    fn key(&self, versions: &str, xml: &str) -> String {
+        let mut scene = self.scene.clone();
+        scene.far_field = FarFieldSettings::default();
+        let labels = Vec::from_iter(scene.ports.iter().map(Port::label));
+        sha256(format!("{versions}\n{}\n{labels:?}\n{xml}", scene.digest()))
+    }
+
+    fn append_to_log(&self, log: &str) -> Result<()> {
+        let mut file = self.sim_folder.child(LOG_FILE)?.append()?;
+        Ok(file.write_all(log.as_bytes())?)
     }
 
     /// Polls until the engine ends, the stop rule is met, or the model or signals prove wrong.
@@ -235,8 +285,8 @@ impl PassRunner<'_> {
             if signals.sample_count() > samples_seen {
                 samples_seen = signals.sample_count();
                 let message = format!(
-                    "port {}: {:.2} ns simulated",
-                    self.scene.ports[driven].number,
+                    "{}: {:.2} ns simulated",
+                    self.scene.ports[driven].label(),
                     time_s * 1e9
                 );
                 progress(

@@ -89,4 +89,12 @@ def alimentacion(FDTD: openEMS) -> list[Any]:
     """Un puerto es una fuente con su resistencia, tendida entre dos conductores."""
     # <ports>
     return [FDTD.AddLumpedPort(1, 50, [0, 0, 0], [0, 0, 1], "z", excite=1, priority=5)]
+
+
+class Pasada:
+    puerto = 0
+
+
+def impedancias(f_hz: Any) -> dict[int, Any]:
+    return {}
     # </ports>

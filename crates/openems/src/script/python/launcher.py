@@ -24,6 +24,8 @@ from typing import Any
 FORMAT_VERSION = 1
 READY = b"<<simgate: ready to run>>\n"
 STRUCTURE_FILE = "structure.xml"
+# The server computes a response at as many frequencies, so it needs no interpolation.
+TABLE_ROWS = 1001
 BOUNDARY_NAMES = {0: "PEC", 1: "PMC", 2: "MUR", 3: "PML_8"}
 
 report_folder, threads, time_limit_s, script = sys.argv[1:5]
@@ -112,11 +114,39 @@ def write_structure(structure: Any) -> None:
         os.chdir(working_folder)
 
 
+def variables_of(solver: Any) -> dict[str, Any]:
+    return next(variables for known, variables in solvers if known is solver)
+
+
+def drives_an_element(solver: Any) -> bool:
+    """True in the further passes of a generated script, which solve the same structure again."""
+    return bool(getattr(variables_of(solver).get("Pasada"), "puerto", 0))
+
+
+def element_tables(solver: Any) -> dict[int, list[list[float]]]:
+    """By port, the rows of GHz, resistance and reactance that a generated script gives."""
+    variables = variables_of(solver)
+    if not {"Pasada", "impedancias"} <= variables.keys() or "pulse_hz" not in solver.recorded:
+        return {}
+    numpy = importlib.import_module("numpy")
+    centre_hz, half_width_hz = solver.recorded["pulse_hz"]
+    f_hz = numpy.linspace(centre_hz - half_width_hz, centre_hz + half_width_hz, TABLE_ROWS)
+    tables = {}
+    for number, impedance in variables["impedancias"](f_hz).items():
+        ohms = numpy.broadcast_to(impedance, f_hz.shape)
+        if not numpy.isfinite(ohms).all():
+            raise ValueError(f"the element on port {number} has no impedance in part of the band")
+        tables[int(number)] = numpy.c_[f_hz / 1e9, ohms.real, ohms.imag].tolist()
+    return tables
+
+
 def record_setup(solver: Any) -> None:
-    variables = next(variables for known, variables in solvers if known is solver)
     if solver.GetCSX() is not None:
         write_structure(solver.GetCSX())
-        report["setup"] = solver.recorded | {"parameters": parameters(variables)}
+        report["setup"] = solver.recorded | {
+            "parameters": parameters(variables_of(solver)),
+            "elements": element_tables(solver),
+        }
 
 
 def patch_binding() -> None:
@@ -184,19 +214,21 @@ def record_binding_calls() -> None:
             self.recorded["boundaries"] = [BOUNDARY_NAMES.get(face, str(face)) for face in BC]
 
         def Run(self, sim_path: Any, *arguments: Any, **options: Any) -> Any:
-            record_setup(self)
-            report.update(is_running=True, far_field_hz=[])
-            save_report()
-            sys.stdout.flush()
-            os.write(1, READY)
-            if not os.read(0, 1):
-                exit_now(0)
+            is_own_run = not drives_an_element(self)
+            if is_own_run:
+                record_setup(self)
+                report.update(is_running=True, far_field_hz=[])
+                save_report()
+                sys.stdout.flush()
+                os.write(1, READY)
+                if not os.read(0, 1):
+                    exit_now(0)
             # 0.0.35 needs a resolved path whose parent exists, and makes it the working folder.
             path = Path(sim_path).resolve()
             path.mkdir(parents=True, exist_ok=True)
             options["numThreads"] = int(threads)
             outcome = super().Run(str(path), *arguments, **options)
-            if not options.get("setup_only"):
+            if is_own_run and not options.get("setup_only"):
                 report.update(runs=report["runs"] + 1, is_running=False, data_folder=str(path))
             save_report()
             return outcome

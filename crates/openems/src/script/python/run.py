@@ -29,6 +29,7 @@ from design import (
     paredes_mm,
 )
 from mesh_article import mallar, margen_de_aire
+from passes import poner_elementos
 from server_mesh import LINEAS_DEL_SERVIDOR, diseno_del_servidor, diseno_sin_cambios
 
 # ---- 7. Resultados ----
@@ -215,12 +216,7 @@ def poner_malla(CSX: ContinuousStructure, lineas: list[Any]) -> dict[str, Any]:
     }
 
 
-def main() -> None:
-    opciones, comienzo = leer_opciones(), time.monotonic()
-    parametros = {nombre: globals()[nombre] for nombre in PARAMETROS}
-    carpeta = Path(__file__).resolve().parent
-    datos, salida = carpeta / "sim" / (opciones.tag or "base"), carpeta / "results" / opciones.tag
-
+def construir(opciones: argparse.Namespace) -> tuple[Any, Any, list[Any], list[Any]]:
     # Un pulso gaussiano excita toda la banda en una sola simulación.
     f_min, f_max = (f_ghz * 1e9 for f_ghz in banda_ghz())
     FDTD, CSX = openEMS(NrTS=MAX_PASOS, EndCriteria=10 ** (FIN_DB / 10)), ContinuousStructure()
@@ -234,6 +230,16 @@ def main() -> None:
         geometria(CSX)
         puertos, lineas = alimentacion(FDTD), []
     # </build>
+    return FDTD, CSX, puertos, lineas
+
+
+def main() -> None:
+    opciones, comienzo = leer_opciones(), time.monotonic()
+    parametros = {nombre: globals()[nombre] for nombre in PARAMETROS}
+    carpeta = Path(__file__).resolve().parent
+    datos, salida = carpeta / "sim" / (opciones.tag or "base"), carpeta / "results" / opciones.tag
+
+    FDTD, CSX, puertos, lineas = construir(opciones)
     fuente = next((puerto for puerto in puertos or [] if puerto.excite), None)
     if fuente is None:
         sys.exit("alimentacion() debe devolver una lista de puertos, uno de ellos con excite=1")
@@ -254,6 +260,17 @@ def main() -> None:
     elif not datos.is_dir() or (con_campo and not any(datos.glob("nf2ff_E*"))):
         sys.exit(f"--post-only necesita una simulación anterior, con las mismas opciones: {datos}")
 
+    # <passes>
+    def simular(carpeta_de_pasada: Path) -> None:
+        motor, estructura, _, _ = construir(opciones)
+        poner_malla(estructura, lineas)
+        if con_campo:
+            cajas_de_campo(motor, lineas)
+        motor.Run(str(carpeta_de_pasada), cleanup=True)
+
+    puertos, cajas = poner_elementos(puertos, cajas, datos, None if opciones.post_only else simular)
+    fuente = next(puerto for puerto in puertos if puerto.excite)
+    # </passes>
     resumen: dict[str, Any] = {"project": carpeta.name, "tag": opciones.tag, "params": parametros}
     resumen |= adaptacion(puertos, fuente, datos, salida)
     frecuencias = opciones.ff_freq or CAMPO_LEJANO_GHZ or [resumen["f_res_ghz"]]

@@ -225,6 +225,7 @@ impl Structure {
                 stop,
             }),
             excite,
+            element: None,
         });
         Ok(())
     }

@@ -48,7 +48,11 @@ impl Drift {
         Self {
             has_bare_wire: scene.primitives.iter().any(Primitive::is_bare_wire),
             has_drifting_port: scene.method.parts().mesher == Mesher::Uniform
-                && scene.ports.iter().any(Port::is_line),
+                && scene
+                    .with_elements_as_ports()
+                    .ports
+                    .iter()
+                    .any(Port::is_line),
         }
     }
 

@@ -23,9 +23,12 @@ pub(super) struct Variants {
 }
 
 impl Variants {
-    /// The choice depends only on `model` and the goals, so every round of a search makes the same.
-    pub(super) fn new(model: &Model, specification: &Specification) -> Self {
-        let mut rough = cheaper(model).unwrap_or_else(|| model.clone());
+    /// The choice depends only on the arguments, so every round of a search makes the same.
+    pub(super) fn new(model: &Model, specification: &Specification, varied: &[String]) -> Self {
+        // Where only the values of elements vary, one solve on the model's own mesh serves for all.
+        let needs_solves = !(varied.iter()).all(|name| model.sets_only_element_values(name));
+        let mut rough =
+            (needs_solves.then(|| cheaper(model)).flatten()).unwrap_or_else(|| model.clone());
         specification.set_wide_far_fields(rough.far_field_mut());
         let mut full = model.clone();
         specification.add_far_fields(full.far_field_mut());

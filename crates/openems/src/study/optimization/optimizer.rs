@@ -83,12 +83,13 @@ impl<'a> Optimizer<'a> {
         progress: Progress,
     ) -> Result<Self> {
         let specification = Specification::new(&optimization.goals, &model.scene()?)?;
+        let space = ParameterSpace::new(model, &optimization.parameters)?;
         let mut optimizer = Self {
             optimization,
             project,
             model,
-            space: ParameterSpace::new(model, &optimization.parameters)?,
-            variants: Variants::new(model, &specification),
+            variants: Variants::new(model, &specification, space.names()),
+            space,
             specification,
             progress,
             trials: Vec::new(),

@@ -128,7 +128,8 @@ fn step_of(model: &Model, name: &str, deviation: f64) -> Result<f64> {
 fn movement(before: &Scene, after: &Scene) -> f64 {
     let coordinates = |scene: &Scene| -> Vec<f64> {
         let bodies = scene.primitives.iter().map(|body| body.shape.bounds());
-        let boxes = bodies.chain(scene.ports.iter().map(Port::bounds));
+        let ports = scene.with_elements_as_ports().ports;
+        let boxes = bodies.chain(ports.iter().map(Port::bounds));
         boxes.flat_map(|it| [it.min, it.max]).flatten().collect()
     };
     let pairs = coordinates(before).into_iter().zip(coordinates(after));

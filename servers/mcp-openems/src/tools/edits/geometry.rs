@@ -33,8 +33,11 @@ pub(super) fn tools() -> Vec<EditTool> {
         ),
         EditTool::new(
             "oems_delete_primitive",
-            "Deletes a box, a cylinder or a polygon.",
+            "Deletes a primitive or a lumped element.",
             |model, Named { name }| {
+                if model.delete_element(&name) {
+                    return Ok(format!("deleted element `{name}`"));
+                }
                 model.delete_primitive(&name)?;
                 Ok(format!("deleted primitive `{name}`"))
             },

@@ -1,5 +1,6 @@
 //! The tools that change a model: one change at a time, many at once, or back to an earlier version.
 
+mod elements;
 mod geometry;
 mod materials;
 mod parameters;
@@ -15,14 +16,26 @@ use serde_json::{Map, Value};
 use simgate_antenna::model::Model;
 use simgate_gate::Effect;
 use simgate_harness::{Call, Tool, read_arguments};
-use simgate_openems::store::History;
+use simgate_openems::store::{History, Project, Workspace};
 
 use super::{Saved, full_mode_only};
 use crate::OpenEms;
 
 const MAX_EDITS: usize = 1000;
 
-type Apply = dyn Fn(&mut Model, Map<String, Value>) -> Result<String>;
+type Apply = dyn Fn(&mut Model, &Files<'_>, Map<String, Value>) -> Result<String>;
+
+/// The files that the user has put in a project's folder or in the workspace.
+struct Files<'a> {
+    workspace: &'a Workspace,
+    project: &'a Project,
+}
+
+impl Files<'_> {
+    fn read(&self, name: &str) -> Result<Vec<u8>> {
+        self.workspace.read_input(self.project, name)
+    }
+}
 
 /// A change of a model, which is both a tool and a step of `oems_edit_model`.
 struct EditTool {
@@ -58,6 +71,7 @@ fn edit_tools() -> Vec<EditTool> {
         parameters::tools(),
         materials::tools(),
         geometry::tools(),
+        elements::tools(),
     ];
     subjects.into_iter().flatten().collect()
 }
@@ -69,14 +83,27 @@ impl EditTool {
         description: &'static str,
         change: fn(&mut Model, A) -> Result<String>,
     ) -> Self {
+        Self::reading_files(name, description, move |model, _, own| change(model, own))
+    }
+
+    /// The same for a change that reads the user's files.
+    fn reading_files<A: DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        description: &'static str,
+        change: impl Fn(&mut Model, &Files<'_>, A) -> Result<String> + Copy + Send + Sync + 'static,
+    ) -> Self {
         let handler = move |server: &OpenEms, _: &Call<'_>, arguments: WithProject<A>| {
             let own = read_arguments(arguments.own)?;
-            save(server, arguments.project, |model| change(model, own))
+            save(server, arguments.project, |model, files| {
+                change(model, files, own)
+            })
         };
         Self {
             name,
             tool: Tool::with_closure(name, description, full_mode_only(Effect::Replaces), handler),
-            apply: Box::new(move |model, arguments| change(model, read_arguments(arguments)?)),
+            apply: Box::new(move |model, files, arguments| {
+                change(model, files, read_arguments(arguments)?)
+            }),
         }
     }
 }
@@ -130,7 +157,7 @@ fn edit_model(
         "`edits` must list 1 to {MAX_EDITS} changes"
     );
     let known = edit_tools();
-    save(server, project, |model| {
+    save(server, project, |model, files| {
         let mut messages = Vec::new();
         for (Edit { tool, arguments }, number) in edits.into_iter().zip(1..) {
             let edit = known
@@ -140,7 +167,7 @@ fn edit_model(
                     let names = Vec::from_iter(known.iter().map(|edit| edit.name)).join(", ");
                     format!("edit {number} must be one of {names}, but it is: {tool:?}")
                 })?;
-            let done = (edit.apply)(model, arguments);
+            let done = (edit.apply)(model, files, arguments);
             messages.push(done.with_context(|| format!("edit {number}, `{tool}`"))?);
         }
         Ok(messages.join("; "))
@@ -150,11 +177,15 @@ fn edit_model(
 fn save(
     server: &OpenEms,
     project: Option<String>,
-    change: impl FnOnce(&mut Model) -> Result<String>,
+    change: impl FnOnce(&mut Model, &Files<'_>) -> Result<String>,
 ) -> Result<Saved> {
     let project = server.find_project(project)?;
+    let files = Files {
+        workspace: &server.workspace,
+        project: &project,
+    };
     Ok(Saved {
-        message: project.edit(change)?,
+        message: project.edit(|model| change(model, &files))?,
         checks: Vec::from_iter(project.check_keys()),
         project: project.name().to_owned(),
     })

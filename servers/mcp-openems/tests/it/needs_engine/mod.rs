@@ -2,6 +2,7 @@
 
 mod arrays;
 mod class;
+mod elements;
 #[cfg(target_os = "linux")]
 mod faults;
 mod goals;
