@@ -72,6 +72,26 @@ def conductividad(permitividad: float, tangente: float, f_ghz: float) -> float:
     return float(2 * pi * f_ghz * 1e9 * EPS0 * permitividad * tangente)
 
 
+def pista(camino: Any, ancho: float) -> Any:
+    """El contorno de una pista de extremos rectos. `camino` da los puntos de su eje: [xs, ys]."""
+    puntos = np.array(camino[0]) + 1j * np.array(camino[1])
+    puntos = puntos[np.r_[True, np.diff(puntos) != 0]]
+    rumbos = np.diff(puntos) / abs(np.diff(puntos))
+    antes, despues = np.r_[rumbos[0], rumbos], np.r_[rumbos, rumbos[-1]]
+    lado = 1j * ancho / np.conj(antes + despues)
+    contorno = np.r_[puntos + lado, (puntos - lado)[::-1]]
+    return np.round([contorno.real, contorno.imag], 9)
+
+
+def poliedro(material: Any, vertices: Any, caras: Any, priority: int) -> None:
+    """Un sólido limitado por triángulos. Cada cara da los números de sus tres vértices."""
+    solido = material.AddPolyhedron(priority=priority)
+    for vertice in vertices:
+        solido.AddVertex(*vertice)
+    for cara in caras:
+        solido.AddFace(cara)
+
+
 def geometria(CSX: ContinuousStructure) -> None:
     """Los cuerpos de la antena. Donde dos se solapan, cuenta el de mayor prioridad."""
     # HUECO 2: dibuja los dos brazos sobre el eje z, con el origen en el centro del dipolo.
@@ -103,9 +123,10 @@ class Cuerpo(NamedTuple):
     radio: float  # solo en los cilindros, igual que la dirección de su eje
     direccion: Any
     contorno: dict[int, Any]  # solo en los polígonos: los vértices, por eje
+    curvo: bool  # una esfera o un poliedro, que puede tener caras oblicuas en cualquier parte
 
     def es_caja(self) -> bool:
-        return not self.radio and not self.contorno
+        return not self.radio and not self.contorno and not self.curvo
 
     def bordes(self, eje: int) -> list[tuple[float, float]]:
         """Cada borde perpendicular al eje: su posición y hacia dónde queda el exterior."""
@@ -120,7 +141,7 @@ class Cuerpo(NamedTuple):
     def oblicuos(self, eje: int) -> list[list[float]]:
         """El tramo del eje que ocupa cada lado oblicuo de un polígono."""
         if eje not in self.contorno:
-            return []
+            return [[self.bajo[eje], self.alto[eje]]] if self.curvo else []
         du, dv = (np.roll(vertices, -1) - vertices for vertices in self.contorno.values())
         u = self.contorno[eje]
         return [sorted([u[i], u[(i + 1) % len(u)]]) for i in np.flatnonzero(du * dv)]
@@ -147,13 +168,20 @@ def leer_cuerpos(CSX: ContinuousStructure) -> list[Cuerpo]:
             contorno = {(normal + 1) % 3: u, (normal + 2) % 3: v}
             cotas = {normal: pieza.GetElevation() + np.array([0, grosor]), **contorno}
             bajo, alto = np.array([[min(cotas[eje]), max(cotas[eje])] for eje in range(3)]).T
+        elif forma == "Polyhedron":
+            caras = [pieza.GetFace(i) for i in range(pieza.GetNumFaces())]
+            vertices = np.round([pieza.GetVertex(i) for i in np.unique(caras)], 6)
+            bajo, alto = vertices.min(axis=0), vertices.max(axis=0)
+        elif forma == "Sphere":
+            bajo, alto = np.array(pieza.GetCenter()) + [[-pieza.GetRadius()], [pieza.GetRadius()]]
         else:
             bajo, alto = np.sort(pieza.GetBoundBox(), axis=0)
+        curvo = forma in ("Sphere", "Polyhedron")
         if material.GetTypeString() in ("Metal", "ConductingSheet"):
-            cuerpos.append(Cuerpo(True, 1, bajo, alto, radio, direccion, contorno))
+            cuerpos.append(Cuerpo(True, 1, bajo, alto, radio, direccion, contorno, curvo))
         elif material.GetTypeString() == "Material":
             indice = np.sqrt(np.max(material.GetMaterialProperty("epsilon")))
-            cuerpos.append(Cuerpo(False, indice, bajo, alto, radio, direccion, contorno))
+            cuerpos.append(Cuerpo(False, indice, bajo, alto, radio, direccion, contorno, curvo))
     return cuerpos
 
 

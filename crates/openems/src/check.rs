@@ -16,6 +16,9 @@ pub(crate) enum ProjectCheck {
     Engine,
     Origin,
 
+    // An import or an export.
+    Layout,
+
     // A script.
     Script,
     ScriptGeometry,

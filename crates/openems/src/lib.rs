@@ -9,7 +9,8 @@
 //! 4. [`simulate`] takes one model from its review to a sealed run.
 //! 5. [`study`] makes several runs for one purpose: a sweep, a tuning or a convergence check.
 //! 6. [`script`] writes `simulate.py`, and runs one that a person wrote.
-//! 7. [`design`] reviews and previews a project's design, given as a model or a script.
+//! 7. [`design`] reviews and previews a project's design, given as a model or a script, and
+//!    [`layout`] reads it from a board's files and writes it to them.
 //! 8. [`tasks`] does the long work as background jobs.
 //! 9. [`settings`] and [`classroom`] set a server up for an operator or a class.
 
@@ -17,6 +18,7 @@ mod check;
 pub mod classroom;
 pub mod design;
 pub mod engine;
+pub mod layout;
 pub mod script;
 pub mod settings;
 pub mod simulate;

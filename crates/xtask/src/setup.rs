@@ -59,6 +59,13 @@ pub(crate) const NEC2C: Package = Package {
     without_apt: "install `nec2c` with your system's package manager",
 };
 
+pub(crate) const GERBV: Package = Package {
+    name: "gerbv",
+    purpose: "an independent Gerber viewer, for the tests",
+    is_present: || which::which("gerbv").is_ok(),
+    without_apt: "install `gerbv` with your system's package manager",
+};
+
 pub(crate) const SYSTEM_QE: Package = Package {
     name: "quantum-espresso",
     purpose: "an older Quantum ESPRESSO, as clusters have, for the tests",

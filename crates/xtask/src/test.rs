@@ -27,6 +27,7 @@ pub(crate) fn all(arguments: &[String]) -> Result<()> {
         setup::OPENEMS_BINDING,
         setup::PYTHON,
         setup::NEC2C,
+        setup::GERBV,
         setup::SYSTEM_QE,
         setup::CHROMIUM,
         setup::SLURM,

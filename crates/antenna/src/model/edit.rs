@@ -163,6 +163,7 @@ impl Model {
     /// Adds a primitive, or replaces the one of that name.
     pub fn set_primitive(&mut self, mut primitive: PrimitiveDefinition) -> Result<()> {
         check_name(&primitive.name)?;
+        self.pads.retain(|pad| pad.primitive != primitive.name);
         primitive
             .shape
             .expressions_mut()
@@ -179,20 +180,22 @@ impl Model {
         Ok(())
     }
 
+    /// Deletes the primitive of that name, or all that a name with a final `*` matches.
     pub fn delete_primitive(&mut self, name: &str) -> Result<()> {
-        let Some(index) = self
-            .primitives
-            .iter()
-            .position(|primitive| primitive.name == name)
-        else {
-            return Err(not_found(
-                "primitive",
-                name,
-                self.primitives.iter().map(|primitive| &primitive.name),
-            ));
-        };
-        self.primitives.remove(index);
+        if self.remove_primitives(|other| is_meant(name, other)) == 0 {
+            let names = self.primitives.iter().map(|primitive| &primitive.name);
+            return Err(not_found("primitive", name, names));
+        }
         Ok(())
+    }
+
+    /// Removes the primitives whose names are chosen, with their pads, and returns their number.
+    pub fn remove_primitives(&mut self, is_chosen: impl Fn(&str) -> bool) -> usize {
+        let before = self.primitives.len();
+        self.primitives
+            .retain(|primitive| !is_chosen(&primitive.name));
+        self.pads.retain(|pad| !is_chosen(&pad.primitive));
+        before - self.primitives.len()
     }
 
     /// Adds a port, or replaces the one of that number.
@@ -291,6 +294,18 @@ pub(super) fn check_name(name: &str) -> Result<()> {
          with a digit: `{name:.80}`"
     );
     Ok(())
+}
+
+/// True if `name` is `base`, or `base` with an underscore and a number.
+pub fn is_piece_of(base: &str, name: &str) -> bool {
+    let is_number = |text: &str| text.parse::<u32>().is_ok();
+    (name.strip_prefix(base))
+        .is_some_and(|rest| rest.is_empty() || rest.strip_prefix('_').is_some_and(is_number))
+}
+
+/// True if `pattern` is `name`, or its beginning with a `*`.
+pub(super) fn is_meant(pattern: &str, name: &str) -> bool {
+    (pattern.strip_suffix('*')).map_or(pattern == name, |start| name.starts_with(start))
 }
 
 fn check_unused(name: &str, users: &[String]) -> Result<()> {

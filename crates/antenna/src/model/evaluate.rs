@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::values::{MAX_LENGTH_MM, Parameters, frequency, within};
 use super::{MAX_ELEMENTS, Model, PrimitiveDefinition};
-use crate::geometry::Face;
+use crate::geometry::{Axis, Bounds, Face};
 use crate::scene::{Band, Element, Port, Primitive, Scene};
 
 const MAX_PARAMETERS: usize = 1000;
@@ -64,6 +64,40 @@ impl Model {
             ports,
             elements,
         })
+    }
+
+    /// The evaluated primitives, in the model's order. They need no band.
+    pub fn bodies(&self) -> Result<Vec<Primitive>> {
+        let evaluation = self.evaluate();
+        match evaluation.errors.first() {
+            Some(error) => Err(anyhow!("{error}")),
+            None => Ok(evaluation.primitives),
+        }
+    }
+
+    /// The name, the place and the axis of each valid port and element.
+    pub fn gaps(&self) -> Vec<(String, Bounds, Axis)> {
+        let Evaluation {
+            ports, elements, ..
+        } = self.evaluate();
+        let port = |it: &Port| {
+            (
+                format!("port {}", it.number),
+                it.bounds(),
+                it.voltage_axis(),
+            )
+        };
+        let element = |it: &Element| (format!("element `{}`", it.name), it.bounds(), it.direction);
+        ports
+            .iter()
+            .map(port)
+            .chain(elements.iter().map(element))
+            .collect()
+    }
+
+    /// The primitives that can be evaluated, even if other parts cannot.
+    pub fn valid_primitives(&self) -> Vec<Primitive> {
+        self.evaluate().primitives
     }
 
     /// Every invalid part. A part that is only missing, such as a new model's band, is no error.

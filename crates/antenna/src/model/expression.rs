@@ -81,6 +81,28 @@ impl Expression {
         }
     }
 
+    /// The sum of each expression times its factor. It is a number if they all are.
+    pub fn weighted_sum<'a>(terms: impl IntoIterator<Item = (f64, &'a Self)>) -> Self {
+        let (mut formula, mut constant) = (String::new(), 0.0);
+        for (factor, term) in terms {
+            let mut term = term.clone();
+            term.simplify();
+            match (factor, term) {
+                (0.0, _) => {}
+                (_, Self::Number(number)) => constant += factor * number,
+                (1.0, Self::Formula(text)) => formula += &format!("+{text}"),
+                (-1.0, Self::Formula(text)) => formula += &format!("-({text})"),
+                (_, Self::Formula(text)) => formula += &format!("{factor:+}*({text})"),
+            }
+        }
+        let constant = super::values::snap(constant);
+        match (formula.trim_start_matches('+'), constant) {
+            ("", _) => Self::Number(constant),
+            (formula, 0.0) => Self::Formula(formula.to_owned()),
+            (formula, _) => Self::Formula(format!("{formula}{constant:+}")),
+        }
+    }
+
     /// Stores `"1.6"` as a number, since some clients send every value as text.
     pub(super) fn simplify(&mut self) {
         if let Self::Formula(text) = self

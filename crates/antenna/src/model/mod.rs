@@ -2,16 +2,20 @@
 //!
 //! The layout is that of the original mcp-openems, plus `format_version` and `method`.
 
+mod board;
 mod calculator;
 mod edit;
 mod elements;
 mod evaluate;
 mod expression;
 mod materials;
+mod pads;
 mod ports;
 mod repeat;
 mod shapes;
 mod templates;
+mod track;
+mod transform;
 mod values;
 mod variation;
 
@@ -20,15 +24,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use simgate_sparams::Fixture;
 
+pub use self::board::{Course, MAX_STACK_LAYERS, StackLayer};
 pub use self::calculator::PatchDesign;
+pub use self::edit::is_piece_of;
 pub use self::elements::{ElementDefinition, MAX_ELEMENTS, MeasuredPart};
 pub use self::evaluate::{MAX_FAR_FIELD_FREQUENCIES, MAX_PORTS, MAX_PRIMITIVES};
 pub use self::expression::Expression;
 pub use self::materials::{Laminate, MaterialDefinition};
+pub use self::pads::{Gap, Pad};
 pub use self::ports::PortDefinition;
 pub use self::repeat::Repetition;
 pub use self::shapes::ShapeDefinition;
 pub use self::templates::{Hand, Substrate, Template};
+pub use self::transform::Placement;
 pub use self::values::MAX_LENGTH_MM;
 use crate::scene::{
     Band, Boundary, FarFieldSettings, FdtdSettings, MeshSettings, Method, Primitive, Scene,
@@ -60,6 +68,8 @@ pub struct Model {
     mesh: MeshSettings,
     pub materials: IndexMap<String, MaterialDefinition>,
     pub primitives: Vec<PrimitiveDefinition>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pads: Vec<Pad>,
     pub ports: Vec<PortDefinition>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub elements: Vec<ElementDefinition>,

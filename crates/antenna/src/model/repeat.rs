@@ -27,7 +27,7 @@ pub struct Repetition {
     pub ports: Vec<u32>,
     /// The number of elements, the first included.
     pub count: u32,
-    /// From one element to the next, [x, y, z] in mm: numbers or expressions such as "spacing".
+    /// From one element to the next, [x, y, z] in mm.
     pub step: [Expression; 3],
 }
 
@@ -160,6 +160,15 @@ impl Model {
 
 impl ShapeDefinition {
     fn translate(&mut self, steps: u32, step: &[Expression; 3]) {
+        let in_plane =
+            |normal: Axis, elevation: &mut Expression, rings: Vec<&mut Vec<[Expression; 2]>>| {
+                *elevation = elevation.plus(steps, &step[normal]);
+                for point in rings.into_iter().flatten() {
+                    for (coordinate, axis) in point.iter_mut().zip(normal.across()) {
+                        *coordinate = coordinate.plus(steps, &step[axis]);
+                    }
+                }
+            };
         match self {
             Self::Box { start, stop } | Self::Cylinder { start, stop, .. } => {
                 translate_ends([start, stop], steps, step);
@@ -167,28 +176,42 @@ impl ShapeDefinition {
             Self::Polygon {
                 normal,
                 points,
+                holes,
                 elevation,
                 ..
             } => {
-                *elevation = elevation.plus(steps, &step[*normal]);
-                for point in points {
-                    for (coordinate, axis) in point.iter_mut().zip(normal.across()) {
-                        *coordinate = coordinate.plus(steps, &step[axis]);
-                    }
-                }
+                in_plane(
+                    *normal,
+                    elevation,
+                    holes.iter_mut().chain([points]).collect(),
+                );
             }
+            Self::Track {
+                normal,
+                points,
+                elevation,
+                ..
+            } => in_plane(*normal, elevation, vec![points]),
+            Self::Sphere { centre, .. } => translate_ends([centre], steps, step),
+            Self::Polyhedron { vertices, .. } => translate_ends(vertices, steps, step),
         }
     }
 
     fn corner_count(&self) -> usize {
         match self {
-            Self::Box { .. } | Self::Cylinder { .. } => 0,
-            Self::Polygon { points, .. } => points.len(),
+            Self::Box { .. } | Self::Cylinder { .. } | Self::Sphere { .. } => 0,
+            Self::Polygon { points, holes, .. } => holes.iter().chain([points]).map(Vec::len).sum(),
+            Self::Track { points, .. } => points.len(),
+            Self::Polyhedron { vertices, .. } => vertices.len(),
         }
     }
 }
 
-fn translate_ends(ends: [&mut [Expression; 3]; 2], steps: u32, step: &[Expression; 3]) {
+fn translate_ends<'a>(
+    ends: impl IntoIterator<Item = &'a mut [Expression; 3]>,
+    steps: u32,
+    step: &[Expression; 3],
+) {
     for end in ends {
         for axis in Axis::ALL {
             end[axis] = end[axis].plus(steps, &step[axis]);

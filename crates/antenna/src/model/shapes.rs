@@ -1,15 +1,16 @@
 //! The shapes of a model, and their conversions to and from those of a scene.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Expression;
 use super::values::{Parameters, snap};
+use super::{Expression, Model, track};
 use crate::geometry::{Axis, Bounds, Point};
-use crate::shape::{Cylinder, Polygon, Shape};
+use crate::shape::{Cylinder, Outline, Polygon, Polyhedron, Shape, Sphere, single_ring};
 
-const MAX_POLYGON_POINTS: usize = 5000;
+/// The points of its holes count too.
+const MAX_POLYGON_POINTS: usize = 100_000;
 /// A point within this distance of a line lies on it.
 const COLLINEAR_TOLERANCE_MM: f64 = 1e-9;
 
@@ -29,11 +30,43 @@ pub enum ShapeDefinition {
     Polygon {
         normal: Axis,
         points: Vec<[Expression; 2]>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        holes: Vec<Vec<[Expression; 2]>>,
         #[serde(default = "Expression::zero")]
         elevation: Expression,
         #[serde(default = "Expression::zero")]
         length: Expression,
     },
+    /// A sheet of one width along a path, with square ends and sharp corners.
+    Track {
+        normal: Axis,
+        points: Vec<[Expression; 2]>,
+        width: Expression,
+        elevation: Expression,
+    },
+    Sphere {
+        centre: [Expression; 3],
+        radius: Expression,
+    },
+    /// A closed surface. A triangle lists its corners by their positions in `vertices`, from 0.
+    Polyhedron {
+        vertices: Vec<[Expression; 3]>,
+        triangles: Vec<[usize; 3]>,
+    },
+}
+
+impl Model {
+    /// The corners of a polygon with holes as one ring, for the present values of the parameters.
+    pub fn single_ring(
+        &self,
+        points: &[[Expression; 2]],
+        holes: &[Vec<[Expression; 2]>],
+    ) -> Vec<[Expression; 2]> {
+        let parameters = Parameters(&self.parameters);
+        single_ring(points, holes, |corner| {
+            parameters.corner(corner).unwrap_or_default()
+        })
+    }
 }
 
 impl ShapeDefinition {
@@ -71,10 +104,11 @@ impl ShapeDefinition {
             Self::Polygon {
                 normal,
                 points,
+                holes,
                 elevation,
                 length,
             } => {
-                let points = outline(points, parameters)?.into();
+                let points = outline(points, holes, parameters)?;
                 let elevation = parameters.length(elevation)?;
                 let length = parameters.length(length)?;
                 // A negative length extrudes downwards, so the elevation moves to the lower face.
@@ -85,7 +119,48 @@ impl ShapeDefinition {
                     length: length.abs(),
                 })
             }
+            Self::Track {
+                normal,
+                points,
+                width,
+                elevation,
+            } => {
+                let path = points.iter().map(|point| parameters.corner(point));
+                let outline =
+                    track::outline(path.collect::<Result<_>>()?, parameters.length(width)?)?;
+                check_point_count(outline.len())?;
+                Shape::Polygon(Polygon {
+                    normal: *normal,
+                    points: outline.into(),
+                    elevation: parameters.length(elevation)?,
+                    length: 0.0,
+                })
+            }
+            Self::Sphere { centre, radius } => {
+                let (centre, radius) = (parameters.point(centre)?, parameters.length(radius)?);
+                ensure!(radius > 0.0, "`radius` must be positive: {radius}");
+                Shape::Sphere(Sphere { centre, radius })
+            }
+            Self::Polyhedron {
+                vertices,
+                triangles,
+            } => {
+                let vertices = vertices.iter().map(|vertex| parameters.point(vertex));
+                Shape::Polyhedron(Polyhedron::new(
+                    vertices.collect::<Result<_>>()?,
+                    triangles.clone(),
+                )?)
+            }
         })
+    }
+
+    /// The z of a shape that may be a sheet at right angles to that axis.
+    pub(super) fn elevation(&self) -> Option<&Expression> {
+        match self {
+            Self::Box { start, .. } => Some(&start[Axis::Z]),
+            Self::Polygon { elevation, .. } | Self::Track { elevation, .. } => Some(elevation),
+            Self::Cylinder { .. } | Self::Sphere { .. } | Self::Polyhedron { .. } => None,
+        }
     }
 
     pub(super) fn expressions_mut(&mut self) -> Vec<&mut Expression> {
@@ -98,14 +173,26 @@ impl ShapeDefinition {
             } => start.iter_mut().chain(stop).chain([radius]).collect(),
             Self::Polygon {
                 points,
+                holes,
                 elevation,
                 length,
+                ..
+            } => {
+                let corners = points.iter_mut().chain(holes.iter_mut().flatten());
+                corners.flatten().chain([elevation, length]).collect()
+            }
+            Self::Track {
+                points,
+                width,
+                elevation,
                 ..
             } => points
                 .iter_mut()
                 .flatten()
-                .chain([elevation, length])
+                .chain([width, elevation])
                 .collect(),
+            Self::Sphere { centre, radius } => centre.iter_mut().chain([radius]).collect(),
+            Self::Polyhedron { vertices, .. } => vertices.iter_mut().flatten().collect(),
         }
     }
 }
@@ -113,6 +200,7 @@ impl ShapeDefinition {
 impl From<&Shape> for ShapeDefinition {
     fn from(shape: &Shape) -> Self {
         let point = |point: Point| point.map(Expression::from);
+        let ring = |ring: &[[f64; 2]]| ring.iter().map(|it| it.map(Expression::from)).collect();
         match shape {
             Shape::Box(bounds) => Self::Box {
                 start: point(bounds.min),
@@ -125,26 +213,49 @@ impl From<&Shape> for ShapeDefinition {
             },
             Shape::Polygon(polygon) => Self::Polygon {
                 normal: polygon.normal,
-                points: polygon
-                    .points
-                    .iter()
-                    .map(|vertex| vertex.map(Expression::from))
-                    .collect(),
+                points: ring(polygon.points.outer()),
+                holes: polygon.points.holes().iter().map(|it| ring(it)).collect(),
                 elevation: polygon.elevation.into(),
                 length: polygon.length.into(),
+            },
+            Shape::Sphere(sphere) => Self::Sphere {
+                centre: point(sphere.centre),
+                radius: sphere.radius.into(),
+            },
+            Shape::Polyhedron(body) => Self::Polyhedron {
+                vertices: body.vertices().iter().copied().map(point).collect(),
+                triangles: body.triangles().to_vec(),
             },
         }
     }
 }
 
-fn outline(points: &[[Expression; 2]], parameters: Parameters<'_>) -> Result<Vec<[f64; 2]>> {
+fn outline(
+    points: &[[Expression; 2]],
+    holes: &[Vec<[Expression; 2]>],
+    parameters: Parameters<'_>,
+) -> Result<Outline> {
+    check_point_count(points.len() + holes.iter().map(Vec::len).sum::<usize>())?;
+    let hole = |(points, number): (&Vec<_>, u32)| {
+        ring(points, parameters).with_context(|| format!("hole {number}"))
+    };
+    let holes = holes.iter().zip(1..).map(hole).collect::<Result<_>>()?;
+    let outline = Outline::with_holes(ring(points, parameters)?, holes);
+    outline.check_holes()?;
+    Ok(outline)
+}
+
+fn check_point_count(count: usize) -> Result<()> {
     ensure!(
-        (3..=MAX_POLYGON_POINTS).contains(&points.len()),
-        "a polygon needs 3 to {MAX_POLYGON_POINTS} points: {}",
-        points.len()
+        (3..=MAX_POLYGON_POINTS).contains(&count),
+        "a polygon needs 3 to {MAX_POLYGON_POINTS} points: {count}"
     );
-    let vertex = |[u, v]: &[Expression; 2]| Ok([parameters.length(u)?, parameters.length(v)?]);
-    let points = points.iter().map(vertex).collect::<Result<Vec<_>>>()?;
+    Ok(())
+}
+
+fn ring(points: &[[Expression; 2]], parameters: Parameters<'_>) -> Result<Vec<[f64; 2]>> {
+    let points = points.iter().map(|point| parameters.corner(point));
+    let points = points.collect::<Result<Vec<_>>>()?;
     ensure!(
         !is_collinear(&points),
         "its points lie on one line, so it has no area"

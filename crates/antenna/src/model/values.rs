@@ -32,6 +32,10 @@ impl Parameters<'_> {
         Ok([self.length(x)?, self.length(y)?, self.length(z)?])
     }
 
+    pub(super) fn corner(self, [u, v]: &[Expression; 2]) -> Result<[f64; 2]> {
+        Ok([self.length(u)?, self.length(v)?])
+    }
+
     pub(super) fn length(self, expression: &Expression) -> Result<f64> {
         let value = expression.evaluate(self.0)?;
         ensure!(

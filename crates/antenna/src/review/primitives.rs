@@ -17,6 +17,7 @@ pub(super) fn check_shapes(scene: &Scene) -> Vec<Finding> {
     let mut findings: Vec<_> = scene
         .primitives
         .iter()
+        .filter(|primitive| !is_keep_out(scene, primitive))
         .filter_map(check_material_suits_shape)
         .collect();
     let is_valid_wire = |primitive: &&Primitive| {
@@ -44,6 +45,20 @@ pub(super) fn check_shapes(scene: &Scene) -> Vec<Finding> {
         );
     }
     findings
+}
+
+/// True for a sheet of air that outranks a sheet of metal in its plane, and so cuts it.
+fn is_keep_out(scene: &Scene, primitive: &Primitive) -> bool {
+    let bounds = primitive.shape.bounds();
+    let is_cut = |metal: &Primitive| {
+        let sheet = metal.shape.bounds();
+        metal.priority < primitive.priority
+            && sheet.sheet_normal() == bounds.sheet_normal()
+            && sheet.touches(&bounds)
+    };
+    primitive.material.is_vacuum()
+        && bounds.sheet_normal().is_some()
+        && scene.conductors().any(is_cut)
 }
 
 /// A failure if the primitive's shape does not suit its material.
@@ -153,8 +168,8 @@ fn covered(primitive: &Primitive, cover: &Primitive) -> Finding {
 
 /// The points within `bounds` at which the engine samples the primitive's kind of material.
 ///
-/// Metal is sampled at the middle of each cell edge. A dielectric is sampled a quarter of a cell
-/// from there, along both axes across the edge.
+/// Metal, and air that cuts a sheet, is sampled at the middle of each cell edge. A dielectric is
+/// sampled a quarter of a cell from there, along both axes across the edge.
 fn sample_points(
     primitive: &Primitive,
     bounds: &Bounds,
@@ -163,7 +178,7 @@ fn sample_points(
     let coordinates = move |axis: Axis, edge_axis: Axis| {
         let mut positions = if axis == edge_axis {
             positions_in_cells(&lines[axis], &[0.5])
-        } else if primitive.material.conducts() {
+        } else if primitive.material.conducts() || bounds.sheet_normal().is_some() {
             lines[axis].clone()
         } else {
             positions_in_cells(&lines[axis], &[0.25, 0.75])

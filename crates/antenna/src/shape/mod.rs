@@ -2,8 +2,11 @@
 
 mod cuboid;
 mod cylinder;
+mod holes;
 mod outline;
 mod polygon;
+mod polyhedron;
+mod sphere;
 
 use std::ops::{Deref, DerefMut};
 
@@ -11,8 +14,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::cylinder::Cylinder;
+pub use self::holes::single_ring;
 pub use self::outline::Outline;
 pub use self::polygon::Polygon;
+pub use self::polyhedron::{MAX_TRIANGLES, Polyhedron};
+pub use self::sphere::Sphere;
 use crate::geometry::{Axis, Bounds, Point, Side};
 
 /// The space that a primitive fills. It dereferences to its [`Geometry`].
@@ -22,6 +28,8 @@ pub enum Shape {
     Box(Bounds),
     Cylinder(Cylinder),
     Polygon(Polygon),
+    Sphere(Sphere),
+    Polyhedron(Polyhedron),
 }
 
 /// What the meshers, the review, the stop rule and the pictures need to know of a shape.
@@ -73,6 +81,8 @@ impl Deref for Shape {
             Self::Box(shape) => shape,
             Self::Cylinder(shape) => shape,
             Self::Polygon(shape) => shape,
+            Self::Sphere(shape) => shape,
+            Self::Polyhedron(shape) => shape,
         }
     }
 }
@@ -83,6 +93,8 @@ impl DerefMut for Shape {
             Self::Box(shape) => shape,
             Self::Cylinder(shape) => shape,
             Self::Polygon(shape) => shape,
+            Self::Sphere(shape) => shape,
+            Self::Polyhedron(shape) => shape,
         }
     }
 }
@@ -139,6 +151,14 @@ pub enum Curvature {
 /// The outline of a shape in a picture, in coordinates (right, up).
 #[derive(Clone, Debug, PartialEq)]
 pub enum Silhouette {
-    Rectangle { low: (f64, f64), high: (f64, f64) },
+    Rectangle {
+        low: (f64, f64),
+        high: (f64, f64),
+    },
     Outline(Vec<(f64, f64)>),
+    WithHoles {
+        outline: Vec<(f64, f64)>,
+        holes: Vec<Vec<(f64, f64)>>,
+    },
+    Triangles(Vec<[(f64, f64); 3]>),
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::outline::sides_of;
 use super::{Curvature, Edge, Geometry, Outline, Silhouette, SlantedSide};
 use crate::geometry::{Axis, Bounds, Point, Side, TOLERANCE, shifted, to_nanometre};
 
@@ -18,20 +19,24 @@ pub struct Polygon {
 }
 
 impl Polygon {
-    /// The vertices in space, at the polygon's elevation.
-    pub(crate) fn vertices(&self) -> impl Iterator<Item = Point> + Clone {
-        let [first, second] = self.normal.across();
-        self.points.iter().map(move |&[u, v]| {
-            let mut vertex = [self.elevation; 3];
-            vertex[first] = u;
-            vertex[second] = v;
-            vertex
-        })
+    /// The vertices in space, at the polygon's elevation: first the outer ones, then each hole's.
+    pub(crate) fn rings(&self) -> impl Iterator<Item = Vec<Point>> {
+        let ring = |ring: &[[f64; 2]]| ring.iter().map(|&point| self.in_space(point)).collect();
+        self.points.rings().map(ring)
     }
 
-    /// The start and the end of each side.
+    fn in_space(&self, [u, v]: [f64; 2]) -> Point {
+        let [first, second] = self.normal.across();
+        let mut vertex = [self.elevation; 3];
+        vertex[first] = u;
+        vertex[second] = v;
+        vertex
+    }
+
+    /// The start and the end of each side, those of the holes included.
     fn sides(&self) -> impl Iterator<Item = (Point, Point)> {
-        self.vertices().zip(self.vertices().cycle().skip(1))
+        let sides = self.points.rings().flat_map(sides_of);
+        sides.map(|[start, end]| (self.in_space(start), self.in_space(end)))
     }
 }
 
@@ -62,7 +67,8 @@ impl Geometry for Polygon {
         if axis == self.normal {
             return Vec::new();
         }
-        self.vertices().map(|vertex| vertex[axis]).collect()
+        let vertices = self.points.rings().flatten();
+        vertices.map(|&point| self.in_space(point)[axis]).collect()
     }
 
     fn edges(&self, axis: Axis) -> Vec<Edge> {
@@ -132,28 +138,29 @@ impl Geometry for Polygon {
         Curvature::None
     }
 
-    /// Half the perimeter, which for a meander is its length through all turns, plus the extrusion.
+    /// Half the longest perimeter, which for a meander or a slot is its length through all turns,
+    /// plus the extrusion.
     fn longest_current_path(&self) -> f64 {
-        let [u, v] = self.normal.across();
-        let side_length =
-            |(start, end): (Point, Point)| (start[u] - end[u]).hypot(start[v] - end[v]);
-        self.sides().map(side_length).sum::<f64>() / 2.0 + self.length
+        let side_length = |[[u0, v0], [u1, v1]]: [[f64; 2]; 2]| (u0 - u1).hypot(v0 - v1);
+        let perimeter = |ring| sides_of(ring).map(side_length).sum();
+        self.points.rings().map(perimeter).fold(0.0, f64::max) / 2.0 + self.length
     }
 
     fn silhouette(&self, right: Axis, up: Axis) -> Silhouette {
         if right.normal_with(up) == self.normal {
-            Silhouette::Outline(
-                self.vertices()
-                    .map(|vertex| (vertex[right], vertex[up]))
-                    .collect(),
-            )
+            let project = |ring: Vec<Point>| ring.iter().map(|it| (it[right], it[up])).collect();
+            let mut rings = self.rings().map(project);
+            Silhouette::WithHoles {
+                outline: rings.next().unwrap_or_default(),
+                holes: rings.collect(),
+            }
         } else {
             self.bounds().silhouette(right, up)
         }
     }
 
     fn lengths_mut(&mut self) -> Vec<&mut f64> {
-        let outline = self.points.points_mut().iter_mut().flatten();
+        let outline = self.points.points_mut().flatten();
         outline
             .chain([&mut self.elevation, &mut self.length])
             .collect()

@@ -8,7 +8,7 @@ use simgate_antenna::mesh::{Mesh, MeshedScene, PortLayout};
 use simgate_antenna::scene::{
     LumpedPort, Material, Primitive, Pulse, Scene, StopCriterion, SurfaceSampling, TimeStep,
 };
-use simgate_antenna::shape::{Cylinder, Polygon, Shape};
+use simgate_antenna::shape::{Cylinder, Polygon, Shape, Sphere};
 use simgate_antenna::units::VACUUM_PERMITTIVITY;
 use std::f64::consts::TAU;
 
@@ -297,6 +297,7 @@ fn shape_element(shape: &Shape, priority: i32) -> String {
             elevation,
             length,
         }) => {
+            let points = points.single_ring();
             let mut attributes = format!(
                 r#" Elevation="{elevation}" NormDir="{}" QtyVertices="{}""#,
                 normal.index(),
@@ -313,6 +314,23 @@ fn shape_element(shape: &Shape, priority: i32) -> String {
                 attributes,
                 vertices.collect(),
             )
+        }
+        Shape::Sphere(Sphere {
+            centre: [x, y, z],
+            radius,
+        }) => (
+            "Sphere",
+            format!(r#" Radius="{}""#, radius + SURFACE_MARGIN_MM),
+            format!(r#"<Center X="{x}" Y="{y}" Z="{z}"/>"#),
+        ),
+        Shape::Polyhedron(body) => {
+            let vertices = body.vertices().iter().copied().chain(body.outer_vertex());
+            let vertices = vertices.map(|[x, y, z]| format!("<Vertex>{x},{y},{z}</Vertex>"));
+            let faces = body
+                .triangles()
+                .iter()
+                .map(|[a, b, c]| format!("<Face>{a},{b},{c}</Face>"));
+            ("Polyhedron", String::new(), vertices.chain(faces).collect())
         }
     };
     format!(r#"<{kind} Priority="{priority}"{attributes}>{content}</{kind}>"#)

@@ -6,13 +6,12 @@ use serde_json::json;
 use simgate_antenna::geometry::Face;
 use simgate_antenna::loss;
 use simgate_antenna::mesh::{self, Mesh, MeshedScene, PartialCell};
-use simgate_antenna::model::{
-    Expression, MaterialDefinition, Model, PortDefinition, PrimitiveDefinition, ShapeDefinition,
-};
+use simgate_antenna::model::{MaterialDefinition, Model, PortDefinition, PrimitiveDefinition};
 use simgate_antenna::scene::{Element, LumpedPort, MeshSettings, Mesher, Primitive, Scene};
 
 use super::elements;
 use super::names::PythonNames;
+use super::shapes;
 use super::source::{MeshedSource, ScriptSettings, ScriptSource};
 
 /// The text of a script that simulates the model with no server.
@@ -101,7 +100,7 @@ fn bodies_code(model: &Model, scene: &Scene, names: &PythonNames<'_>) -> Vec<Str
         {
             (*eps_r, *tan_d) = (given_eps_r.clone(), given_tan_d.clone());
         }
-        body_code(definition, &material, evaluated.priority, names)
+        body_code(model, definition, &material, evaluated, names)
     };
     model
         .primitives
@@ -127,9 +126,10 @@ fn walls_code(model: &Model, names: &PythonNames<'_>) -> String {
 /// The Python lines that add one body. Each body gets a material named after it, since the engine's
 /// warnings name only the material.
 fn body_code(
+    model: &Model,
     definition: &PrimitiveDefinition,
     material: &MaterialDefinition,
-    priority: i32,
+    evaluated: &Primitive,
     names: &PythonNames<'_>,
 ) -> String {
     // A JSON string literal is also a valid Python literal.
@@ -155,41 +155,8 @@ fn body_code(
             )
         }
     };
-    // A script that has been changed meshes itself with `python/mesh_*.py`, which know only these
-    // three shapes and would take any other for its bounding box.
-    let shape = match &definition.shape {
-        ShapeDefinition::Box { start, stop } => {
-            format!("AddBox({}, {}", names.list(start), names.list(stop))
-        }
-        ShapeDefinition::Cylinder {
-            start,
-            stop,
-            radius,
-        } => {
-            format!(
-                "AddCylinder({}, {}, {}",
-                names.list(start),
-                names.list(stop),
-                names.python(radius)
-            )
-        }
-        ShapeDefinition::Polygon {
-            normal,
-            points,
-            elevation,
-            length,
-        } => {
-            let u = names.list(points.iter().map(|[u, _]| u));
-            let v = names.list(points.iter().map(|[_, v]| v));
-            let outline = format!("[{u}, {v}], \"{normal}\", {}", names.python(elevation));
-            if *length == Expression::Number(0.0) {
-                format!("AddPolygon({outline}")
-            } else {
-                format!("AddLinPoly({outline}, {}", names.python(length))
-            }
-        }
-    };
-    format!("    {material}\n    cuerpo.{shape}, priority={priority})\n")
+    let shape = shapes::code(model, &definition.shape, evaluated, names);
+    format!("    {material}\n    {shape}\n")
 }
 
 /// The Python lines that add the ports. The server drives excited ports in turn, but a script makes

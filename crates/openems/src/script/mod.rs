@@ -12,6 +12,7 @@ mod names;
 mod observation;
 mod run;
 mod sandbox;
+mod shapes;
 mod source;
 mod stage;
 mod structure;

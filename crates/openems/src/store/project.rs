@@ -185,6 +185,11 @@ impl Project {
     fn save(&self, mut model: Model, unknown: &UnknownKeys, change: &str) -> Result<Model> {
         model.touch();
         let text = format!("{:#}\n", unknown.added_to(&model));
+        ensure!(
+            text.len() as u64 <= MAX_MODEL_BYTES,
+            "the model is unchanged, since it would outgrow {} MiB; use fewer points",
+            MAX_MODEL_BYTES >> 20
+        );
         self.replace_model(text.as_bytes(), change)?;
         Ok(model)
     }

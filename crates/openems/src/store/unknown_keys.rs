@@ -10,7 +10,7 @@ const MAX_NAMED_KEYS: usize = 10;
 /// A key that begins with this is the user's own note.
 const NOTE_PREFIX: char = '_';
 /// The keys that a saved model leaves out while they are empty.
-const OPTIONAL_KEYS: [&str; 8] = [
+const OPTIONAL_KEYS: [&str; 10] = [
     "elements",
     "method",
     "priority",
@@ -19,6 +19,8 @@ const OPTIONAL_KEYS: [&str; 8] = [
     "directions",
     "weights",
     "co_polar_deg",
+    "holes",
+    "pads",
 ];
 
 /// A file's JSON, reduced to its unknown keys.

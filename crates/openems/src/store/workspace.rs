@@ -242,6 +242,19 @@ impl Workspace {
 
     /// Finds a file that the user supplied, in the project's folder or else in the workspace.
     pub(crate) fn input(&self, project: &Project, path: &str) -> Result<JailedPath> {
+        self.find_input(project, path, JailedPath::is_file)
+    }
+
+    pub(crate) fn input_or_folder(&self, project: &Project, path: &str) -> Result<JailedPath> {
+        self.find_input(project, path, |place| place.is_file() || place.is_folder())
+    }
+
+    fn find_input(
+        &self,
+        project: &Project,
+        path: &str,
+        exists: fn(&JailedPath) -> bool,
+    ) -> Result<JailedPath> {
         let shared = self.root.join(path)?;
         let is_shared_visible = shared
             .relative()
@@ -252,17 +265,13 @@ impl Workspace {
             Some(project.folder().join(path)?),
             is_shared_visible.then_some(shared),
         ];
-        places
-            .into_iter()
-            .flatten()
-            .find(JailedPath::is_file)
-            .with_context(|| {
-                let folder = project.folder().absolute();
-                format!(
-                    "there is no file {path:?}; copy it into `{}`",
-                    folder.display()
-                )
-            })
+        places.into_iter().flatten().find(exists).with_context(|| {
+            let folder = project.folder().absolute();
+            format!(
+                "there is no file {path:?}; copy it into `{}`",
+                folder.display()
+            )
+        })
     }
 
     fn is_visible(&self, name: &str) -> bool {

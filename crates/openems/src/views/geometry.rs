@@ -51,7 +51,7 @@ fn primitive_outlines(scene: &Scene, right: Axis, up: Axis) -> Vec<Outline> {
     let mut bodies: Vec<_> = scene
         .primitives
         .iter()
-        .map(|primitive| {
+        .flat_map(|primitive| {
             let conducts = primitive.material.conducts();
             let (label, color) = match (is_named, conducts) {
                 (true, true) => (primitive.name.as_str(), metal_colors.next()),
@@ -59,12 +59,9 @@ fn primitive_outlines(scene: &Scene, right: Axis, up: Axis) -> Vec<Outline> {
                 (false, true) => ("Metal", METAL_COLORS.first()),
                 (false, false) => ("Dielectric", DIELECTRIC_COLORS.first()),
             };
-            let outline = match primitive.shape.silhouette(right, up) {
-                Silhouette::Rectangle { low, high } => Outline::rectangle(label, low, high),
-                Silhouette::Outline(points) => Outline::polygon(label, points),
-            };
             let color = color.copied().unwrap_or(Color::Grey);
-            (primitive, outline.translucent().color(color))
+            let outlines = outlines_of(label, primitive.shape.silhouette(right, up)).into_iter();
+            outlines.map(move |outline| (primitive, outline.translucent().color(color)))
         })
         .collect();
     bodies.sort_by(|(a, _), (b, _)| {
@@ -72,6 +69,20 @@ fn primitive_outlines(scene: &Scene, right: Axis, up: Axis) -> Vec<Outline> {
         by_kind.then(depth(a).total_cmp(&depth(b)))
     });
     bodies.into_iter().map(|(_, outline)| outline).collect()
+}
+
+pub(super) fn outlines_of(label: &str, silhouette: Silhouette) -> Vec<Outline> {
+    match silhouette {
+        Silhouette::Rectangle { low, high } => vec![Outline::rectangle(label, low, high)],
+        Silhouette::Outline(points) => vec![Outline::polygon(label, points)],
+        Silhouette::WithHoles { outline, holes } => {
+            vec![Outline::polygon(label, outline).with_holes(holes)]
+        }
+        Silhouette::Triangles(triangles) => triangles
+            .into_iter()
+            .map(|it| Outline::polygon(label, it))
+            .collect(),
+    }
 }
 
 /// A rectangle for each port and element, and a point at its centre, since it may have no width.

@@ -41,6 +41,7 @@ pub struct Drawing {
 pub struct Shape {
     label: String,
     points: Vec<Point>,
+    holes: Vec<Vec<Point>>,
     closed: bool,
     color: Option<Color>,
     /// The opacity of the fill, or `None` for no fill.
@@ -73,6 +74,7 @@ impl Shape {
         Self {
             label: label.to_owned(),
             points,
+            holes: Vec::new(),
             closed: false,
             color: None,
             opacity: None,
@@ -99,6 +101,15 @@ impl Shape {
 
     pub fn color(mut self, color: Color) -> Self {
         self.color = Some(color);
+        self
+    }
+
+    /// Cuts holes into a polygon. They must run the other way round than its corners.
+    pub fn with_holes(mut self, holes: Vec<Vec<(f64, f64)>>) -> Self {
+        self.holes = holes;
+        for hole in &mut self.holes {
+            hole.extend(hole.first().copied());
+        }
         self
     }
 
@@ -145,16 +156,17 @@ impl Shape {
         }
     }
 
-    fn pixels(&self, frame: &Frame) -> Vec<Point> {
+    fn pixels(points: &[Point], frame: &Frame) -> Vec<Point> {
         let bounded = |value: f64| value.clamp(f64::MIN, f64::MAX);
-        self.points
+        points
             .iter()
             .map(|&(x, y)| frame.pixel((bounded(x), bounded(y))))
             .collect()
     }
 
     fn draw(&self, canvas: &mut Canvas, frame: &Frame, style: Style) {
-        let pixels = self.pixels(frame);
+        let pixels = Self::pixels(&self.points, frame);
+        let holes = Vec::from_iter(self.holes.iter().map(|hole| Self::pixels(hole, frame)));
         let Some(&first @ (first_x, first_y)) = pixels.first() else {
             return;
         };
@@ -165,7 +177,10 @@ impl Shape {
             .iter()
             .all(|(_, y)| (y - first_y).abs() < MIN_VISIBLE_SIZE);
         if let Some(fill) = style.fill {
-            canvas.polygon(&pixels, fill, frame.area);
+            // The way to each hole and back encloses nothing.
+            let detours = holes.iter().flat_map(|hole| hole.iter().chain([&first]));
+            let ring: Vec<_> = pixels.iter().chain(detours).copied().collect();
+            canvas.polygon(&ring, fill, frame.area);
         }
         if no_width
             && no_height
@@ -186,7 +201,9 @@ impl Shape {
             };
             canvas.line(&ends.map(|end| *end.unwrap_or(&first)), pen, frame.area);
         } else {
-            canvas.line(&pixels, pen, frame.area);
+            for ring in [&pixels].into_iter().chain(&holes) {
+                canvas.line(ring, pen, frame.area);
+            }
         }
     }
 }
@@ -302,7 +319,7 @@ impl Draw for Drawing {
         if !self.markers.is_empty() {
             let mut occupancy = Occupancy::new(frame.area);
             for shape in &self.shapes {
-                occupancy.mark_line(&shape.pixels(&frame));
+                occupancy.mark_line(&Shape::pixels(&shape.points, &frame));
             }
             occupancy.draw_markers(canvas, &self.markers, |point| frame.pixel(point));
         }

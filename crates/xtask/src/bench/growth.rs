@@ -44,7 +44,7 @@ const INPUTS: [Input; 6] = [
         server: "mcp-openems",
         tool: "oems_design_check",
         size: 200,
-        size_past_limit: 5001,
+        size_past_limit: 100_001,
         write: polygon,
     },
     Input {

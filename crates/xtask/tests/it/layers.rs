@@ -14,14 +14,15 @@ const LAYERS: [&[&str]; 7] = [
     &["dft", "openems", "tidy3d", "harness"],
     &["antenna", "crystal", "modes", "materials"],
     &["report", "jobs", "gate"],
-    &["verifier", "sparams", "bands", "calllog"],
+    &["verifier", "sparams", "bands", "layout", "calllog"],
     &["jail"],
     &["text", "space", "variables"],
 ];
 
 /// The crates that compute on values and start no process.
-const PHYSICS: [&str; 7] = [
+const PHYSICS: [&str; 8] = [
     "antenna",
+    "layout",
     "crystal",
     "modes",
     "materials",

@@ -2,6 +2,7 @@
 
 mod edits;
 mod inspect;
+mod layout;
 mod pictures;
 mod projects;
 mod results;
@@ -26,6 +27,7 @@ pub(crate) fn all() -> Vec<Tool<OpenEms>> {
         projects::tools(),
         templates::tools(),
         edits::tools(),
+        layout::tools(),
         inspect::tools(),
         running::tools(),
         scripts::tools(),
@@ -48,7 +50,7 @@ const fn both_modes(effect: Effect) -> Policy {
 
 #[derive(Deserialize, JsonSchema)]
 struct InProject {
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 

@@ -37,7 +37,7 @@ struct Show {
     /// The tag of a sweep's point, or `steered` (default: the plain run).
     #[serde(default)]
     tag: String,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 

@@ -16,7 +16,7 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
     vec![
         Tool::new(
             "oems_status",
-            "Gives the mode, the workspace, its projects, the active one, whether openEMS is installed, \
+            "Gives the mode, the workspace, its projects, whether openEMS is installed, \
              and whether scripts have a sandbox.",
             both_modes(Effect::Reads),
             status,
@@ -29,19 +29,19 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
         ),
         Tool::new(
             "oems_new_project",
-            "Creates an empty project and makes it the active one.",
+            "Creates an empty project and makes it active.",
             full_mode_only(Effect::Creates),
             |server, _, ProjectName { name }| create(server, &name, None),
         ),
         Tool::new(
             "oems_open_project",
-            "Makes an existing project the active one, which other tools use by default.",
+            "Makes a project active, so that other tools use it by default.",
             both_modes(Effect::Updates),
             |server, _, ProjectName { name }| Ok(activation_reply(&server.workspace.open(&name)?)),
         ),
         Tool::new(
             "oems_duplicate_project",
-            "Copies a project's model, without its results, into a new project that becomes the active one.",
+            "Copies a project's model, without its results, into a new active project.",
             full_mode_only(Effect::Creates),
             |server, _, Duplicate { new_name, project }| {
                 create(server, &new_name, Some(&server.find_project(project)?))
@@ -49,7 +49,7 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
         ),
         Tool::new(
             "oems_close_project",
-            "Leaves no project active. Every change is saved already, and a running job goes on.",
+            "Leaves no project active. All is saved, and a running job goes on.",
             both_modes(Effect::Updates),
             close,
         ),
@@ -110,15 +110,15 @@ fn list_files(server: &OpenEms, _: &Call<'_>, arguments: ListFiles) -> Result<Fi
 
 #[derive(Deserialize, JsonSchema)]
 struct ProjectName {
-    /// The project's folder: up to 80 of A-Z, a-z, 0-9, `_`, `.` and `-`.
+    /// Up to 80 of A-Z, a-z, 0-9, `_`, `.` and `-`.
     name: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Duplicate {
-    /// The copy's name: up to 80 of A-Z, a-z, 0-9, `_`, `.` and `-`.
+    /// Up to 80 of A-Z, a-z, 0-9, `_`, `.` and `-`.
     new_name: String,
-    /// The project to copy (default: the active one).
+    /// The source (default: active).
     project: Option<String>,
 }
 

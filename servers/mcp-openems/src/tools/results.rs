@@ -106,7 +106,7 @@ struct GetResults {
     /// The tag of a sweep's point, such as `sweep_L_27p5` (default: the plain run).
     #[serde(default)]
     tag: String,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -116,7 +116,7 @@ struct Claims {
     claims: Vec<Claim>,
     /// A `run_id` that a tool returned (default: the latest plain run).
     run_id: Option<String>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -126,7 +126,7 @@ struct ReadTable {
     file_name: String,
     /// The row limit, 1 to 2000 (default 60).
     max_rows: Option<usize>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -134,7 +134,7 @@ struct ReadTable {
 struct SweptParameter {
     /// The parameter that was swept.
     name: String,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -147,7 +147,7 @@ struct Compare {
     /// The tag of a sweep's point (default: the plain run).
     #[serde(default)]
     tag: String,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -172,7 +172,7 @@ struct AskMatch {
     inductor_q: Option<f64>,
     /// Default 200.
     capacitor_q: Option<f64>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -195,7 +195,7 @@ struct WriteReport {
     /// The tag of a sweep's point (default: the plain run).
     #[serde(default)]
     tag: String,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 

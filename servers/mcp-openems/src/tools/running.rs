@@ -73,7 +73,7 @@ struct RunSimulation {
     all_ports: bool,
     /// What the student expects, in their own words. It is logged and returned with the outcome.
     prediction: Option<String>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -97,7 +97,7 @@ struct AskStatus {
     /// Seconds to wait for the job to end (default 0).
     #[serde(default)]
     max_wait_s: f64,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -139,7 +139,7 @@ struct EvaluateFarField {
     tag: String,
     /// Seconds to wait before answering `running` (default 45).
     max_wait_s: Option<f64>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -186,7 +186,7 @@ struct SolveNearField {
     tag: String,
     /// Seconds to wait before answering `running` (default 45).
     max_wait_s: Option<f64>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 

@@ -48,29 +48,29 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Generate {
-    /// Whether to return the script's text too (default false).
+    /// Returns the script's text too.
     #[serde(default)]
     return_code: bool,
     /// Replaces a script that was edited by hand, keeping a copy (default false). Ask the user first.
     #[serde(default)]
     overwrite_edited: bool,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Read {
-    /// A `.py` file in the project's folder (default `simulate.py`).
+    /// In the project's folder (default `simulate.py`).
     file_name: Option<String>,
     /// The line to begin at (default 1).
     first_line: Option<usize>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct RunScript {
-    /// A `.py` file in the project's folder, such as `simulate.py`.
+    /// In the project's folder, such as `simulate.py`.
     file_name: String,
     /// One word each: `--dry`, `--post-only`, `--no-ff`, `--tag` T, `--ff-freq` GHZ. Only `full`
     /// mode takes others, such as `--set` NAME=VALUE.
@@ -81,7 +81,7 @@ struct RunScript {
     max_wait_s: Option<f64>,
     /// What the student expects, in their own words. It is logged and returned with the outcome.
     prediction: Option<String>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 

@@ -82,7 +82,7 @@ struct SweepParameter {
     /// Further columns, named as in `oems_get_results`, such as `axial_ratio_db@2.45GHz`.
     #[serde(default)]
     quantities: Vec<String>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -128,7 +128,7 @@ struct Tune {
     max_solves: Option<usize>,
     /// Seconds to wait before answering `running` (default 45).
     max_wait_s: Option<f64>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -158,7 +158,7 @@ struct Optimize {
     max_solves: Option<usize>,
     /// Seconds to wait before answering `running` (default 45).
     max_wait_s: Option<f64>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -191,7 +191,7 @@ struct StudyTolerances {
     goals: Vec<Goal>,
     /// Seconds to wait before answering `running` (default 45).
     max_wait_s: Option<f64>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -218,7 +218,7 @@ struct CheckConvergence {
     quantities: Vec<String>,
     /// Seconds to wait before answering `running` (default 45).
     max_wait_s: Option<f64>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 

@@ -29,14 +29,14 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
         ),
         Tool::new(
             "oems_create_microstrip_patch_template",
-            "Replaces the project's geometry, ports and band with a parametric probe-fed patch, \
+            "Replaces the geometry, ports and band with a parametric probe-fed patch, \
              ready to run or to tune by `L` and `feed`.",
             full_mode_only(Effect::Replaces),
             create_patch,
         ),
         Tool::new(
             "oems_create_antenna_template",
-            "Replaces the project's geometry, ports and band with a parametric antenna near \
+            "Replaces the geometry, ports and band with a parametric antenna near \
              resonance, ready to run or to tune.",
             full_mode_only(Effect::Replaces),
             create_antenna,
@@ -46,9 +46,9 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
 
 #[derive(Deserialize, JsonSchema)]
 struct CalculatePatch {
-    /// The design frequency in GHz.
+    /// The frequency in GHz.
     freq_ghz: f64,
-    /// The substrate's relative permittivity (default 4.3).
+    /// The substrate's permittivity (default 4.3).
     eps_r: Option<f64>,
     /// The substrate's thickness in mm (default 1.6).
     h_mm: Option<f64>,
@@ -64,9 +64,9 @@ fn calculate_patch(_: &OpenEms, _: &Call<'_>, arguments: CalculatePatch) -> Resu
 
 #[derive(Deserialize, JsonSchema)]
 struct CreatePatch {
-    /// The design frequency in GHz (default 2.45). The band becomes 0.6 to 1.4 times this.
+    /// The frequency in GHz (default 2.45). The band is 0.6 to 1.4 times it.
     freq_ghz: Option<f64>,
-    /// The substrate's relative permittivity (default 4.3).
+    /// The substrate's permittivity (default 4.3).
     eps_r: Option<f64>,
     /// The substrate's loss tangent (default 0.02).
     tan_d: Option<f64>,
@@ -81,9 +81,9 @@ struct CreatePatch {
     /// The feed's distance from the centre in mm (default 0: calculated).
     #[serde(default)]
     feed_mm: f64,
-    /// Whether runs compute the far field (default true).
+    /// Computes the far field (default true).
     with_farfield: Option<bool>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -117,21 +117,21 @@ fn create_patch(server: &OpenEms, _: &Call<'_>, arguments: CreatePatch) -> Resul
 struct CreateAntenna {
     /// The antenna.
     kind: Kind,
-    /// The design frequency in GHz. The band becomes 0.6 to 1.4 times this.
+    /// The frequency in GHz. The band is 0.6 to 1.4 times it.
     freq_ghz: f64,
-    /// Wire antennas: the wire's radius in mm (default: a 400th of the wavelength).
+    /// A wire's radius in mm (default: a 400th of the wavelength).
     radius_mm: Option<f64>,
     /// Yagi: 3 to 12 (default 3). Array: 2 to 16 (default 2).
     elements: Option<u32>,
-    /// Printed antennas: the substrate's relative permittivity (default 4.3).
+    /// The substrate's permittivity (default 4.3).
     eps_r: Option<f64>,
-    /// Printed antennas: the substrate's loss tangent (default 0.02).
+    /// The substrate's loss tangent (default 0.02).
     tan_d: Option<f64>,
-    /// Printed antennas: the substrate's thickness in mm (default 1.6).
+    /// The substrate's thickness in mm (default 1.6).
     h_mm: Option<f64>,
-    /// Whether runs compute the far field (default true).
+    /// Computes the far field (default true).
     with_farfield: Option<bool>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 

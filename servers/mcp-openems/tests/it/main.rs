@@ -12,6 +12,7 @@ mod transcripts;
 mod workspace;
 
 // The tests.
+mod board_drawing;
 mod class;
 mod collection;
 mod design;
@@ -20,6 +21,7 @@ mod faults;
 mod formats;
 mod goals;
 mod history;
+mod layout;
 mod mistakes;
 mod needs_engine;
 mod protocol;

@@ -103,17 +103,25 @@ fn is_image(plane: Plane, shape: &Shape, other: &Shape) -> bool {
                     && (has_ends(image.start, image.stop) || has_ends(image.stop, image.start))
             }
             (Shape::Polygon(polygon), Shape::Polygon(image)) => {
-                let vertices: Vec<Point> = (polygon.vertices())
-                    .map(|mut vertex| {
-                        vertex = plane.mirrored_point(vertex);
+                let images: Vec<_> = image.rings().collect();
+                let has_image = |ring: Vec<Point>| {
+                    let mirrored = |vertex: Point| {
+                        let mut vertex = plane.mirrored_point(vertex);
                         vertex[image.normal] = image.elevation;
                         vertex
-                    })
-                    .collect();
+                    };
+                    let ring: Vec<_> = ring.into_iter().map(mirrored).collect();
+                    let mut alike = images.iter().filter(|other| other.len() == ring.len());
+                    alike.any(|other| is_same_ring(&ring, other.clone()))
+                };
                 polygon.normal == image.normal
-                    && is_same_ring(&vertices, image.vertices().collect())
+                    && polygon.rings().count() == images.len()
+                    && polygon.rings().all(has_image)
             }
-            (Shape::Box(_) | Shape::Cylinder(_) | Shape::Polygon(_), _) => false,
+            (Shape::Sphere(_), Shape::Sphere(_)) => true,
+            // A symmetric surface is seldom divided into symmetric triangles.
+            (Shape::Polyhedron(_), _) => false,
+            (Shape::Box(_) | Shape::Cylinder(_) | Shape::Polygon(_) | Shape::Sphere(_), _) => false,
         }
 }
 

@@ -102,7 +102,7 @@ impl Model {
         self.nf2ff.freqs_ghz.clear();
         self.nf2ff.weights.clear();
         self.nf2ff.co_polar_deg = None;
-        self.primitives.clear();
+        self.remove_primitives(|_| true);
         self.ports.clear();
         self.elements.clear();
         // PEC and PMC faces are part of the antenna that is being replaced, so they are dropped.

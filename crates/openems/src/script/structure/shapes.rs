@@ -1,11 +1,11 @@
 //! Converts the bodies of an export to the shapes of a scene.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use simgate_antenna::geometry::{Axis, Bounds, Point};
-use simgate_antenna::shape::{Cylinder, Polygon, Shape};
+use simgate_antenna::shape::{Cylinder, Polygon, Polyhedron, Shape, Sphere};
 
 use super::{Structure, axis_attribute};
-use crate::script::xml::Element;
+use crate::script::xml::{Element, parse_finite};
 
 impl Structure {
     /// The shapes that make up a body, or `None` if a scene cannot represent the body.
@@ -26,6 +26,16 @@ impl Structure {
                 let (start, stop) = self.end_points(body)?;
                 Some(vec![self.cylinder(start, stop, body.number("Radius")?)?])
             }
+            "Sphere" => {
+                let centre = self.point(body.child("Center")?)?;
+                let radius = self.length_mm(body.number("Radius")?)?;
+                ensure!(radius > 0.0, "a sphere needs a radius");
+                Some(vec![Shape::Sphere(Sphere { centre, radius })])
+            }
+            "Polyhedron" => self
+                .polyhedron(body)
+                .ok()
+                .map(|it| vec![Shape::Polyhedron(it)]),
             "Wire" => Some(self.wire(body)?),
             "Curve" => self.curve(body)?,
             "Polygon" => Some(vec![self.polygon(body, 0.0)?]),
@@ -96,6 +106,28 @@ impl Structure {
             elevation: base.min(top),
             length: (top - base).abs(),
         }))
+    }
+
+    /// It fails unless the faces are triangles that close.
+    fn polyhedron(&self, body: Element<'_>) -> Result<Polyhedron> {
+        let triple = |element: Element<'_>| {
+            let numbers: Result<Vec<_>> = element.text().split(',').map(parse_finite).collect();
+            <[f64; 3]>::try_from(numbers?)
+                .ok()
+                .context("three numbers were expected")
+        };
+        let mut points = Vec::new();
+        for vertex in vertices(body) {
+            let [x, y, z] = triple(vertex)?;
+            points.push([
+                self.position(Axis::X, x)?,
+                self.position(Axis::Y, y)?,
+                self.position(Axis::Z, z)?,
+            ]);
+        }
+        let faces = body.children().filter(|child| child.name() == "Face");
+        let triangles = faces.map(|face| Ok(triple(face)?.map(|corner| corner as usize)));
+        Polyhedron::new(points, triangles.collect::<Result<_>>()?)
     }
 
     fn path(&self, body: Element<'_>) -> Result<Vec<Point>> {

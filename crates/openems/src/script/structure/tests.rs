@@ -45,8 +45,14 @@ fn unsupported_bodies_are_listed_as_omitted() {
         "<P1",
         r#"<Transformation><Rotate_Z Argument="1"/></Transformation><P1"#,
     );
-    let structure = read(&metal(&(rotated + r#"<Sphere Priority="0" Radius="1"/>"#))).unwrap();
-    assert_eq!(structure.omitted, ["a Box of `a&b`", "a Sphere of `a&b`"]);
+    let structure = read(&metal(
+        &(rotated + r#"<SphericalShell Priority="0" Radius="1"/>"#),
+    ))
+    .unwrap();
+    assert_eq!(
+        structure.omitted,
+        ["a Box of `a&b`", "a SphericalShell of `a&b`"]
+    );
     assert!(structure.primitives.is_empty());
 }
 

@@ -4,8 +4,9 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use simgate_antenna::geometry::Axis;
-use simgate_antenna::model::{ElementDefinition, Expression, Fixture, MeasuredPart, Model};
+use simgate_antenna::model::{ElementDefinition, Expression, Fixture, Gap, MeasuredPart, Model};
 
+use super::geometry::gap;
 use super::{EditTool, Files};
 
 pub(super) fn tools() -> Vec<EditTool> {
@@ -22,9 +23,11 @@ struct AddElement {
     /// Its name.
     name: String,
     /// One end, in mm.
-    start: [Expression; 3],
+    start: Option<[Expression; 3]>,
     /// The other.
-    stop: [Expression; 3],
+    stop: Option<[Expression; 3]>,
+    /// Or as for a port.
+    pads: Option<Vec<String>>,
     /// Across the gap (default z).
     direction: Option<Axis>,
     /// R.
@@ -52,12 +55,18 @@ fn add_element(model: &mut Model, files: &Files<'_>, arguments: AddElement) -> R
         Some(Fixture::Series) => " from the file, which has the part in series",
         Some(Fixture::Shunt) => " from the file, which has the part to ground",
     };
+    let ends = [arguments.start, arguments.stop];
+    let Gap {
+        start,
+        stop,
+        direction,
+    } = gap(model, ends, arguments.direction, arguments.pads)?;
     let message = format!("saved element `{}`{source}", arguments.name);
     model.set_element(ElementDefinition {
         name: arguments.name,
-        direction: arguments.direction.unwrap_or(Axis::Z),
-        start: arguments.start,
-        stop: arguments.stop,
+        direction,
+        start,
+        stop,
         resistance_ohm: arguments.resistance_ohm,
         inductance_nh: arguments.inductance_nh,
         capacitance_pf: arguments.capacitance_pf,

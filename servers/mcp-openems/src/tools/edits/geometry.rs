@@ -1,11 +1,11 @@
 //! Primitives and ports.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use simgate_antenna::geometry::Axis;
 use simgate_antenna::model::{
-    Expression, Model, PortDefinition, PrimitiveDefinition, Repetition, ShapeDefinition,
+    Expression, Gap, Model, PortDefinition, PrimitiveDefinition, Repetition, ShapeDefinition,
 };
 
 use super::{EditTool, Named};
@@ -16,19 +16,19 @@ pub(super) fn tools() -> Vec<EditTool> {
     vec![
         EditTool::new(
             "oems_add_box",
-            "Adds a box along the axes, or replaces the primitive of that name. Metal that is flat \
+            "Adds or replaces a box along the axes. Metal that is flat \
              along one axis is a sheet, and along two a thin wire. Coordinates are numbers or \
              expressions of parameters with + - * / **, sqrt, sin, cos, tan and pi.",
             add_box,
         ),
         EditTool::new(
             "oems_add_cylinder",
-            "Adds a solid cylinder, or replaces the primitive of that name.",
+            "Adds or replaces a solid cylinder or a sphere.",
             add_cylinder,
         ),
         EditTool::new(
             "oems_add_polygon",
-            "Adds a flat or extruded polygon, or replaces the primitive of that name.",
+            "Adds or replaces a flat or extruded polygon.",
             add_polygon,
         ),
         EditTool::new(
@@ -58,8 +58,7 @@ pub(super) fn tools() -> Vec<EditTool> {
         ),
         EditTool::new(
             "oems_repeat_element",
-            "Copies primitives and their ports at equal steps, as for an array. The copies follow \
-             the parameters, and are named `<name>_2` and so on.",
+            "Copies primitives and their ports at equal steps, as `<name>_2` and so on.",
             repeat_element,
         ),
     ]
@@ -81,9 +80,9 @@ fn repeat_element(model: &mut Model, repetition: Repetition) -> Result<String> {
 struct AddBox {
     /// Letters, digits and underscores.
     name: String,
-    /// The name of a material of the model.
+    /// Of the model.
     material: String,
-    /// One corner, [x, y, z] in mm: numbers or expressions such as "-L/2".
+    /// One corner in mm, such as ["-L/2", 0, 1.6].
     start: [Expression; 3],
     /// The opposite corner.
     stop: [Expression; 3],
@@ -113,17 +112,17 @@ fn add_box(model: &mut Model, arguments: AddBox) -> Result<String> {
 
 #[derive(Deserialize, JsonSchema)]
 struct AddCylinder {
-    /// Letters, digits and underscores.
+    /// Its name.
     name: String,
-    /// The name of a material of the model.
+    /// Of the model.
     material: String,
-    /// One end of the axis, [x, y, z] in mm: numbers or expressions.
+    /// One end of the axis, or a sphere's centre: [x, y, z] in mm.
     start: [Expression; 3],
-    /// The other end of the axis.
-    stop: [Expression; 3],
-    /// Radius in mm, above 0: number or expression.
+    /// The other end; none for a sphere.
+    stop: Option<[Expression; 3]>,
+    /// In mm.
     radius: Expression,
-    /// The highest wins where bodies overlap (default: metal 10, dielectric 0; a port has 5).
+    /// As in `oems_add_box`.
     priority: Option<i32>,
 }
 
@@ -136,10 +135,16 @@ fn add_cylinder(model: &mut Model, arguments: AddCylinder) -> Result<String> {
         radius,
         priority,
     } = arguments;
-    let shape = ShapeDefinition::Cylinder {
-        start,
-        stop,
-        radius,
+    let shape = match stop {
+        Some(stop) => ShapeDefinition::Cylinder {
+            start,
+            stop,
+            radius,
+        },
+        None => ShapeDefinition::Sphere {
+            centre: start,
+            radius,
+        },
     };
     save_primitive(
         model,
@@ -154,20 +159,21 @@ fn add_cylinder(model: &mut Model, arguments: AddCylinder) -> Result<String> {
 
 #[derive(Deserialize, JsonSchema)]
 struct AddPolygon {
-    /// Letters, digits and underscores.
+    /// Its name.
     name: String,
-    /// The name of a material of the model.
+    /// Of the model.
     material: String,
-    /// Three or more corners in mm: [x, y] for normal z, [y, z] for normal x, [z, x] for normal y.
-    /// Numbers or expressions.
+    /// Corners in mm: [x, y] for normal z, [y, z] for normal x, [z, x] for normal y.
     points: Vec<[Expression; 2]>,
-    /// The polygon's normal (default z).
+    /// The corners of each hole.
+    holes: Option<Vec<Vec<[Expression; 2]>>>,
+    /// Default z.
     normal: Option<Axis>,
-    /// The position along the normal in mm (default 0).
+    /// Along the normal, in mm (default 0).
     elevation: Option<Expression>,
-    /// The extrusion along the normal in mm (default 0: a sheet).
+    /// The extrusion in mm (default 0: a sheet).
     length: Option<Expression>,
-    /// The highest wins where bodies overlap (default: metal 10, dielectric 0; a port has 5).
+    /// As in `oems_add_box`.
     priority: Option<i32>,
 }
 
@@ -176,6 +182,7 @@ fn add_polygon(model: &mut Model, arguments: AddPolygon) -> Result<String> {
         name,
         material,
         points,
+        holes,
         normal,
         elevation,
         length,
@@ -184,6 +191,7 @@ fn add_polygon(model: &mut Model, arguments: AddPolygon) -> Result<String> {
     let shape = ShapeDefinition::Polygon {
         normal: normal.unwrap_or(Axis::Z),
         points,
+        holes: holes.unwrap_or_default(),
         elevation: elevation.unwrap_or(0.0.into()),
         length: length.unwrap_or(0.0.into()),
     };
@@ -199,8 +207,12 @@ fn add_polygon(model: &mut Model, arguments: AddPolygon) -> Result<String> {
 }
 
 fn save_primitive(model: &mut Model, primitive: PrimitiveDefinition) -> Result<String> {
+    let kind = match primitive.shape {
+        ShapeDefinition::Sphere { .. } => "sphere",
+        _ => "primitive",
+    };
     let message = format!(
-        "saved primitive `{}` of `{}`",
+        "saved {kind} `{}` of `{}`",
         primitive.name, primitive.material
     );
     model.set_primitive(primitive)?;
@@ -211,27 +223,53 @@ fn save_primitive(model: &mut Model, primitive: PrimitiveDefinition) -> Result<S
 struct AddPort {
     /// The port's number, from 1.
     number: u32,
-    /// The end on the first conductor, [x, y, z] in mm: numbers or expressions.
-    start: [Expression; 3],
+    /// The end on the first conductor, [x, y, z] in mm.
+    start: Option<[Expression; 3]>,
     /// The end on the second conductor. A port may also have a width.
-    stop: [Expression; 3],
+    stop: Option<[Expression; 3]>,
+    /// Or two imported pads such as "J1.1", or one over another layer.
+    pads: Option<Vec<String>>,
     /// The axis across the gap (default z).
     direction: Option<Axis>,
-    /// Resistance in ohms: number or expression (default 50).
+    /// In ohms (default 50).
     resistance: Option<Expression>,
     /// True for a source (default), false for a measured load.
     excite: Option<bool>,
 }
 
+/// The place of a port or an element, which a call gives by its ends or by pads.
+pub(super) fn gap(
+    model: &Model,
+    ends: [Option<[Expression; 3]>; 2],
+    direction: Option<Axis>,
+    pads: Option<Vec<String>>,
+) -> Result<Gap> {
+    match (ends, pads) {
+        ([Some(start), Some(stop)], None) => Ok(Gap {
+            start,
+            stop,
+            direction: direction.unwrap_or(Axis::Z),
+        }),
+        ([None, None], Some(pads)) if direction.is_none() => model.gap_at_pads(&pads),
+        _ => bail!("pass either `start` and `stop` with their `direction`, or `pads` alone"),
+    }
+}
+
 fn add_port(model: &mut Model, arguments: AddPort) -> Result<String> {
+    let ends = [arguments.start, arguments.stop];
+    let Gap {
+        start,
+        stop,
+        direction,
+    } = gap(model, ends, arguments.direction, arguments.pads)?;
     let port = PortDefinition {
         number: arguments.number,
         resistance: arguments
             .resistance
             .unwrap_or(DEFAULT_RESISTANCE_OHM.into()),
-        direction: arguments.direction.unwrap_or(Axis::Z),
-        start: arguments.start,
-        stop: arguments.stop,
+        direction,
+        start,
+        stop,
         excite: arguments.excite.unwrap_or(true),
     };
     model.set_port(port);

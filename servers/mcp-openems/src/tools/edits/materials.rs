@@ -43,11 +43,11 @@ pub(super) fn tools() -> Vec<EditTool> {
 struct CreateDielectric {
     /// Letters, digits and underscores.
     name: String,
-    /// The relative permittivity, 1 or more: a number or an expression.
+    /// The relative permittivity, 1 or more.
     eps_r: Expression,
-    /// The loss tangent: a number or an expression (default 0).
+    /// The loss tangent (default 0).
     tan_d: Option<Expression>,
-    /// The design frequency in GHz, which can save a second solve.
+    /// The design frequency, which can save a solve.
     tan_d_freq_ghz: Option<f64>,
 }
 
@@ -62,13 +62,13 @@ fn create_dielectric(model: &mut Model, arguments: CreateDielectric) -> Result<S
 
 #[derive(Deserialize, JsonSchema)]
 struct CreateFr4 {
-    /// Letters, digits and underscores (default `FR4`).
+    /// Default `FR4`.
     name: Option<String>,
     /// The relative permittivity (default 4.3).
     eps_r: Option<Expression>,
     /// The loss tangent (default 0.025).
     tan_d: Option<Expression>,
-    /// The design frequency in GHz, which can save a second solve.
+    /// The design frequency, which can save a solve.
     tan_d_freq_ghz: Option<f64>,
 }
 
@@ -85,12 +85,12 @@ fn create_fr4(model: &mut Model, arguments: CreateFr4) -> Result<String> {
 
 #[derive(Deserialize, JsonSchema)]
 struct CreateMetal {
-    /// Letters, digits and underscores (default `pec`).
+    /// Default `pec`.
     name: Option<String>,
-    /// The conductivity in S/m, such as 5.8e7 for copper (default 0: a perfect conductor).
+    /// In S/m, such as 5.8e7 for copper.
     #[serde(default)]
     sigma: f64,
-    /// The sheet's thickness in micrometres, such as 35 (default 0: a perfect conductor).
+    /// In micrometres, such as 35.
     #[serde(default)]
     thickness_um: f64,
 }

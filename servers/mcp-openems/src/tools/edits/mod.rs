@@ -1,5 +1,6 @@
 //! The tools that change a model: one change at a time, many at once, or back to an earlier version.
 
+mod board;
 mod elements;
 mod geometry;
 mod materials;
@@ -48,8 +49,8 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
     let whole_model = [
         Tool::new(
             "oems_edit_model",
-            "Makes many changes of the model in one call: all of them, or none if one is bad. Each \
-             is a call of an `oems_set_*`, `oems_add_*`, `oems_delete_*`, repeat or material tool.",
+            "Makes many changes in one call: all, or none if one is bad. Each \
+             is a call of an `oems_set_*`, `oems_add_*`, `oems_delete_*`, repeat, transform or material tool.",
             full_mode_only(Effect::Replaces),
             edit_model,
         ),
@@ -70,6 +71,7 @@ fn edit_tools() -> Vec<EditTool> {
         settings::tools(),
         parameters::tools(),
         materials::tools(),
+        board::tools(),
         geometry::tools(),
         elements::tools(),
     ];
@@ -117,7 +119,7 @@ struct WithProject<A> {
     #[serde(flatten)]
     #[schemars(with = "A")]
     own: Map<String, Value>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
     #[serde(skip)]
     own_type: PhantomData<A>,
@@ -125,7 +127,7 @@ struct WithProject<A> {
 
 #[derive(Deserialize, JsonSchema)]
 struct Named {
-    /// Its name, as `oems_query_setup` shows it.
+    /// Its name.
     name: String,
 }
 
@@ -133,7 +135,7 @@ struct Named {
 struct EditModel {
     /// Up to 1000 changes, in order.
     edits: Vec<Edit>,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 
@@ -193,12 +195,12 @@ fn save(
 
 #[derive(Deserialize, JsonSchema)]
 struct AskHistory {
-    /// The version to make the model again (default: only list).
+    /// The version to bring back (default: only list).
     restore: Option<u64>,
-    /// How many of the newest versions to skip (default 0). A page has 30.
+    /// The newest versions to skip. A page has 30.
     #[serde(default)]
     offset: usize,
-    /// The project (default: the active one).
+    /// Default: active.
     project: Option<String>,
 }
 

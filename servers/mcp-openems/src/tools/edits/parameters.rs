@@ -18,7 +18,7 @@ pub(super) fn tools() -> Vec<EditTool> {
         ),
         EditTool::new(
             "oems_set_parameters_batch",
-            "Creates or changes several parameters in one step: all of them, or none if one is bad.",
+            "Sets several parameters: all, or none if one is bad.",
             set_parameters,
         ),
         EditTool::new(
@@ -34,7 +34,7 @@ pub(super) fn tools() -> Vec<EditTool> {
 
 #[derive(Deserialize, JsonSchema)]
 struct SetParameter {
-    /// Letters, digits and underscores, such as `L` or `gnd_x`.
+    /// Such as `L` or `gnd_x`.
     name: String,
     /// A plain number; lengths are in mm.
     value: f64,

@@ -31,7 +31,7 @@ pub(super) fn tools() -> Vec<EditTool> {
         ),
         EditTool::new(
             "oems_set_fdtd",
-            "Sets when the time stepping ends. What is left out stays as it is.",
+            "Sets when the time stepping ends. What is left out stays.",
             set_fdtd,
         ),
         EditTool::new(
@@ -67,7 +67,7 @@ struct SetBoundaries {
     /// zmin, zmax. `auto` leaves the choice to the method.
     boundaries: Faces,
     /// The position of each PEC or PMC face that lies away from the structure, as in
-    /// `{"zmin": 0}`: numbers or expressions.
+    /// `{"zmin": 0}`.
     #[serde(default)]
     walls_mm: Walls,
 }
@@ -137,7 +137,7 @@ fn set_air_margin(model: &mut Model, arguments: SetAirMargin) -> Result<String> 
 struct SetFdtd {
     /// The time step limit, 1000 or more (30000 in a new project).
     max_timesteps: Option<u32>,
-    /// The energy in dB at which the signal counts as decayed, below 0 (-40 in a new project).
+    /// The energy in dB that counts as decayed (-40 in a new project).
     end_criteria_db: Option<f64>,
 }
 
@@ -188,7 +188,7 @@ fn set_mesh(model: &mut Model, arguments: SetMesh) -> Result<String> {
 
 #[derive(Deserialize, JsonSchema)]
 struct SetFarField {
-    /// Whether runs record the far field (default true).
+    /// Default true.
     enabled: Option<bool>,
     /// Frequencies in GHz, inside the band (default: the resonance).
     #[serde(default)]

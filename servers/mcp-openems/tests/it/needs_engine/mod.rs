@@ -10,6 +10,7 @@ mod goals;
 mod interrupted_search;
 mod invariance;
 mod jobs;
+mod layout;
 mod losses;
 #[cfg(target_os = "linux")]
 mod lost_work;

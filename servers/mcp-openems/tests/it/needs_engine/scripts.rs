@@ -272,7 +272,7 @@ fn a_script_in_the_tutorials_style_is_reviewed_and_judged() {
     classroom.edit(
         "dipole/simulate.py",
         "FDTD.Run",
-        "arms.AddSphere([0, 0, 66.7], 9)\nFDTD.Run",
+        "arms.AddSphericalShell([0, 0, 66.7], 8, 2)\nFDTD.Run",
     );
     assert!(
         finding(
@@ -293,7 +293,7 @@ fn a_script_in_the_tutorials_style_is_reviewed_and_judged() {
         "# FDTD.SetBoundaryCond",
     );
     let review = client.call("oems_design_check", here).unwrap();
-    assert!(finding(&review, "script_geometry", "warn").contains("a Sphere of `arms`"));
+    assert!(finding(&review, "script_geometry", "warn").contains("a SphericalShell of `arms`"));
     assert!(finding(&review, "primitives_on_mesh", "fail").contains("`arms (3)`"));
     assert!(finding(&review, "boundaries", "warn").contains("no face"));
 }
