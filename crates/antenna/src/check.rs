@@ -32,6 +32,7 @@ pub enum Check {
     // The mesh.
     MeshSize,
     CellRatio,
+    SubCellModels,
     StepLimit,
     AbsorberClearance,
     FarFieldSurface,

@@ -31,6 +31,7 @@ pub fn scene(
         air_margin_mm: None,
         fdtd: Default::default(),
         mesh: Default::default(),
+        refined_regions: Vec::new(),
         far_field: FarFieldSettings {
             enabled: true,
             ..Default::default()

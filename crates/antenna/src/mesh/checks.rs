@@ -2,11 +2,12 @@
 
 use simgate_verifier::Finding;
 
-use super::graded::{merging_distance, simplify};
+use super::graded::{costliest_feature, merging_distance, simplify};
 use super::limits::SMALLER_MESH;
+use super::sub_cell::SubCell;
 use super::{Mesh, MeshInfo, MeshedScene};
 use crate::check::Check;
-use crate::geometry::{Axis, Bounds, TOLERANCE};
+use crate::geometry::{Axis, Bounds, TOLERANCE, describe};
 use crate::scene::{Boundary, Material, Mesher, Port, Primitive, Pulse, Scene};
 
 /// A mesh with at least this many cells gets a warning that the run is slow.
@@ -29,17 +30,28 @@ impl Mesh {
         } = &self.meshed(scene);
         let mut checks = vec![check_size(&info), self.check_connections(scene)];
         let scene = &scene.rounded();
-        match scene.method.parts().mesher {
-            Mesher::Uniform => checks.extend(self.check_edges(scene)),
-            Mesher::Graded => checks.extend(simplify(scene).findings),
-        }
+        let resolved: Vec<Primitive> = match scene.method.parts().mesher {
+            Mesher::Uniform => {
+                checks.extend(self.check_edges(scene));
+                scene.primitives.clone()
+            }
+            Mesher::Graded => {
+                let simplified = simplify(scene);
+                let sub_cell = SubCell::of(&simplified.scene);
+                checks.extend(simplified.findings);
+                checks.extend(sub_cell.note(scene));
+                sub_cell.resolved(&simplified.scene).cloned().collect()
+            }
+        };
+        checks.extend(self.check_refined_regions(scene));
         checks.extend(self.check_air(scene));
         for (port, meshed_port) in scene.ports.iter().zip(&meshed.ports) {
             checks.extend(self.check_port_on_wall(port));
             checks.extend(self.check_port_width(meshed_port));
         }
         checks.extend(self.check_elements_apart(&meshed.ports));
-        let filling = meshed.dielectrics().filter(|body| meshed.fills_space(body));
+        let filling =
+            (resolved.iter()).filter(|body| !body.material.conducts() && scene.fills_space(body));
         checks.extend(filling.filter_map(|dielectric| self.check_dielectric(dielectric)));
         checks.extend(
             meshed
@@ -49,6 +61,31 @@ impl Mesh {
         checks.extend(self.check_step_limit(scene, *timestep_s));
         checks.extend(check_cell_ratio(&info));
         checks
+    }
+
+    /// What makes a run on this mesh long, in words.
+    pub fn costliest_feature(&self, scene: &Scene) -> String {
+        let smallest_cell = || {
+            let (_, cause) = self.smallest_cell(scene)?;
+            Some(format!(
+                "no kind of feature stands out; the time step is set by {cause}"
+            ))
+        };
+        let is_graded = scene.method.parts().mesher == Mesher::Graded;
+        let feature = is_graded
+            .then(|| costliest_feature(&scene.rounded()))
+            .flatten();
+        feature.or_else(smallest_cell).unwrap_or_default()
+    }
+
+    fn check_refined_regions(&self, scene: &Scene) -> Option<Finding> {
+        let mut regions = scene.refined_regions.iter().map(|region| region.bounds());
+        let outside = regions.find(|region| !region.touches(&self.domain()))?;
+        let detail = format!(
+            "the refined region around {} lies outside the domain",
+            describe(outside.centre())
+        );
+        Some(Finding::warn(Check::MeshSize, detail).with_fix("move it, or remove it from `refine`"))
     }
 
     /// The air must keep the absorber, and the far field's surface, clear of the structure.

@@ -80,7 +80,7 @@ impl Mesh {
 
     /// The places where the mesh changes a connection. `None` if there is too much to compare.
     pub(super) fn connection_faults(&self, scene: &Scene) -> Option<Vec<Fault>> {
-        let drawn = self.as_drawn(scene);
+        let (drawn, meshed) = self.drawn_and_meshed(scene);
         let metal = Metal::of(&drawn.primitives);
         let bounds = drawn.conductors().map(|conductor| conductor.shape.bounds());
         let Some(region) = bounds.reduce(Bounds::union) else {
@@ -92,7 +92,7 @@ impl Mesh {
         for conductor in metal.conductors() {
             as_drawn.add_conductor(&metal, conductor, |point| metal.contains(point));
         }
-        let meshed = self.meshed(scene).scene;
+        let meshed = meshed.scene;
         let on_mesh = self.engine_wiring(&meshed, region);
         let rounding = ROUNDING_WAVELENGTHS * wavelength;
         let ports: Vec<_> = meshed
@@ -135,7 +135,7 @@ impl Mesh {
     }
 
     /// The links that the engine makes metal, which are those with their middle in a conductor.
-    fn engine_wiring(&self, meshed: &Scene, region: Bounds) -> Wiring {
+    pub(super) fn engine_wiring(&self, meshed: &Scene, region: Bounds) -> Wiring {
         let metal = Metal::of(&meshed.primitives);
         let mut wiring = Wiring::around(&self.lines, region);
         for conductor in metal.conductors() {
@@ -152,6 +152,8 @@ impl Mesh {
         let slants = metal.slants(ROUNDING_WAVELENGTHS * 4.0 * wavelength);
         let lines = Axis::ALL.map(|axis| {
             let mut lines = Vec::new();
+            // The middle of each side that is shorter than its step, with that step.
+            let mut on_arcs = Vec::new();
             let mut divide = |bounds: Bounds, step: f64| {
                 let [low, high] = bounds.span(axis);
                 let step = step.max(LEAST_STEP_WAVELENGTHS * wavelength);
@@ -160,6 +162,9 @@ impl Mesh {
                     let steps = ((high - low) / step).ceil().min(MAX_STEPS_ON_SIDE);
                     let position = |index: u32| low + (high - low) * f64::from(index) / steps;
                     lines.extend((1..steps as u32).map(position));
+                    if steps <= 1.0 {
+                        on_arcs.push((low.midpoint(high), step));
+                    }
                 }
             };
             for slant in slants.iter().filter(|slant| slant.normal[axis] != 0.0) {
@@ -173,6 +178,9 @@ impl Mesh {
                     divide(conductor.shape.bounds(), radius / STEPS_ACROSS_RADIUS);
                 }
             }
+            on_arcs.sort_by(|a, b| a.0.total_cmp(&b.0));
+            on_arcs.dedup_by(|next, kept| next.0 - kept.0 < next.1 / 2.0);
+            lines.extend(on_arcs.iter().map(|&(position, _)| position));
             for body in metal.bodies_near(region) {
                 lines.extend(body.shape.bounds().span(axis));
                 lines.extend(body.shape.edges(axis).iter().map(|edge| edge.position));
@@ -315,7 +323,7 @@ fn are_joined_within(wiring: &Wiring, start: Node, stop: Node, region: Bounds) -
 }
 
 /// The names of up to three conductors that reach into `region`, the smallest first.
-fn bodies_in(scene: &Scene, region: Bounds) -> String {
+pub(super) fn bodies_in(scene: &Scene, region: Bounds) -> String {
     let mut near: Vec<_> = (scene.conductors())
         .filter(|conductor| conductor.shape.bounds().touches(&region))
         .collect();

@@ -16,7 +16,16 @@ pub(super) struct Zone {
     pub(super) cell: f64,
 }
 
+impl Zone {
+    fn cell_at(&self, position: f64, slope: f64) -> f64 {
+        let [low, high] = self.span;
+        let distance = (low - position).max(position - high);
+        self.cell + slope * (distance - self.cell / 2.0).max(0.0)
+    }
+}
+
 /// The target width of a cell at each position.
+#[derive(Clone)]
 pub(super) struct Grading {
     pub(super) zones: Vec<Zone>,
     pub(super) max_cell: f64,
@@ -25,11 +34,32 @@ pub(super) struct Grading {
 }
 
 impl Grading {
-    /// Removes duplicate zones, of which every row of an antenna array adds a set.
-    pub(super) fn remove_duplicate_zones(&mut self) {
-        let bits = |zone: &Zone| (zone.span.map(f64::to_bits), zone.cell.to_bits());
-        self.zones.sort_unstable_by_key(bits);
-        self.zones.dedup_by_key(|zone| bits(zone));
+    /// Removes each zone that a single other makes needless. Every row of an array adds a set of
+    /// zones, and every arc dozens.
+    pub(super) fn remove_needless_zones(&mut self) {
+        let length = |zone: &Zone| zone.span[1] - zone.span[0];
+        let mut zones = std::mem::take(&mut self.zones);
+        zones.sort_by(|a, b| {
+            a.cell
+                .total_cmp(&b.cell)
+                .then(length(b).total_cmp(&length(a)))
+        });
+        let slope = self.ratio.ln();
+        for zone in zones {
+            let ends = [
+                zone.span[0] - zone.cell / 2.0,
+                zone.span[1] + zone.cell / 2.0,
+            ];
+            let covers = |finer: &Zone| {
+                (finer.span[0] <= zone.span[0] && zone.span[1] <= finer.span[1])
+                    || ends
+                        .iter()
+                        .all(|&end| finer.cell_at(end, slope) <= zone.cell)
+            };
+            if !self.zones.iter().any(covers) {
+                self.zones.push(zone);
+            }
+        }
     }
 
     /// The target cell width at `position`.
@@ -38,11 +68,7 @@ impl Grading {
     /// that ratio.
     pub(super) fn cell_at(&self, position: f64) -> f64 {
         let slope = self.ratio.ln();
-        let allowed = self.zones.iter().map(|zone| {
-            let [low, high] = zone.span;
-            let distance = (low - position).max(position - high);
-            zone.cell + slope * (distance - zone.cell / 2.0).max(0.0)
-        });
+        let allowed = self.zones.iter().map(|zone| zone.cell_at(position, slope));
         allowed.fold(self.max_cell, f64::min)
     }
 

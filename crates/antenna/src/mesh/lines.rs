@@ -9,7 +9,7 @@ use crate::shape::Edge;
 pub(super) const SAME_LINE_MM: f64 = 5e-7;
 
 /// The mesh lines of one axis, in ascending order.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Lines(Vec<f64>);
 
 impl Lines {

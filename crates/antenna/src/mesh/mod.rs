@@ -9,11 +9,13 @@ mod limits;
 mod lines;
 mod meshed;
 mod smoothing;
+mod sub_cell;
 mod symmetry;
 #[cfg(test)]
 mod tests;
 mod timestep;
 mod uniform;
+mod via_walls;
 mod wiring;
 
 use anyhow::{Context, Result, ensure};
@@ -22,7 +24,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::lines::{cell_widths, nearest_line, reaching};
-pub use self::meshed::{MeshedScene, PartialCell, PortLayout};
+pub use self::meshed::{MeshedScene, PARTIAL_CELL_NAME, PartialCell, PortLayout};
+pub use self::sub_cell::with_sub_cell_errors;
 pub use self::symmetry::{Part, Plane};
 use crate::geometry::{Axis, Bounds, Face, Side};
 use crate::scene::{Boundary, Mesher, Scene};
@@ -268,6 +271,14 @@ pub(crate) fn simplified(scene: &Scene) -> Scene {
     }
 }
 
+/// The names of the dielectrics of a simplified scene that get a model in place of cells.
+pub(crate) fn film_names(scene: &Scene) -> Vec<&str> {
+    let films = sub_cell::SubCell::of(scene).films.into_iter();
+    films
+        .map(|film| scene.primitives[film.body].name.as_str())
+        .collect()
+}
+
 /// The ratio of neighbouring cells in a graded mesh. It falls as the mesh is refined, so that all
 /// cells shrink in proportion.
 fn growth_ratio(scene: &Scene) -> f64 {
@@ -281,6 +292,9 @@ pub fn refined(scene: &Scene, factor: f64) -> Scene {
     let mut refined = scene.clone();
     refined.mesh.divisor = effective_divisor(scene) * factor;
     refined.mesh.thin_layer_cells = scaled(scene.mesh.thin_layer_cells);
+    for region in &mut refined.refined_regions {
+        region.cell_mm = region.cell_mm.map(|cell| cell / factor);
+    }
     refined.fdtd.max_timesteps = scaled(scene.fdtd.max_timesteps);
     refined
 }

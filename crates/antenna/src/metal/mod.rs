@@ -6,11 +6,13 @@
 
 mod edges;
 mod slants;
+mod vias;
 
 use simgate_space::BoxIndex;
 
 pub(crate) use self::edges::{EdgeKind, FreeEdge};
 pub(crate) use self::slants::Slant;
+pub(crate) use self::vias::Via;
 use crate::geometry::{Axis, Bounds, Point, TOLERANCE};
 use crate::scene::Primitive;
 

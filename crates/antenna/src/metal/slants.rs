@@ -24,6 +24,15 @@ pub(crate) struct Slant {
     pub(crate) sheet_normal: Option<Axis>,
     /// The width of the metal behind the side or of the gap in front, whichever is less.
     pub(crate) width: f64,
+    /// True if `width` is that of the gap.
+    pub(crate) is_gap: bool,
+}
+
+impl Slant {
+    /// The most that the true width can be, since `width` is the last probe within it.
+    pub(crate) fn largest_width(&self) -> f64 {
+        PROBE_RATIO * self.width
+    }
 }
 
 impl Metal<'_> {
@@ -75,14 +84,18 @@ impl Metal<'_> {
             {
                 width *= PROBE_RATIO;
             }
-            Some(width)
+            let ends_in_metal = |sign: f64| is_metal_at(sign * width * PROBE_RATIO);
+            Some((width, ends_in_metal(1.0) && ends_in_metal(-1.0)))
         };
+        let widths = side.points.iter().filter_map(width_at);
+        let (width, is_gap) = widths.min_by(|a, b| a.0.total_cmp(&b.0))?;
         Some(Slant {
             extent,
             normal: side.normal,
             point: on_conductor(side.points.get(side.points.len() / 2)?),
             sheet_normal: bounds.sheet_normal(),
-            width: side.points.iter().filter_map(width_at).reduce(f64::min)?,
+            width,
+            is_gap,
         })
     }
 }

@@ -7,10 +7,12 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::values::{MAX_LENGTH_MM, Parameters, frequency, within};
 use super::{MAX_ELEMENTS, Model, PrimitiveDefinition};
 use crate::geometry::{Axis, Bounds, Face};
-use crate::scene::{Band, Element, Port, Primitive, Scene};
+use crate::scene::{Band, Element, Mesher, Port, Primitive, Scene};
 
 const MAX_PARAMETERS: usize = 1000;
 const MAX_MATERIALS: usize = 1000;
+const MAX_REFINED_REGIONS: usize = 100;
+const LEAST_CELL_MM: f64 = 1e-5;
 pub const MAX_PRIMITIVES: usize = 5000;
 
 pub const MAX_PORTS: usize = 32;
@@ -59,6 +61,7 @@ impl Model {
             air_margin_mm: self.air_margin_mm.filter(|margin| *margin > 0.0),
             fdtd: self.fdtd,
             mesh: self.mesh,
+            refined_regions: self.refined_regions.clone(),
             far_field: self.nf2ff.clone(),
             primitives,
             ports,
@@ -116,6 +119,7 @@ impl Model {
             ("air margin", self.check_margin()),
             ("FDTD settings", self.check_fdtd()),
             ("mesh settings", self.check_mesh()),
+            ("refined regions", self.check_refined_regions()),
             ("far-field settings", self.check_far_field()),
         ] {
             if let Err(cause) = outcome {
@@ -172,6 +176,11 @@ impl Model {
             ("primitives", self.primitives.len(), MAX_PRIMITIVES),
             ("ports", self.ports.len(), MAX_PORTS),
             ("elements", self.elements.len(), MAX_ELEMENTS),
+            (
+                "refined regions",
+                self.refined_regions.len(),
+                MAX_REFINED_REGIONS,
+            ),
         ] {
             ensure!(
                 count <= limit,
@@ -226,6 +235,24 @@ impl Model {
             ratio > 1.0 && ratio <= 2.0,
             "`smooth_ratio` must be above 1 and at most 2: {ratio}"
         );
+        Ok(())
+    }
+
+    fn check_refined_regions(&self) -> Result<()> {
+        for region in &self.refined_regions {
+            ensure!(
+                self.method().parts().mesher == Mesher::Graded,
+                "only the `fast` method refines a region; use it, or set `refine` to []"
+            );
+            for (name, point) in [("start", region.start), ("stop", region.stop)] {
+                for coordinate in point {
+                    within(name, coordinate, -MAX_LENGTH_MM..=MAX_LENGTH_MM)?;
+                }
+            }
+            for cell in region.cell_mm {
+                within("cell_mm", cell, LEAST_CELL_MM..=MAX_LENGTH_MM)?;
+            }
+        }
         Ok(())
     }
 

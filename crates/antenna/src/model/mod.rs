@@ -39,7 +39,8 @@ pub use self::templates::{Hand, Substrate, Template};
 pub use self::transform::Placement;
 pub use self::values::MAX_LENGTH_MM;
 use crate::scene::{
-    Band, Boundary, FarFieldSettings, FdtdSettings, MeshSettings, Method, Primitive, Scene,
+    Band, Boundary, FarFieldSettings, FdtdSettings, MeshSettings, Method, Primitive, RefinedRegion,
+    Scene,
 };
 
 /// The version of `model.json` that this release writes.
@@ -66,6 +67,9 @@ pub struct Model {
     air_margin_mm: Option<f64>,
     fdtd: FdtdSettings,
     mesh: MeshSettings,
+    /// Boxes with finer cells, each with its largest cell along x, y and z.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refined_regions: Vec<RefinedRegion>,
     pub materials: IndexMap<String, MaterialDefinition>,
     pub primitives: Vec<PrimitiveDefinition>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -88,10 +88,15 @@ fn check_material_suits_shape(primitive: &Primitive) -> Option<Finding> {
 pub(super) fn check_on_mesh(scene: &Scene, mesh: &Mesh) -> Vec<Finding> {
     let scene = &crate::mesh::simplified(scene);
     let is_graded = scene.method.parts().mesher == Mesher::Graded;
+    let films = crate::mesh::film_names(scene);
     let check = |primitive: &Primitive| match (is_graded, primitive.material.conducts()) {
         // A graded mesh takes the metal as a whole, so a small part of it need not hold a line.
         (true, true) => check_is_not_removed(scene, primitive),
-        (true, false) if !scene.fills_space(primitive) => None,
+        (true, false)
+            if !scene.fills_space(primitive) || films.contains(&primitive.name.as_str()) =>
+        {
+            None
+        }
         _ => check_is_sampled(scene, primitive, &mesh.lines),
     };
     let mut findings: Vec<_> = scene.primitives.iter().filter_map(check).collect();

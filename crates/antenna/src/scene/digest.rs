@@ -10,7 +10,7 @@ use simgate_verifier::sha256;
 
 use super::{
     Band, Component, ComponentValues, Element, FarFieldSettings, FdtdSettings, LumpedPort,
-    Material, MeshSettings, Port, PortKind, PortWeight, Primitive, Scene,
+    Material, MeshSettings, Port, PortKind, PortWeight, Primitive, RefinedRegion, Scene,
 };
 
 impl Scene {
@@ -47,6 +47,7 @@ impl Scene {
                     thin_layer_cells,
                     symmetry,
                 },
+            refined_regions,
             far_field:
                 FarFieldSettings {
                     enabled,
@@ -91,6 +92,14 @@ impl Scene {
         }
         if *symmetry == Some(false) {
             form["mesh"]["symmetry"] = json!(false);
+        }
+        if !refined_regions.is_empty() {
+            let region = |&RefinedRegion {
+                              start,
+                              stop,
+                              cell_mm,
+                          }| json!([start, stop, cell_mm]);
+            form["refined_regions"] = refined_regions.iter().map(region).collect();
         }
         if walls_mm.iter().any(Option::is_some) {
             form["walls_mm"] = json!(walls_mm);

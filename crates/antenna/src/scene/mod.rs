@@ -23,7 +23,7 @@ pub use self::method::{
 };
 pub use self::port::{LumpedPort, Port, PortKind};
 pub use self::pulse::Pulse;
-pub use self::settings::{Band, Boundary, FdtdSettings, MeshSettings};
+pub use self::settings::{Band, Boundary, FdtdSettings, MeshSettings, RefinedRegion};
 use crate::geometry::{Bounds, Face, to_nanometre};
 use crate::shape::Shape;
 
@@ -41,6 +41,8 @@ pub struct Scene {
     pub air_margin_mm: Option<f64>,
     pub fdtd: FdtdSettings,
     pub mesh: MeshSettings,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refined_regions: Vec<RefinedRegion>,
     pub far_field: FarFieldSettings,
     pub primitives: Vec<Primitive>,
     /// The ports in ascending order of their numbers, which are distinct.

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+use crate::geometry::{Bounds, Point};
 use crate::units::LIGHT_SPEED;
 
 /// The simulated frequencies, with 0 < `fmin_ghz` < `fmax_ghz`.
@@ -117,5 +118,19 @@ impl Default for MeshSettings {
             thin_layer_cells: 4,
             symmetry: None,
         }
+    }
+}
+
+// A box in which the graded mesh is finer. `cell_mm` is the largest cell along each axis.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct RefinedRegion {
+    pub start: Point,
+    pub stop: Point,
+    pub cell_mm: Point,
+}
+
+impl RefinedRegion {
+    pub fn bounds(&self) -> Bounds {
+        Bounds::between(self.start, self.stop)
     }
 }

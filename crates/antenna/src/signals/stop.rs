@@ -8,7 +8,8 @@ use std::f64::consts::TAU;
 use num_complex::Complex64;
 
 use super::{PortSignals, SignalCut, Spectra};
-use crate::scene::{FdtdSettings, Pulse, Scene};
+use crate::metal::Via;
+use crate::scene::{FdtdSettings, Primitive, Pulse, Scene};
 use crate::units::LIGHT_SPEED;
 
 /// Successive predictions agree if no S-parameter differs by more than this anywhere in the band.
@@ -185,15 +186,27 @@ fn max_spread(scene: &Scene) -> f64 {
     MAX_SPREAD_WITH_ELEMENTS * 10_f64.powf(lowered_db.min(0.0) / 20.0)
 }
 
+/// The least time that the rule lets a scene run, in seconds. Most runs end soon after it.
+pub fn shortest_run_s(scene: &Scene) -> f64 {
+    let pulse = Pulse::of(scene);
+    // The engine samples the ports four times in the pulse's shortest period.
+    let sample_s = 0.25 / (pulse.centre_hz + pulse.half_width_hz);
+    let samples = MIN_FIT_SAMPLES + PREVIOUS_FITS_COMPARED * CHECKPOINT_SAMPLES;
+    (pulse.faded_s() + samples as f64 * sample_s).max(pulse.duration_s() + longest_echo_s(scene))
+}
+
 /// The time for a wave to travel along every conductor in turn and back, in the slowest medium.
 /// Until then, a quiet port may only mean that the pulse is still travelling down a long line.
 fn longest_echo_s(scene: &Scene) -> f64 {
     let diagonal = |[x, y, z]: [f64; 3]| x.hypot(y).hypot(z);
-    let lengths = scene
-        .conductors()
-        .map(|conductor| conductor.shape.longest_current_path());
+    let path_along = |body: &Primitive| body.shape.longest_current_path();
+    // A wave passes only one of the vias that join the same two conductors.
+    let bypassed = Via::all_in(scene).into_iter().map(|via| {
+        path_along(&scene.primitives[via.body]) * (1.0 - (via.in_parallel as f64).recip())
+    });
+    let length_mm = scene.conductors().map(path_along).sum::<f64>() - bypassed.sum::<f64>();
     let diagonal_mm = scene.bounds().map_or(0.0, |bounds| diagonal(bounds.size()));
-    let path_mm = lengths.sum::<f64>().max(diagonal_mm);
+    let path_mm = length_mm.max(diagonal_mm);
     2.0 * path_mm * scene.largest_refractive_index() / LIGHT_SPEED * 1e-9
 }
 

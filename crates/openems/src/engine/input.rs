@@ -4,7 +4,7 @@
 //! text from a user is a primitive's name, reduced to letters, digits and underscores.
 
 use simgate_antenna::geometry::{Axis, Bounds, Face, Point};
-use simgate_antenna::mesh::{Mesh, MeshedScene, PortLayout};
+use simgate_antenna::mesh::{Mesh, MeshedScene, PARTIAL_CELL_NAME, PortLayout};
 use simgate_antenna::scene::{
     LumpedPort, Material, Primitive, Pulse, Scene, StopCriterion, SurfaceSampling, TimeStep,
 };
@@ -21,8 +21,6 @@ const SURFACE_MARGIN_MM: f64 = 1e-9;
 /// Samples per shortest wavelength on the recording surface, where the mesh is finer than that.
 const SAMPLES_PER_WAVELENGTH: f64 = 20.0;
 const MAX_NAME_LENGTH: usize = 80;
-/// The name of each material that stands for a partial cell. No body can have it.
-pub(crate) const PARTIAL_CELL_NAME: &str = "partial cell";
 
 /// The input that drives the first excited port, and records the fields if the far field is on.
 pub(crate) fn model_xml(scene: &Scene, mesh: &Mesh) -> String {

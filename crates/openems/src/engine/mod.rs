@@ -2,6 +2,7 @@
 
 mod cores;
 mod dump;
+mod estimate;
 mod far_field;
 mod input;
 mod log;
@@ -23,8 +24,9 @@ use simgate_variables::openems::{ENGINE_FOLDER, INSTALL_FOLDER};
 use simgate_verifier::Finding;
 
 pub(crate) use self::cores::{Cores, JointProgress, Turn, held_cores, side_by_side, step_cost};
+pub(crate) use self::estimate::estimated_s;
 pub(crate) use self::far_field::RecordedFields;
-pub(crate) use self::input::{PARTIAL_CELL_NAME, model_xml};
+pub(crate) use self::input::model_xml;
 pub(crate) use self::solve::{LOG_FILE, SolveOptions, analyse, solve, solve_near_field};
 use crate::check::ProjectCheck;
 

@@ -76,6 +76,7 @@ impl ScriptDesign {
                     end_criteria_db: energy_ratio_to_db(setup.end_criteria),
                 },
                 mesh: MeshSettings::default(),
+                refined_regions: Vec::new(),
                 far_field: FarFieldSettings {
                     enabled: has_far_field,
                     ..FarFieldSettings::default()

@@ -62,20 +62,27 @@ fn meshed_source(scene: &Scene, mesh: &Mesh, names: &PythonNames<'_>) -> MeshedS
         ..
     } = mesh.meshed(scene);
     let loss_ghz = meshed.loss_frequency_ghz().unwrap_or_default();
-    let priority = meshed.primitives.len() + 1;
-    let cell_code = |&PartialCell {
-                         bounds,
-                         eps_r,
-                         tan_d,
-                         mu_r,
-                     }: &PartialCell| {
+    let priorities = meshed.primitives.len() + 1..;
+    let cell_code = |(
+        &PartialCell {
+            bounds,
+            eps_r,
+            tan_d,
+            mu_r,
+        },
+        priority,
+    ): (&PartialCell, usize)| {
         format!(
             "    celda_parcial(CSX, {eps_r:.5}, {mu_r:.5}, conductividad({eps_r:.5}, {tan_d:.3e}, {loss_ghz}))\
              .AddBox({:.6?}, {:.6?}, priority={priority})\n",
             bounds.min, bounds.max
         )
     };
-    let cells: String = partial_cells.iter().map(cell_code).collect();
+    let cells: String = partial_cells
+        .iter()
+        .zip(priorities)
+        .map(cell_code)
+        .collect();
     let model = Model::describing("", &meshed, IndexMap::new());
     MeshedSource {
         lines: mesh.lines.clone(),

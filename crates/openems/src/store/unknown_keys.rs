@@ -10,12 +10,13 @@ const MAX_NAMED_KEYS: usize = 10;
 /// A key that begins with this is the user's own note.
 const NOTE_PREFIX: char = '_';
 /// The keys that a saved model leaves out while they are empty.
-const OPTIONAL_KEYS: [&str; 10] = [
+const OPTIONAL_KEYS: [&str; 11] = [
     "elements",
     "method",
     "priority",
     "walls_mm",
     "symmetry",
+    "refined_regions",
     "directions",
     "weights",
     "co_polar_deg",

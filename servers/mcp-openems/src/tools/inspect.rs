@@ -25,7 +25,7 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
         ),
         Tool::new(
             "oems_preview_mesh",
-            "Meshes the design without solving it, and gives the size of the mesh and its cells.",
+            "Meshes the design without solving it, and gives its cells, the run's time and what costs most.",
             both_modes(Effect::Updates),
             |server, _, InProject { project }| design::preview_mesh(&server.find_project(project)?),
         ),

@@ -12,6 +12,7 @@ mod transcripts;
 mod workspace;
 
 // The tests.
+mod board_cost;
 mod board_drawing;
 mod class;
 mod collection;

@@ -3,15 +3,18 @@
 use anyhow::Result;
 
 use super::cells::{self, SizedEdge};
+use super::features::{Feature, FeatureKind};
 use super::mirror;
+use super::outlines::Outlines;
 use super::placement::{Demands, Rim, Wish};
-use super::{AIR_CELLS, CONDUCTOR_CELLS, CellSizes, DIELECTRIC_CELLS, MAX_ROD_CELLS};
-use crate::geometry::{Axis, Side};
+use super::{AIR_CELLS, CONDUCTOR_CELLS, CellSizes, DIELECTRIC_CELLS, FEW_VIAS, MAX_ROD_CELLS};
+use crate::geometry::{Axis, Bounds, Side};
 use crate::mesh::grading::{Grading, Zone};
 use crate::mesh::limits::check_line_count;
 use crate::mesh::lines::{Lines, RimRule};
+use crate::mesh::sub_cell::{Film, SubCell};
 use crate::mesh::{PML_CELLS, growth_ratio};
-use crate::metal::{EdgeKind, Slant};
+use crate::metal::{EdgeKind, Slant, Via};
 use crate::scene::{Boundary, Port, Primitive, Scene};
 use crate::shape::Curvature;
 
@@ -22,6 +25,8 @@ const FEED_TOLERANCE: f64 = 0.03;
 const ROD_TOLERANCE: f64 = 0.04;
 /// The same for a dielectric's face, as a fraction of the edge cell. The field is not singular there.
 const DIELECTRIC_TOLERANCE: f64 = 0.1;
+/// The same for a via, whose model allows for its distance from the line.
+const VIA_TOLERANCE: f64 = 0.3;
 /// The fewest cells across a wide port, which then holds three lines.
 const CELLS_ACROSS_PORT: f64 = 2.7;
 /// The largest ratio of the cell across a sheet to the cell at its rim.
@@ -31,6 +36,7 @@ const MAX_RIM_ASPECT: f64 = 1.5;
 const MIN_AIR_MARGIN_CELLS: f64 = 4.0;
 
 /// The requirements on the mesh lines of one axis.
+#[derive(Clone)]
 pub(super) struct AxisPlan<'a> {
     scene: &'a Scene,
     axis: Axis,
@@ -40,6 +46,8 @@ pub(super) struct AxisPlan<'a> {
     /// Lines that must be in the mesh at exactly these coordinates.
     fixed: Lines,
     wishes: Vec<Wish>,
+    /// The requests for small cells, which [`Self::graded`] adds to `grading`.
+    pub(super) features: Vec<Feature>,
     grading: Grading,
 }
 
@@ -52,13 +60,12 @@ pub(super) struct Ends {
 }
 
 impl<'a> AxisPlan<'a> {
-    /// `edges` holds the free edges at right angles to each axis.
     pub(super) fn new(
         scene: &'a Scene,
         axis: Axis,
         sizes: CellSizes,
-        edges: &'a [Vec<SizedEdge<'a>>; 3],
-        slants: &[Slant],
+        Outlines { edges, slants }: &'a Outlines<'a>,
+        sub_cell: &SubCell,
     ) -> Self {
         let mut plan = Self {
             scene,
@@ -67,14 +74,21 @@ impl<'a> AxisPlan<'a> {
             edges: &edges[axis],
             fixed: Lines::default(),
             wishes: Vec::new(),
+            features: Vec::new(),
             grading: Grading {
                 zones: Vec::new(),
                 max_cell: sizes.wavelength / AIR_CELLS,
                 ratio: growth_ratio(scene),
             },
         };
-        for conductor in scene.conductors() {
+        let (conductors, dielectrics): (Vec<_>, Vec<_>) = sub_cell
+            .resolved(scene)
+            .partition(|body| body.material.conducts());
+        for conductor in &conductors {
             plan.add_conductor(conductor);
+        }
+        for via in &sub_cell.vias {
+            plan.add_via(via);
         }
         for edge in &edges[axis] {
             plan.add_edge(edge);
@@ -84,29 +98,62 @@ impl<'a> AxisPlan<'a> {
         }
         for SizedEdge { free, cell } in edges.iter().flatten() {
             if free.kind == (EdgeKind::Rim { normal: axis }) {
-                plan.refine(free.edge.extent.span(axis), MAX_RIM_ASPECT * cell);
+                plan.request_for(
+                    FeatureKind::StripOrGap,
+                    free.edge.extent,
+                    MAX_RIM_ASPECT * cell,
+                );
             }
         }
-        for slant in slants.iter().filter(|slant| slant.normal[axis] != 0.0) {
-            plan.refine(slant.extent.span(axis), sizes.at_slant(slant, axis));
+        for (slant, rounding) in slants {
+            plan.add_slant(slant, *rounding);
         }
         for port in &scene.ports {
-            plan.add_port(port);
+            plan.add_port(port, &conductors);
         }
-        for dielectric in scene.dielectrics().filter(|body| scene.fills_space(body)) {
-            plan.add_dielectric(dielectric);
+        for dielectric in dielectrics.iter().filter(|body| scene.fills_space(body)) {
+            plan.add_dielectric(dielectric, &sub_cell.films);
         }
-        plan.grading.remove_duplicate_zones();
+        for region in &scene.refined_regions {
+            plan.request_for(FeatureKind::Region, region.bounds(), region.cell_mm[axis]);
+        }
         plan
     }
 
+    pub(super) fn request(&mut self, feature: Feature) {
+        self.features.push(feature);
+    }
+
+    fn request_for(&mut self, kind: FeatureKind, place: Bounds, cell: f64) {
+        self.request(Feature { kind, place, cell });
+    }
+
+    /// The plan with the cells that its features ask for.
+    pub(super) fn graded(mut self) -> Self {
+        self.grading = self.grading_with(|feature| feature.cell);
+        self
+    }
+
+    /// The grading in which each feature gets the cell that `cell_of` gives it.
+    pub(super) fn grading_with(&self, cell_of: impl Fn(&Feature) -> f64) -> Grading {
+        let mut grading = self.grading.clone();
+        grading
+            .zones
+            .extend(self.features.iter().map(|feature| Zone {
+                span: feature.place.span(self.axis),
+                cell: cell_of(feature),
+            }));
+        grading.remove_needless_zones();
+        grading
+    }
+
     /// The width of the cells at `position`, before conflicts between lines are settled.
-    pub(super) fn cell_at(&self, position: f64) -> f64 {
+    fn cell_at(&self, position: f64) -> f64 {
         self.grading.cell_at(position)
     }
 
     /// Limits the cells within `span` to the width `cell`.
-    pub(super) fn refine(&mut self, span: [f64; 2], cell: f64) {
+    fn refine(&mut self, span: [f64; 2], cell: f64) {
         self.grading.zones.push(Zone { span, cell });
     }
 
@@ -218,28 +265,30 @@ impl<'a> AxisPlan<'a> {
 
     /// A port takes the lines that the metal has. It asks for one along its middle, where the engine
     /// reads its voltage, and for its ends unless they lie on rims.
-    fn add_port(&mut self, port: &Port) {
+    fn add_port(&mut self, port: &Port, conductors: &[&Primitive]) {
         let bounds = port.bounds();
         let tolerance = FEED_TOLERANCE * self.sizes.edge;
         if port.voltage_axis() != self.axis {
             self.wish(bounds.middle(self.axis), tolerance);
             let width = bounds.size()[self.axis];
-            let is_rod = |body: &Primitive| {
+            let is_rod = |body: &&Primitive| {
                 matches!(body.shape.curvature(self.axis), Curvature::Across { .. })
                     && body.shape.bounds().touches(&bounds)
             };
             // A narrow port is left to one line, and a port on a rod to the rod's own lines.
-            if width >= self.sizes.unrefined_edge() && !self.scene.conductors().any(is_rod) {
-                self.refine(
-                    bounds.span(self.axis),
+            if width >= self.sizes.unrefined_edge() && !conductors.iter().any(is_rod) {
+                self.request_for(
+                    FeatureKind::Port,
+                    bounds,
                     width / CELLS_ACROSS_PORT / self.sizes.refinement,
                 );
             }
             return;
         }
         let length = bounds.size()[self.axis];
-        self.refine(
-            bounds.span(self.axis),
+        self.request_for(
+            FeatureKind::Port,
+            bounds,
             length / self.sizes.refinement.max(1.0),
         );
         for end in bounds.span(self.axis) {
@@ -249,7 +298,7 @@ impl<'a> AxisPlan<'a> {
         }
     }
 
-    fn add_dielectric(&mut self, dielectric: &Primitive) {
+    fn add_dielectric(&mut self, dielectric: &Primitive, films: &[Film]) {
         let bounds = dielectric.shape.bounds();
         let span = bounds.span(self.axis);
         let thickness = bounds.size()[self.axis];
@@ -260,28 +309,34 @@ impl<'a> AxisPlan<'a> {
             && layer_cell < bulk_cell
             && bounds.size().iter().all(|&side| side >= thickness);
         let cell = if is_thin_layer { layer_cell } else { bulk_cell };
-        self.refine(span, cell);
+        self.request_for(FeatureKind::Layer, bounds, cell);
         for edge in dielectric.shape.edges(self.axis) {
             if self.has_rim_at(edge.position) {
                 continue;
             }
-            if is_thin_layer && span.contains(&edge.position) {
+            let tolerance = DIELECTRIC_TOLERANCE * cell.min(self.sizes.edge);
+            let is_at_edge =
+                |film: &&Film| film.normal == self.axis && film.bounds.touches(&edge.extent);
+            // The cell that holds a film is averaged over all its layers, so a face may lie within it.
+            if let Some(film) = films.iter().find(is_at_edge) {
+                self.wish(edge.position, tolerance.max(2.0 * film.thickness()));
+            } else if is_thin_layer && span.contains(&edge.position) {
                 self.fixed.add(edge.position, 0.0);
             } else {
-                self.wish(
-                    edge.position,
-                    DIELECTRIC_TOLERANCE * cell.min(self.sizes.edge),
-                );
+                self.wish(edge.position, tolerance);
             }
         }
     }
 
     fn add_conductor(&mut self, conductor: &Primitive) {
-        let span @ [low, high] = conductor.shape.bounds().span(self.axis);
+        let bounds = conductor.shape.bounds();
+        let span @ [low, high] = bounds.span(self.axis);
         self.refine(span, self.sizes.wavelength / CONDUCTOR_CELLS);
         match conductor.shape.curvature(self.axis) {
-            Curvature::Across { centre, radius } => self.add_rod(centre, radius),
-            Curvature::Slanted { radius } => self.refine(span, self.sizes.resolving(radius)),
+            Curvature::Across { centre, radius } => self.add_rod(bounds, centre, radius),
+            Curvature::Slanted { radius } => {
+                self.request_for(FeatureKind::Rod, bounds, self.sizes.resolving(radius))
+            }
             Curvature::None if conductor.is_bare_wire() && low == high => {
                 self.wish(low, FEED_TOLERANCE * self.sizes.edge);
                 self.refine(span, self.sizes.edge);
@@ -291,9 +346,9 @@ impl<'a> AxisPlan<'a> {
     }
 
     /// Asks for evenly spaced lines through a metal cylinder, up to the first one outside it.
-    fn add_rod(&mut self, centre: f64, radius: f64) {
+    fn add_rod(&mut self, bounds: Bounds, centre: f64, radius: f64) {
         let cell = self.sizes.across_rod(radius);
-        self.refine([centre - radius, centre + radius], cell);
+        self.request_for(FeatureKind::Rod, bounds, cell);
         let cells = radius / cell;
         let lines_each_side = if cells < MAX_ROD_CELLS {
             cells.round() as i32 + 1
@@ -305,8 +360,35 @@ impl<'a> AxisPlan<'a> {
         }
     }
 
+    /// A via that shares its current with many others takes the lines that are there. One that
+    /// carries much of it gets the cell of an edge, and a line if that costs little.
+    fn add_via(&mut self, via: &Via) {
+        if via.axis != self.axis && via.in_parallel <= FEW_VIAS {
+            let centre = via.centre_line.min[self.axis];
+            self.refine([centre; 2], self.sizes.edge);
+            self.wish(centre, VIA_TOLERANCE * self.sizes.edge);
+        }
+    }
+
+    /// `rounding` is the size of the rounding that the side belongs to.
+    fn add_slant(&mut self, slant: &Slant, rounding: Option<f64>) {
+        let is_across = slant.normal[self.axis] != 0.0;
+        let cell = match rounding {
+            Some(size) if is_across => self.sizes.at_rounding(slant, size),
+            Some(size) => MAX_RIM_ASPECT * self.sizes.at_rounding(slant, size),
+            None if is_across => self.sizes.at_slant(slant, self.axis),
+            None => return,
+        };
+        let kind = rounding.map_or(FeatureKind::Slant, |_| FeatureKind::StripOrGap);
+        self.request_for(kind, slant.extent, cell);
+    }
+
     fn add_edge(&mut self, &SizedEdge { free, cell }: &SizedEdge<'_>) {
-        self.refine([free.edge.position; 2], cell);
+        let kind = match free.conductor.shape.curvature(self.axis) {
+            Curvature::Along { .. } => FeatureKind::Rod,
+            _ => FeatureKind::StripOrGap,
+        };
+        self.request_for(kind, free.edge.extent, cell);
         if free.kind == EdgeKind::Face {
             self.fixed.add(free.edge.position, 0.0);
         }

@@ -1,5 +1,7 @@
 //! The cell size that resolves each feature of the metal.
 
+use std::f64::consts::FRAC_1_SQRT_2;
+
 use simgate_space::BoxIndex;
 
 use super::CellSizes;
@@ -18,6 +20,13 @@ const STEPS_ACROSS_SLANT: f64 = 3.0;
 /// The step of a staircase as a fraction of the edge cell: for a wide body, and at the least.
 const WIDE_STEP: f64 = 0.7;
 const LEAST_STEP: f64 = 1.0 / 40.0;
+/// The least step along an arc. Arcs that meet leave slivers of any width, and the mesh is refined
+/// further only where it would cut or join the metal.
+const LEAST_ARC_STEP: f64 = 1.0 / 8.0;
+/// A rounding of up to this many widths of its strip is a corner or an end. A larger one is a bend,
+/// whose cells are the following fraction of that width.
+const CORNER_WIDTHS: f64 = 1.2;
+const BEND_FRACTION: f64 = 0.48;
 /// For the nodes of a square grid within 1, √2, 2, √5, 3 and √13 cells of a node: the radius in
 /// cells of the round wire that has their capacitance and inductance. The values follow from the
 /// grid's Green's function.
@@ -106,7 +115,33 @@ impl CellSizes {
     /// steps along it.
     pub(super) fn at_slant(self, slant: &Slant, axis: Axis) -> f64 {
         let for_width = slant.width / STEPS_ACROSS_SLANT / self.refinement.max(1.0);
-        for_width.clamp(LEAST_STEP * self.edge, WIDE_STEP * self.edge) / slant.normal[axis].abs()
+        let slope = slant.normal[axis].abs();
+        let narrow = if self.is_part_of_arc(slant) {
+            // An arc soon turns, so its most oblique part decides.
+            (for_width / slope.min(FRAC_1_SQRT_2)).max(LEAST_ARC_STEP * self.edge)
+        } else {
+            for_width.max(LEAST_STEP * self.edge) / slope
+        };
+        narrow.min(WIDE_STEP * self.edge / slope)
+    }
+
+    /// The cell beside a side of a rounding of this size. It is that of a straight strip or gap,
+    /// unless the strip itself bends.
+    pub(super) fn at_rounding(self, slant: &Slant, size: f64) -> f64 {
+        let width = slant.largest_width();
+        let fraction = if slant.is_gap {
+            SLOT_FRACTION
+        } else if size <= CORNER_WIDTHS * width {
+            STRIP_FRACTION
+        } else {
+            BEND_FRACTION
+        };
+        (fraction * width / self.refinement.max(1.0)).clamp(LEAST_ARC_STEP * self.edge, self.edge)
+    }
+
+    /// True for a side of a sheet that is too short for the mesh to follow it alone.
+    pub(super) fn is_part_of_arc(self, slant: &Slant) -> bool {
+        slant.sheet_normal.is_some() && slant.extent.longest_side() < self.unrefined_edge()
     }
 
     /// The width up to which a slanted strip or gap makes the steps smaller.

@@ -2,17 +2,23 @@
 
 mod axis_plan;
 mod cells;
+mod features;
 mod mirror;
+mod outlines;
 mod placement;
 mod simplify;
 
 use anyhow::Result;
 
 use self::axis_plan::{AxisPlan, Ends};
-pub(crate) use self::simplify::{merging_distance, simplify};
+use self::features::{Feature, FeatureKind};
+use self::outlines::Outlines;
+pub(super) use self::outlines::are_roundings;
+pub(crate) use self::simplify::{foil_thickness, merging_distance, simplify};
 use super::lines::cell_around;
+use super::sub_cell::SubCell;
 use super::{Mesh, effective_divisor};
-use crate::geometry::{Axis, Bounds, Point, Side};
+use crate::geometry::{Axis, Bounds, Side};
 use crate::metal::Metal;
 use crate::scene::{Boundary, Scene};
 use crate::units::LIGHT_SPEED;
@@ -44,6 +50,9 @@ const MUR_CENTRE_MARGIN: f64 = 0.415;
 
 /// A metal cylinder with more cells in its radius gets no lines of its own.
 pub(super) const MAX_ROD_CELLS: f64 = 3.5;
+
+/// With more vias between two conductors, they shape the mesh only where they bound a port's field.
+const FEW_VIAS: usize = 4;
 
 /// The most times that a mesh is refined where it cuts or joins the metal. Each halves the cells.
 const MAX_REPAIRS: usize = 5;
@@ -91,38 +100,73 @@ pub(super) fn refinement(scene: &Scene) -> f64 {
     effective_divisor(scene) / base_divisor
 }
 
-/// A region in which an earlier mesh cut or joined the metal, and the cells that it now gets.
-struct Repair {
-    region: Bounds,
-    cells: Point,
-}
-
 /// Meshes a scene, and refines the mesh until it keeps the metal's connections. If it still does
 /// not, the checks on the mesh say where.
 pub(super) fn mesh(drawn: &Scene, extent: Bounds) -> Result<Mesh> {
+    with_plans(drawn, extent, |mesh, _, _| mesh)
+}
+
+/// The kind of feature that slows a run most, if any does so notably.
+pub(super) fn costliest_feature(drawn: &Scene) -> Option<String> {
+    let name = |mesh: Mesh, scene: &Scene, plans: &[AxisPlan<'_>; 3]| {
+        features::costliest(&mesh, scene, plans, CellSizes::of(scene).edge)
+    };
+    with_plans(drawn, drawn.extent()?, name).ok()?
+}
+
+/// Gives `conclude` the mesh, the simplified scene, and the plans that led to that mesh.
+fn with_plans<T>(
+    drawn: &Scene,
+    extent: Bounds,
+    conclude: impl FnOnce(Mesh, &Scene, &[AxisPlan<'_>; 3]) -> T,
+) -> Result<T> {
     let scene = &simplify(drawn).scene;
     let extent = scene.extent().unwrap_or(extent);
-    let mut repairs = Vec::new();
-    let mut mesh = mesh_with(scene, extent, &repairs)?;
+    let (sizes, sub_cell) = (CellSizes::of(scene), SubCell::of(scene));
+    let outlines = Outlines::of(&Metal::of(sub_cell.without_vias(scene)), sizes);
+    let mut plans = Axis::ALL.map(|axis| AxisPlan::new(scene, axis, sizes, &outlines, &sub_cell));
+    let mut mesh = mesh_with(scene, extent, &plans)?;
+    mesh.ensure_solvable()?;
+    let many: Vec<_> = (sub_cell.vias.iter())
+        .filter(|via| via.in_parallel > FEW_VIAS)
+        .collect();
+    let walls = mesh.vias_around_ports(drawn, &many);
+    for via in &walls {
+        for axis in via.axis.across() {
+            plans[axis].request(Feature {
+                kind: FeatureKind::ViaWall,
+                place: via.centre_line,
+                cell: sizes.edge,
+            });
+        }
+    }
+    if !walls.is_empty() {
+        mesh = mesh_with(scene, extent, &plans)?;
+    }
     for _ in 0..MAX_REPAIRS {
         mesh.ensure_solvable()?;
         let faults = mesh.connection_faults(drawn).unwrap_or_default();
         if faults.is_empty() {
             break;
         }
-        repairs.extend(faults.iter().map(|fault| {
-            let centre = fault.region.centre();
-            Repair {
-                region: fault.region,
-                cells: Axis::ALL.map(|axis| cell_around(&mesh.lines[axis], centre[axis]) / 2.0),
+        for place in faults.iter().map(|fault| fault.region) {
+            for axis in Axis::ALL
+                .into_iter()
+                .filter(|&axis| place.size()[axis] > 0.0)
+            {
+                plans[axis].request(Feature {
+                    kind: FeatureKind::Repair,
+                    place,
+                    cell: cell_around(&mesh.lines[axis], place.middle(axis)) / 2.0,
+                });
             }
-        }));
-        mesh = mesh_with(scene, extent, &repairs)?;
+        }
+        mesh = mesh_with(scene, extent, &plans)?;
     }
-    Ok(mesh)
+    Ok(conclude(mesh, scene, &plans))
 }
 
-fn mesh_with(scene: &Scene, extent: Bounds, repairs: &[Repair]) -> Result<Mesh> {
+fn mesh_with(scene: &Scene, extent: Bounds, plans: &[AxisPlan<'_>; 3]) -> Result<Mesh> {
     let boundaries = scene.boundaries.unwrap_or_else(|| [absorber_for(scene); 6]);
     let longest_wavelength = scene.band.longest_wavelength();
     let margin_mm = if boundaries.contains(&Boundary::Mur) {
@@ -138,19 +182,7 @@ fn mesh_with(scene: &Scene, extent: Bounds, repairs: &[Repair]) -> Result<Mesh> 
         air_margin_mm: scene.air_margin_mm.unwrap_or(margin_mm),
     };
 
-    let sizes = CellSizes::of(scene);
-    let metal = Metal::of(&scene.primitives);
-    let edges = Axis::ALL.map(|axis| sizes.at_edges(&metal.free_edges(axis), axis));
-    let slants = metal.slants(sizes.slant_reach());
-    let mut plans = Axis::ALL.map(|axis| AxisPlan::new(scene, axis, sizes, &edges, &slants));
-    for Repair { region, cells } in repairs {
-        for axis in Axis::ALL
-            .into_iter()
-            .filter(|&axis| region.size()[axis] > 0.0)
-        {
-            plans[axis].refine(region.span(axis), cells[axis]);
-        }
-    }
+    let plans = plans.clone().map(AxisPlan::graded);
     let rims = plans.each_ref().map(|plan| plan.rims(&plans));
     for ((axis, plan), rims) in Axis::ALL.into_iter().zip(plans).zip(rims) {
         let ends = Ends {

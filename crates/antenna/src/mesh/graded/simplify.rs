@@ -39,7 +39,7 @@ struct Coordinate {
 pub(crate) fn simplify(scene: &Scene) -> Simplified {
     let mut scene = scene.rounded();
     let mut findings = Vec::new();
-    let thickest_foil = FOIL_FRACTION * CellSizes::of(&scene).unrefined_edge();
+    let thickest_foil = foil_thickness(&scene);
     for axis in Axis::ALL {
         flatten_foils(&mut scene, axis, thickest_foil);
         findings.extend(merge_close_coordinates(&mut scene, axis));
@@ -47,6 +47,11 @@ pub(crate) fn simplify(scene: &Scene) -> Simplified {
     findings.sort_by_key(|finding| finding.status.severity_rank());
     findings.truncate(MAX_MERGE_FINDINGS);
     Simplified { scene, findings }
+}
+
+/// The thickness below which a layer gets no cells of its own.
+pub(crate) fn foil_thickness(scene: &Scene) -> f64 {
+    FOIL_FRACTION * CellSizes::of(scene).unrefined_edge()
 }
 
 /// The distance within which two coordinates are taken to be one.
@@ -81,7 +86,7 @@ fn flatten_foils(scene: &mut Scene, axis: Axis, thickest: f64) {
         let span @ [low, high] = faces.map(f64::from_bits);
         let foils: BoxIndex<()> = foils.into_iter().map(|bounds| (bounds, ())).collect();
         let touches_layer = |bounds: Bounds| foils.intersecting(&bounds).next().is_some();
-        let plane = span[working_face(scene, axis, span, &touches_layer)];
+        let plane = span[working_face(scene, axis, span, thickest, &touches_layer)];
         let onto_plane = &mut |position| {
             if (low..=high).contains(&position) {
                 plane
@@ -116,23 +121,32 @@ fn flatten_foils(scene: &mut Scene, axis: Axis, thickest: f64) {
     }
 }
 
-/// The face of a layer of foil that carries the field: the one against a dielectric, or else the
-/// one that a port ends on.
+/// The face of a layer of foil that carries the field: the one against a board, or else against
+/// any dielectric, or else the one that a port ends on.
 fn working_face(
     scene: &Scene,
     axis: Axis,
     span: [f64; 2],
+    thickest: f64,
     touches_layer: &impl Fn(Bounds) -> bool,
 ) -> Side {
     let adjoins = |bounds: Bounds, side: Side| {
         bounds.span(axis)[side.opposite()] == span[side] && touches_layer(bounds)
+    };
+    // A foil may be drawn inside its board, and a coating counts for nothing beside a board.
+    let lies_beyond = |bounds: Bounds, side: Side| {
+        let depth = |end: Side| (bounds.span(axis)[end] - span[side]) * side.outward();
+        depth(side.opposite()) <= 0.0 && depth(side) >= thickest && touches_layer(bounds)
     };
     let evidence = |side: Side| {
         let mut dielectrics = scene
             .dielectrics()
             .filter(|body| !body.material.is_vacuum());
         (
-            dielectrics.any(|body| adjoins(body.shape.bounds(), side)),
+            dielectrics.any(|body| lies_beyond(body.shape.bounds(), side)),
+            scene
+                .dielectrics()
+                .any(|body| !body.material.is_vacuum() && adjoins(body.shape.bounds(), side)),
             scene.ports.iter().any(|port| adjoins(port.bounds(), side)),
         )
     };

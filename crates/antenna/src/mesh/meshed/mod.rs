@@ -6,16 +6,23 @@
 //! mesh lines, with corrections for the cells that the metal covers in part.
 
 mod copper;
+mod film_rims;
+mod films;
+mod media;
 mod outline;
 mod partial_cells;
 mod port_layout;
 mod ports;
+mod via_section;
+mod vias;
 
 use self::outline::{Outline, with_thin_rod_widened};
 pub use self::partial_cells::PartialCell;
 pub use self::port_layout::PortLayout;
+use self::vias::MeshedVias;
 use super::graded::simplify;
 use super::lines::{RimRule, cell_around, nearest_line};
+use super::sub_cell::SubCell;
 use super::wiring::Wiring;
 use super::{Mesh, growth_ratio};
 use crate::geometry::{Axis, Bounds, Point};
@@ -26,6 +33,9 @@ use crate::signals::PortExcess;
 
 /// A box reaches less than half a cell beyond its last line, so that it holds no further link.
 const MAX_EXTENSION: f64 = 0.45;
+
+/// The start of the name of each material that corrects a cell. No drawn body can have it.
+pub const PARTIAL_CELL_NAME: &str = "partial cell";
 
 /// What the engine solves in place of a drawn scene.
 #[derive(Clone, Debug)]
@@ -43,50 +53,77 @@ pub struct MeshedScene {
 impl Mesh {
     /// The scene that the engine solves on this mesh.
     pub fn meshed(&self, scene: &Scene) -> MeshedScene {
-        let drawn = self.as_drawn(scene);
+        self.drawn_and_meshed(scene).1
+    }
+
+    /// The scene that the metal on the mesh must match, and the one that the engine solves. With the
+    /// graded mesh, the first is simplified and has each via and each wire of zero radius on a line.
+    pub(super) fn drawn_and_meshed(&self, scene: &Scene) -> (Scene, MeshedScene) {
         if scene.method.parts().mesher == Mesher::Uniform {
-            return MeshedScene {
+            let drawn = scene.rounded();
+            let meshed = MeshedScene {
                 port_excesses: vec![PortExcess::default(); drawn.ports.len()],
                 port_layouts: drawn.ports.iter().map(PortLayout::of).collect(),
                 partial_cells: Vec::new(),
                 timestep_s: self.stable_timestep_s(&drawn),
-                scene: drawn,
+                scene: drawn.clone(),
             };
+            return (drawn, meshed);
         }
+        let scene = self.with_wires_on_lines(simplify(scene).scene);
+        let (sub_cell, ratio) = (SubCell::of(&scene), growth_ratio(&scene));
+        let vias = MeshedVias::on(self, &scene, &sub_cell);
+        let with_bodies = |primitives| Scene {
+            primitives,
+            ..scene.clone()
+        };
+        let drawn = with_bodies(
+            sub_cell
+                .without_vias(&scene)
+                .chain(&vias.wires)
+                .cloned()
+                .collect(),
+        );
+        // The dielectrics are those that the engine gets, and the conductors are still as drawn.
+        let resolved = sub_cell
+            .resolved(&scene)
+            .filter(|body| body.material.conducts() || scene.fills_space(body));
+        let filled = with_bodies(
+            resolved
+                .cloned()
+                .chain(films::slabs(self, &scene, &sub_cell.films))
+                .collect(),
+        );
+
         let bodies: Vec<_> = drawn
             .primitives
             .iter()
             .map(|body| with_thin_rod_widened(self, body))
             .collect();
-        let outline = Outline::new(self, &bodies, &drawn, growth_ratio(&drawn));
-        let (conductors, wiring) = self.conductors_on_lines(&drawn, &outline);
-        let partial_cells = partial_cells::of(self, &drawn, &outline, &wiring);
-        let time_step_factor = if partial_cells.is_empty() {
-            1.0
-        } else {
-            partial_cells::TIME_STEP_FACTOR
-        };
-        let (ports, port_excesses) = ports::on_lines(self, &drawn, &conductors);
-        MeshedScene {
+        let outline = Outline::new(self, &bodies, &drawn, &scene);
+        let (conductors, wiring) = self.conductors_on_lines(&outline, ratio);
+        let at_rims =
+            film_rims::added_permittivities(self, &scene, &sub_cell.films, &wiring, ratio);
+        let (mut partial_cells, via_factor) = vias.sleeves(self, &filled, &wiring);
+        let (cut_cells, outline_factor) =
+            partial_cells::of(self, &filled, &outline, &wiring, &at_rims);
+        partial_cells.extend(cut_cells);
+        let (ports, port_excesses) = ports::on_lines(self, &scene, &conductors);
+        let meshed = MeshedScene {
             port_layouts: ports.iter().map(PortLayout::of).collect(),
             partial_cells,
-            timestep_s: time_step_factor * self.stable_timestep_s(&drawn),
+            timestep_s: via_factor * outline_factor * self.stable_timestep_s(&scene),
             scene: Scene {
-                primitives: in_order_of_priority(&drawn, conductors),
+                primitives: in_order_of_priority(&filled, conductors),
                 ports,
-                ..drawn
+                ..filled
             },
             port_excesses,
-        }
+        };
+        (drawn, meshed)
     }
 
-    /// The scene that the metal on the mesh must match. With the graded mesh, it is simplified and
-    /// has each wire of zero radius on a line.
-    pub(super) fn as_drawn(&self, scene: &Scene) -> Scene {
-        if scene.method.parts().mesher == Mesher::Uniform {
-            return scene.rounded();
-        }
-        let scene = simplify(scene).scene;
+    fn with_wires_on_lines(&self, scene: Scene) -> Scene {
         let others = Metal::of(scene.primitives.iter().filter(|body| !body.is_bare_wire()));
         let mut drawn = scene.clone();
         for wire in drawn
@@ -129,11 +166,7 @@ impl Mesh {
 
     /// Each conductor as boxes on mesh lines, from the highest priority down, and the wiring of them
     /// all. A link is metal if its middle and both its ends are.
-    fn conductors_on_lines(
-        &self,
-        drawn: &Scene,
-        outline: &Outline<'_>,
-    ) -> (Vec<Primitive>, Wiring) {
+    fn conductors_on_lines(&self, outline: &Outline<'_>, ratio: f64) -> (Vec<Primitive>, Wiring) {
         let metal = &outline.metal;
         let mut conductors = metal.conductors().to_vec();
         conductors.sort_by_key(|conductor| std::cmp::Reverse(conductor.priority));
@@ -152,7 +185,6 @@ impl Mesh {
             }
         }
 
-        let ratio = growth_ratio(drawn);
         let mut pieces = Vec::new();
         let mut taken = Wiring::around(&self.lines, region);
         for (conductor, own) in &wirings {
@@ -202,11 +234,10 @@ impl Mesh {
     }
 }
 
-/// The dielectrics that fill space, then the conductors' boxes. Priorities are numbered anew, so
+/// The dielectrics, then the conductors' boxes. Priorities are numbered anew, so
 /// that each box outranks every dielectric and every later box.
-fn in_order_of_priority(drawn: &Scene, conductors: Vec<Primitive>) -> Vec<Primitive> {
-    let dielectrics = drawn.dielectrics().filter(|body| drawn.fills_space(body));
-    let mut primitives: Vec<_> = dielectrics.cloned().collect();
+fn in_order_of_priority(scene: &Scene, conductors: Vec<Primitive>) -> Vec<Primitive> {
+    let mut primitives: Vec<_> = scene.dielectrics().cloned().collect();
     let mut ranks: Vec<i32> = primitives.iter().map(|body| body.priority).collect();
     ranks.sort_unstable();
     for dielectric in &mut primitives {

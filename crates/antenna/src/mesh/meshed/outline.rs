@@ -3,9 +3,9 @@
 use simgate_space::BoxIndex;
 
 use crate::geometry::{Axis, Bounds, Face, Point};
-use crate::mesh::Mesh;
-use crate::mesh::graded::MAX_ROD_CELLS;
+use crate::mesh::graded::{MAX_ROD_CELLS, are_roundings};
 use crate::mesh::lines::{RimRule, cell_around};
+use crate::mesh::{Mesh, growth_ratio};
 use crate::metal::{Metal, Slant};
 use crate::scene::{Port, Primitive, Scene};
 use crate::shape::Shape;
@@ -27,6 +27,8 @@ pub(super) struct Outline<'a> {
     /// The cylinders of metal that have no lines of their own.
     rods: Vec<&'a Primitive>,
     has_sides: bool,
+    /// True if every slanted side belongs to a small rounding of a sheet.
+    are_sides_roundings: bool,
     /// The surroundings of each port and wire. A rim keeps its place there, to stay in contact.
     contacts: BoxIndex<()>,
 }
@@ -47,9 +49,10 @@ pub(super) enum Surface {
 }
 
 impl<'a> Outline<'a> {
-    /// `bodies` are those of `drawn` after [`with_thin_rod_widened`]. `ratio` is that of
-    /// neighbouring cells.
-    pub(super) fn new(mesh: &Mesh, bodies: &'a [Primitive], drawn: &Scene, ratio: f64) -> Self {
+    /// `bodies` are those of `drawn` after [`with_thin_rod_widened`]. The cell sizes follow
+    /// from `scene`.
+    pub(super) fn new(mesh: &Mesh, bodies: &'a [Primitive], drawn: &Scene, scene: &Scene) -> Self {
+        let ratio = growth_ratio(scene);
         let metal = Metal::of(bodies);
         let set_back = |slant: Slant| {
             let cells = Axis::ALL.map(|axis| cell_around(&mesh.lines[axis], slant.point[axis]));
@@ -110,6 +113,7 @@ impl<'a> Outline<'a> {
                 .map(contact)
                 .collect(),
             has_sides: !slants.is_empty(),
+            are_sides_roundings: are_roundings(&slants, scene),
             sides: slants.into_iter().map(set_back).collect(),
             rods: bodies
                 .iter()
@@ -124,6 +128,11 @@ impl<'a> Outline<'a> {
     /// True if no surface of the metal is slanted or round.
     pub(super) fn follows_axes(&self) -> bool {
         !self.has_sides && self.rods.is_empty()
+    }
+
+    /// True if the only slanted or round surfaces are small roundings of sheets.
+    pub(super) fn has_only_roundings(&self) -> bool {
+        self.are_sides_roundings && self.rods.is_empty()
     }
 
     pub(super) fn contains(&self, point: Point) -> bool {

@@ -8,6 +8,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::media::Media;
 use super::outline::{Outline, Surface};
 use crate::geometry::{Axis, Bounds, Point, Side, shifted};
 use crate::mesh::Mesh;
@@ -16,10 +17,12 @@ use crate::mesh::wiring::{Link, Node, Wiring};
 use crate::scene::{Material, Scene};
 
 /// The time step of a mesh with partial cells, as a fraction of that without.
-pub(in crate::mesh) const TIME_STEP_FACTOR: f64 = 0.7;
+const TIME_STEP_FACTOR: f64 = 0.7;
 /// The most that one face may add to the square of the grid's highest frequency, as a fraction of
 /// it. The shorter time step allows for three such faces on one link.
 const MAX_STIFFENING: f64 = 0.34;
+/// The share of a dielectric's slowing of the waves that a lower inductance may undo.
+const DIELECTRIC_SHARE: f64 = 0.7;
 /// The least free fraction of a link.
 const LEAST_FREE: f64 = 0.02;
 const BISECTIONS: usize = 8;
@@ -31,7 +34,7 @@ const BOX_THICKNESS: f64 = 0.02;
 const MAX_BOXES: usize = 40_000;
 
 /// A box of material that changes one link's capacitance or one face's inductance.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct PartialCell {
     pub bounds: Bounds,
     pub eps_r: f64,
@@ -56,35 +59,60 @@ impl CutLink {
     }
 }
 
-/// The links and faces that the outline crosses. `wiring` holds the metal links.
+/// The links and faces that the outline crosses, and the fraction of the usual time step at which
+/// they are stable. `wiring` holds the metal links, and `added` a further permittivity for some.
 pub(super) fn of(
     mesh: &Mesh,
     scene: &Scene,
     outline: &Outline<'_>,
     wiring: &Wiring,
-) -> Vec<PartialCell> {
-    if outline.follows_axes() {
-        return Vec::new();
-    }
+    added: &BTreeMap<Link, f64>,
+) -> (Vec<PartialCell>, f64) {
     let grid = Grid { mesh, wiring };
-    let links: BTreeMap<_, _> = (wiring.links())
-        .filter_map(|link| Some((link, grid.cut(outline, link)?)))
-        .collect();
+    let mut links = BTreeMap::new();
+    if !outline.follows_axes() {
+        links.extend((wiring.links()).filter_map(|link| Some((link, grid.cut(outline, link)?))));
+    }
     let faces: BTreeSet<(Node, Axis)> = links
         .keys()
         .flat_map(|&link| grid.faces_beside(link))
         .collect();
-    let capacitances = links
-        .iter()
-        .map(|(&link, cut)| grid.capacitance(scene, outline, link, cut.effective(cut.free)));
-    let inductances = faces
+    let mut inductances: Vec<_> = faces
         .into_iter()
-        .filter_map(|(corner, normal)| grid.inductance(&links, corner, normal));
-    let mut cells: Vec<_> = capacitances.chain(inductances).collect();
-    if cells.len() > MAX_BOXES {
-        cells.clear();
+        .filter_map(|(corner, normal)| grid.inductance(&links, corner, normal))
+        .collect();
+    if links.len() + inductances.len() > MAX_BOXES {
+        links.clear();
+        inductances.clear();
     }
-    cells
+    let mut time_step_factor = 1.0;
+    if outline.has_only_roundings() {
+        keep_time_step(scene, &mut inductances);
+    } else if !links.is_empty() {
+        time_step_factor = TIME_STEP_FACTOR;
+    }
+    let changed: BTreeSet<Link> = links.keys().chain(added.keys()).copied().collect();
+    let capacitances = changed.into_iter().map(|link| {
+        let free = links.get(&link).map_or(1.0, |cut| cut.effective(cut.free));
+        let mut cell = grid.capacitance(scene, outline, link, free);
+        cell.eps_r =
+            (cell.eps_r + added.get(&link).unwrap_or(&0.0) / free).max(cell.eps_r.min(1.0));
+        cell
+    });
+    (capacitances.chain(inductances).collect(), time_step_factor)
+}
+
+/// Limits each inductance to what the dielectric around it allows at the full time step. A small
+/// rounding changes too little to be worth a shorter one.
+fn keep_time_step(scene: &Scene, faces: &mut Vec<PartialCell>) {
+    let media = Media::of(scene);
+    for face in faces.iter_mut() {
+        let corners = [face.bounds.min, face.bounds.max];
+        let [low, high] = corners.map(|corner| media.at(corner).eps_r.max(1.0));
+        let allowed = 1.0 + DIELECTRIC_SHARE * (low.midpoint(high) - 1.0);
+        face.mu_r = face.mu_r.max(allowed.recip());
+    }
+    faces.retain(|face| face.mu_r < 1.0 - LEAST_FREE);
 }
 
 struct Grid<'a> {
@@ -167,7 +195,7 @@ impl Grid<'_> {
         link: Link,
         free: f64,
     ) -> PartialCell {
-        let bounds = self.sampled_box(self.wiring.bounds(link));
+        let bounds = self.mesh.sampled_box(self.wiring.bounds(link));
         // The link lies in the mean of the dielectrics around its free end.
         let end = self.wiring.point(if self.is_metal(link.node) {
             link.end()
@@ -283,19 +311,21 @@ impl Grid<'_> {
             .sum();
         let least = (1.0 + MAX_STIFFENING * highest / stiffness).recip();
         (free < 1.0 - LEAST_FREE).then(|| PartialCell {
-            bounds: self.sampled_box(face),
+            bounds: self.mesh.sampled_box(face),
             eps_r: 1.0,
             tan_d: 0.0,
             mu_r: free.max(least),
         })
     }
+}
 
+impl Mesh {
     /// The box around the points at which the engine samples a link or a face, and around no others.
-    fn sampled_box(&self, element: Bounds) -> Bounds {
+    pub(super) fn sampled_box(&self, element: Bounds) -> Bounds {
         Bounds::from_faces(|face| {
             let (axis, side) = (face.axis(), face.side());
             let reach = match element.size()[axis] {
-                0.0 => SAMPLED_REACH * self.mesh.cell_beyond(axis, element.min[axis], side),
+                0.0 => SAMPLED_REACH * self.cell_beyond(axis, element.min[axis], side),
                 length => BOX_THICKNESS * length,
             };
             element.middle(axis) + side.outward() * reach

@@ -1,6 +1,7 @@
 //! Meshes against the published cell counts, and what must hold for any geometry.
 
 mod metal;
+mod vias;
 
 use simgate_verifier::Status;
 

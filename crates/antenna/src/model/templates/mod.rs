@@ -110,6 +110,7 @@ impl Model {
             .boundaries
             .filter(|faces| faces.iter().all(|face| face.absorbs()));
         self.walls_mm.clear();
+        self.refined_regions.clear();
         self.set_material(METAL, MaterialDefinition::Metal)?;
         match template {
             Template::Patch {

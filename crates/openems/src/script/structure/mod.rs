@@ -7,11 +7,11 @@ use std::f64::consts::TAU;
 
 use anyhow::{Context, Result, ensure};
 use simgate_antenna::geometry::{Axis, Bounds, Point};
+use simgate_antenna::mesh::PARTIAL_CELL_NAME;
 use simgate_antenna::model::{MAX_LENGTH_MM, MAX_PORTS, MAX_PRIMITIVES};
 use simgate_antenna::scene::{LumpedPort, Material, Port, PortKind, Primitive};
 
 use super::xml::{Element, parse_finite};
-use crate::engine::PARTIAL_CELL_NAME;
 
 /// The permittivity of vacuum in F/m. It enters the digests of scripts' scenes, so its digits must
 /// not change.
@@ -144,7 +144,7 @@ impl Structure {
                 sigma: property.number("Conductivity")?,
                 thickness_um: property.number("Thickness")? * 1e6,
             },
-            ("Material", _) if name == PARTIAL_CELL_NAME => return Ok(()),
+            ("Material", _) if name.starts_with(PARTIAL_CELL_NAME) => return Ok(()),
             ("Material", _) => dielectric(property.child("Property")?, centre_ghz)?,
             ("DumpBox", _) => {
                 let Some(name) = name.strip_suffix(E_FIELD_SUFFIX) else {

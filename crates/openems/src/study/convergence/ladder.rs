@@ -68,6 +68,10 @@ impl MeshLadder {
         self.variations.open_boundaries = Some(self.values(solved));
     }
 
+    pub(super) fn add_sub_cell_errors(&mut self, solved: &Solved<'_>) {
+        self.variations.sub_cell_errors = Some(self.values(solved));
+    }
+
     fn values_with_port_inductance(&self, solved: &Solved<'_>) -> Option<Values> {
         let Solved {
             scene,
@@ -181,13 +185,14 @@ impl MeshLadder {
                 let name = series.metric.stem_with(&format!("_{field}"));
                 number(&name, field, value)
             };
-            let covers: &[&str] = match estimate.boundary_uncertainty {
-                Some(_) => &["mesh", "boundaries"],
-                None => &["mesh"],
-            };
+            let mut covers = vec!["mesh"];
+            covers.extend(estimate.boundary_uncertainty.map(|_| "boundaries"));
+            if self.variations.sub_cell_errors.is_some() {
+                covers.push("models of vias and thin layers");
+            }
             quantities.extend([
                 number(&key, "value", estimate.value)
-                    .with_uncertainty(estimate.uncertainty, covers),
+                    .with_uncertainty(estimate.uncertainty, &covers),
                 part("uncertainty", estimate.uncertainty),
                 part("own_mesh_uncertainty", estimate.own_mesh_uncertainty),
             ]);

@@ -122,11 +122,26 @@ fn climb(
         boundaries: Some(faces.map(|face| if face.absorbs() { Boundary::Pml8 } else { face })),
         ..with_loss_at(scene, loss_ghz)
     };
+    let has_models = mesh::with_sub_cell_errors(own.scene).is_some();
+    let with_model_errors = |scene: Scene| {
+        with_loss_at(
+            mesh::with_sub_cell_errors(&scene).unwrap_or(scene),
+            loss_ghz,
+        )
+    };
     // The longest run starts first, so that the others fit beside it.
     let mut steps = vec![
         step(model, "mesh 3", THIRD_MESH.1, &third),
         step(model, "mesh 2", SECOND_MESH.1, &second),
     ];
+    if has_models {
+        steps.push(step(
+            model,
+            "vias and thin layers",
+            BOUNDARY_PROGRESS,
+            &with_model_errors,
+        ));
+    }
     if faces.contains(&Boundary::Mur) {
         steps.push(step(model, "PML faces", BOUNDARY_PROGRESS, &with_pml));
     }
@@ -134,9 +149,21 @@ fn climb(
         .run_each(&steps)
         .into_iter()
         .collect::<Result<_>>()?;
-    let [third_run, second_run, pml_runs @ ..] = &runs[..] else {
+    let [third_run, second_run, variants @ ..] = &runs[..] else {
         bail!("the finer meshes were not solved; run the study again");
     };
+    let (model_runs, pml_runs) = variants.split_at(usize::from(has_models).min(variants.len()));
+    for run in model_runs {
+        match run.solved() {
+            Some(solved) => ladder.add_sub_cell_errors(&solved),
+            None => {
+                return Ok(Some(failure_of(
+                    run,
+                    "mesh 1 with thinner vias and denser layers",
+                )));
+            }
+        }
+    }
     // Without the run with a PML, the error bars cover the mesh alone and say so.
     for solved in pml_runs.iter().filter_map(SealedRun::solved) {
         ladder.add_open_boundaries(&solved);

@@ -20,6 +20,7 @@ const GROWING_CHANGES_FACTOR: f64 = 2.0;
 
 pub(super) const REAL_RADIUS: &str = "give each wire its real radius, as a cylinder";
 pub(super) const WIDER_PORT: &str = "with the `article` method a port of no width gains inductance on every finer mesh; use `fast`, or make the port a flat strip";
+const RESOLVE_MODELS: &str = "resolve those that matter with `refine` of `oems_set_mesh`: cells no wider than a via's radius or a layer's thickness";
 const OPEN_BOUNDARIES: &str =
     "MUR faces reflect this antenna's near field; set the boundaries to PML_8, and check again";
 
@@ -34,6 +35,8 @@ pub(super) struct Variations {
     /// On the last mesh with the port's inductance raised by its uncertainty. That error falls
     /// slowly, and others of the opposite sign can hide it.
     pub(super) port_inductance: Option<Values>,
+    /// On the first mesh with each via and film changed by the error of its model, if it has any.
+    pub(super) sub_cell_errors: Option<Values>,
 }
 
 /// The parts of a model that get thinner with every finer mesh, so that it has no limit.
@@ -245,7 +248,18 @@ impl Series {
             return problem(detail, OPEN_BOUNDARIES);
         }
         let port_error = change(&variations.port_inductance, finest).unwrap_or_default();
-        let uncertainty = mesh_error + port_error + boundary_error.unwrap_or_default();
+        let model_error = change(&variations.sub_cell_errors, own);
+        if variations.sub_cell_errors.is_some() && model_error.is_none_or(|error| error > tolerance)
+        {
+            let detail = format!(
+                "the models of the vias and thin layers do not bound the {name} within {tolerance:.4} {unit}"
+            );
+            return problem(detail, RESOLVE_MODELS);
+        }
+        let uncertainty = mesh_error
+            + port_error
+            + model_error.unwrap_or_default()
+            + boundary_error.unwrap_or_default();
         let estimate = Estimate {
             value: finest,
             uncertainty,

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 use simgate_antenna::geometry::Face;
 use simgate_antenna::model::{Expression, Model};
-use simgate_antenna::scene::{Band, Boundary, Method, PortWeight};
+use simgate_antenna::scene::{Band, Boundary, Method, PortWeight, RefinedRegion};
 
 use super::EditTool;
 
@@ -159,17 +159,26 @@ struct SetMesh {
     smooth_ratio: Option<f64>,
     /// Cells across a thin dielectric, 1 or more (4 in a new project).
     thin_layer_cells: Option<u32>,
-    /// `fast` (as in a new project) grades the mesh and stops once the tail can be predicted.
-    /// `article` is the uniform mesh and stopping rule of the original mcp-openems.
+    /// `fast` (as in a new project) grades the mesh and stops early. `article` is the original
+    /// mcp-openems's uniform mesh.
     method: Option<Method>,
     /// False makes `fast` solve the whole model even if it has planes of symmetry.
     symmetry: Option<bool>,
+    /// Replaces the boxes that get finer cells: `cell_mm` at most, along x, y and z.
+    refine: Option<Vec<RefinedRegion>>,
 }
 
 fn set_mesh(model: &mut Model, arguments: SetMesh) -> Result<String> {
     if let Some(method) = arguments.method {
         model.set_method(method);
     }
+    if let Some(regions) = arguments.refine {
+        model.refined_regions = regions;
+    }
+    let regions = match model.refined_regions.len() {
+        0 => String::new(),
+        count => format!(", refined regions: {count}"),
+    };
     let method = json!(model.method());
     let mesh = model.mesh_mut();
     mesh.divisor = arguments.divisor.unwrap_or(mesh.divisor);
@@ -181,7 +190,7 @@ fn set_mesh(model: &mut Model, arguments: SetMesh) -> Result<String> {
         .filter(|&is_used| !is_used);
     let whole = mesh.symmetry.map_or("", |_| ", solved whole");
     Ok(format!(
-        "method {method}, divisor {}, ratio {}, {} cells in a thin layer{whole}",
+        "method {method}, divisor {}, ratio {}, {} cells in a thin layer{whole}{regions}",
         mesh.divisor, mesh.smooth_ratio, mesh.thin_layer_cells
     ))
 }

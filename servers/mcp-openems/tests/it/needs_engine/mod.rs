@@ -30,5 +30,6 @@ mod scripts;
 mod slurm;
 mod standing;
 mod studies;
+mod sub_cell;
 mod templates;
 mod tolerances;
