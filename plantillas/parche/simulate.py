@@ -78,26 +78,6 @@ def conductividad(permitividad: float, tangente: float, f_ghz: float) -> float:
     return float(2 * pi * f_ghz * 1e9 * EPS0 * permitividad * tangente)
 
 
-def pista(camino: Any, ancho: float) -> Any:
-    """El contorno de una pista de extremos rectos. `camino` da los puntos de su eje: [xs, ys]."""
-    puntos = np.array(camino[0]) + 1j * np.array(camino[1])
-    puntos = puntos[np.r_[True, np.diff(puntos) != 0]]
-    rumbos = np.diff(puntos) / abs(np.diff(puntos))
-    antes, despues = np.r_[rumbos[0], rumbos], np.r_[rumbos, rumbos[-1]]
-    lado = 1j * ancho / np.conj(antes + despues)
-    contorno = np.r_[puntos + lado, (puntos - lado)[::-1]]
-    return np.round([contorno.real, contorno.imag], 9)
-
-
-def poliedro(material: Any, vertices: Any, caras: Any, priority: int) -> None:
-    """Un sólido limitado por triángulos. Cada cara da los números de sus tres vértices."""
-    solido = material.AddPolyhedron(priority=priority)
-    for vertice in vertices:
-        solido.AddVertex(*vertice)
-    for cara in caras:
-        solido.AddFace(cara)
-
-
 def geometria(CSX: ContinuousStructure) -> None:
     """Los cuerpos de la antena. Donde dos se solapan, cuenta el de mayor prioridad."""
     perdidas = conductividad(eps_r, tan_d, f_obj_mhz / 1000)
@@ -154,6 +134,26 @@ class Cuerpo(NamedTuple):
         du, dv = (np.roll(vertices, -1) - vertices for vertices in self.contorno.values())
         u = self.contorno[eje]
         return [sorted([u[i], u[(i + 1) % len(u)]]) for i in np.flatnonzero(du * dv)]
+
+
+def pista(camino: Any, ancho: float) -> Any:
+    """El contorno de una pista de extremos rectos. `camino` da los puntos de su eje: [xs, ys]."""
+    puntos = np.array(camino[0]) + 1j * np.array(camino[1])
+    puntos = puntos[np.r_[True, np.diff(puntos) != 0]]
+    rumbos = np.diff(puntos) / abs(np.diff(puntos))
+    antes, despues = np.r_[rumbos[0], rumbos], np.r_[rumbos, rumbos[-1]]
+    lado = 1j * ancho / np.conj(antes + despues)
+    contorno = np.r_[puntos + lado, (puntos - lado)[::-1]]
+    return np.round([contorno.real, contorno.imag], 9)
+
+
+def poliedro(material: Any, vertices: Any, caras: Any, priority: int) -> None:
+    """Un sólido limitado por triángulos. Cada cara da los números de sus tres vértices."""
+    solido = material.AddPolyhedron(priority=priority)
+    for vertice in vertices:
+        solido.AddVertex(*vertice)
+    for cara in caras:
+        solido.AddFace(cara)
 
 
 def leer_cuerpos(CSX: ContinuousStructure) -> list[Cuerpo]:

@@ -10,7 +10,7 @@ use crate::{Notes, Unit, counted, dxf, excellon};
 pub const MAX_CORNERS: usize = 100_000;
 /// The mesher gives coordinates that are closer than this the same line.
 const NARROWEST_GAP_MM: f64 = 0.005;
-pub(crate) const ARCS_NOTE: &str = "arcs became chords that lie within 1 µm of them";
+pub(crate) const ARCS_NOTE: &str = "any arc became chords that lie within 1 µm of it";
 
 /// What the caller knows beyond the file.
 #[derive(Clone, Copy, Debug, Default)]

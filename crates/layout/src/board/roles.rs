@@ -123,11 +123,11 @@ fn role_by_name(name: &str) -> Role {
     if let Some(role) = role_by_extension(extension) {
         return role;
     }
-    // The board's own name comes first, and may hold any word.
+    // The board's own name comes first, and may hold any word. KiCad ends with two, as in `F_Cu`.
     let words: Vec<_> = stem
         .split(|c: char| !c.is_alphanumeric())
         .rev()
-        .take(3)
+        .take(if stem.ends_with("_cu") { 2 } else { 3 })
         .collect();
     let has = |wanted: &[&str]| {
         words

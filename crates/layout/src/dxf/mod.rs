@@ -115,14 +115,15 @@ fn area_of(figures: Figures, budget: &mut Budget, notes: &mut Notes) -> Result<R
     let outline_count = outlines.len();
     let (enclosed, hole_count) = contours::fill(outlines, budget)?;
     let region = Region::within(enclosed.rings().chain(&figures.filled))?;
-    if outline_count > 1 || !figures.filled.is_empty() {
-        notes.merged.push(format!(
-            "{} and the filled shapes form {}, with {} taken as cut out because of lying inside \
-             another",
-            counted(outline_count, "closed outline"),
-            counted(region.pieces.len(), "piece"),
-            counted(hole_count, "outline"),
-        ));
+    if outline_count + figures.filled.len() > 1 {
+        let pieces = counted(region.pieces.len(), "piece");
+        notes.merged.push(format!("the shapes form {pieces}"));
+    }
+    if hole_count > 0 {
+        let outlines = counted(hole_count, "outline");
+        notes
+            .merged
+            .push(format!("cut out, as lying inside another: {outlines}"));
     }
     Ok(region)
 }

@@ -104,12 +104,12 @@ impl<'a> Drawing<'a> {
 fn records(text: &str) -> Result<Vec<Record<'_>>> {
     let mut records: Vec<Record<'_>> = Vec::new();
     let mut lines = simgate_text::lines(text).map(str::trim).zip(1..);
-    // A value may be blank, but a code may not.
+    // A text may be blank, but a code or a number may not.
     while let Some((code, line)) = lines.find(|(code, _)| !code.is_empty()) {
         let code: u16 = code.parse().ok().with_context(|| {
             format!("line {line} should hold a group code, so the file is damaged; export it again")
         })?;
-        let is_never_blank = matches!(code, 0 | 9..=99 | 210..=239);
+        let is_never_blank = matches!(code, 0 | 10..=99 | 210..=239);
         let Some((value, _)) = lines.find(|(value, _)| !is_never_blank || !value.is_empty()) else {
             break;
         };

@@ -27,7 +27,7 @@ pub(crate) fn sample() -> Vec<File> {
             FEATURES.replace("%TF.FileFunction,Copper,L1,Top*%", ""),
         ),
         (
-            "out/top_antenna-B_Cu.gbr",
+            "out/top_wedge-B_Cu.gbr",
             file("%ADD10R,25X25*%D10*X12500Y12500D03*"),
         ),
         (

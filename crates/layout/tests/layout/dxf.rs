@@ -81,6 +81,17 @@ fn each_entity_covers_its_closed_form_area_however_the_file_is_saved() {
 }
 
 #[test]
+fn a_text_may_be_blank() {
+    let blanks =
+        "0\nSECTION\n2\nOBJECTS\n0\nVISUALSTYLE\n1\n\n9\n\n300\n\n70\n1\n0\nENDSEC\n0\nEOF";
+    assert_area(
+        &read(&drawing(4, "", SQUARE).replace("0\nEOF", blanks)),
+        100.0,
+        blanks,
+    );
+}
+
+#[test]
 fn an_outline_inside_another_is_a_hole_and_one_that_overlaps_is_united() {
     let [hole, island] = [3, 1].map(|radius| format!("0 CIRCLE 10 5 20 5 40 {radius}"));
     let feed = "0 LWPOLYLINE 70 1 10 9 20 4 10 15 20 4 10 15 20 6 10 9 20 6";

@@ -1,5 +1,7 @@
 //! The readers and the writers, against closed forms and against gerbv.
 
+#![cfg(test)]
+
 mod board;
 mod dxf;
 mod fuzz;

@@ -13,8 +13,9 @@ use simgate_testkit::output_of;
 
 use crate::{board, gerber, read};
 
-/// The picture shows one square inch from the origin.
-const PIXELS: usize = 2000;
+/// The picture shows one square inch from the origin. gerbv rounds the widths of strokes to pixels,
+/// so a coarser picture differs by that alone.
+const PIXELS: usize = 4000;
 const PIXEL_MM: f64 = 25.4 / PIXELS as f64;
 
 /// Whether each pixel is copper, row by row from the top.

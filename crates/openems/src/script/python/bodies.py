@@ -40,6 +40,26 @@ class Cuerpo(NamedTuple):
         return [sorted([u[i], u[(i + 1) % len(u)]]) for i in np.flatnonzero(du * dv)]
 
 
+def pista(camino: Any, ancho: float) -> Any:
+    """El contorno de una pista de extremos rectos. `camino` da los puntos de su eje: [xs, ys]."""
+    puntos = np.array(camino[0]) + 1j * np.array(camino[1])
+    puntos = puntos[np.r_[True, np.diff(puntos) != 0]]
+    rumbos = np.diff(puntos) / abs(np.diff(puntos))
+    antes, despues = np.r_[rumbos[0], rumbos], np.r_[rumbos, rumbos[-1]]
+    lado = 1j * ancho / np.conj(antes + despues)
+    contorno = np.r_[puntos + lado, (puntos - lado)[::-1]]
+    return np.round([contorno.real, contorno.imag], 9)
+
+
+def poliedro(material: Any, vertices: Any, caras: Any, priority: int) -> None:
+    """Un sólido limitado por triángulos. Cada cara da los números de sus tres vértices."""
+    solido = material.AddPolyhedron(priority=priority)
+    for vertice in vertices:
+        solido.AddVertex(*vertice)
+    for cara in caras:
+        solido.AddFace(cara)
+
+
 def leer_cuerpos(CSX: ContinuousStructure) -> list[Cuerpo]:
     """Además redondea las coordenadas: una lámina que no cae justo en su línea desaparece."""
     cuerpos = []
