@@ -8,6 +8,7 @@ use crate::{Notes, Unit, counted, dxf, excellon};
 
 /// The most corners that an import may give a model.
 pub const MAX_CORNERS: usize = 100_000;
+const MAX_PADS: usize = 5000;
 /// The mesher gives coordinates that are closer than this the same line.
 const NARROWEST_GAP_MM: f64 = 0.005;
 pub(crate) const ARCS_NOTE: &str = "any arc became chords that lie within 1 µm of it";
@@ -140,6 +141,10 @@ impl Layer {
             pad.piece = index.piece_at(pad.bounds.centre());
             pad.piece.is_some()
         });
+        ensure!(
+            self.pads.len() <= MAX_PADS,
+            "the layer has over {MAX_PADS} named pads; pass a `window` around the antenna and its ground"
+        );
         Ok(())
     }
 }

@@ -1,5 +1,7 @@
 //! Drawing in a board's terms. Each feature becomes ordinary primitives that follow the parameters.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,6 +11,7 @@ use super::{
     Expression, MAX_PRIMITIVES, MaterialDefinition, Model, PrimitiveDefinition, ShapeDefinition,
 };
 use crate::geometry::Axis;
+use crate::scene::{Material, Primitive};
 
 pub const MAX_STACK_LAYERS: usize = 100;
 /// A keep-out outranks the copper that it clears, and yields to metal of the default priority.
@@ -180,12 +183,22 @@ impl Model {
         Ok(elevations)
     }
 
+    /// A new track outranks every keep-out, and one that is replaced keeps its rank.
     pub fn draw_track(&mut self, name: &str, material: &str, course: &Course) -> Result<()> {
+        let bodies = self.valid_primitives();
+        let above_cuts = bodies
+            .iter()
+            .filter(|body| is_keep_out(body))
+            .map(|cut| cut.priority.saturating_add(1));
+        let raised = above_cuts
+            .max()
+            .filter(|&priority| priority > Material::Metal.default_priority());
+        let old = self.primitives.iter().find(|old| old.name == name);
         self.set_primitive(PrimitiveDefinition {
             name: name.to_owned(),
             material: material.to_owned(),
             shape: course.track(course.elevation())?,
-            priority: None,
+            priority: old.map_or(raised, |old| old.priority),
         })
     }
 
@@ -224,17 +237,13 @@ impl Model {
         Ok(count)
     }
 
-    /// Clears the copper that is there now, on the course's layer or else on all. Metal that is
-    /// added later stays. Returns the number of layers.
-    pub fn draw_keep_out(&mut self, name: &str, course: &Course) -> Result<usize> {
+    /// Clears the copper that is there now, on the course's layer or else on all. Returns the number
+    /// of layers, and the priority above which metal stays.
+    pub fn draw_keep_out(&mut self, name: &str, course: &Course) -> Result<(usize, i32)> {
         let elevations = match &course.elevation {
             Some(elevation) => vec![elevation.clone()],
             None => self.copper_elevations()?,
         };
-        let is_new = self
-            .primitives
-            .iter()
-            .all(|it| it.name != format!("{name}_1"));
         let air = MaterialDefinition::Dielectric {
             eps_r: 1.0.into(),
             tan_d: Expression::zero(),
@@ -242,34 +251,53 @@ impl Model {
         };
         let air = self.material_like("air", air);
         let bodies = self.bodies()?;
-        let mut cuts = Vec::new();
+        let (mut cuts, mut met) = (Vec::new(), Vec::new());
         for elevation in elevations {
             let shape = match course.width {
                 Some(_) => course.track(elevation)?,
                 None => course.area(elevation, None),
             };
             let bounds = shape.evaluate(Parameters(&self.parameters))?.bounds();
-            let mut clears = false;
-            for (definition, body) in self.primitives.iter_mut().zip(&bodies) {
-                let extent = body.shape.bounds();
-                let is_copper = body.material.conducts() && extent.sheet_normal() == Some(Axis::Z);
-                if is_copper
-                    && extent.touches(&bounds)
-                    && (is_new || body.priority < KEEP_OUT_PRIORITY)
-                {
-                    definition.priority = Some(body.priority.min(CLEARED_PRIORITY));
-                    clears = true;
-                }
-            }
-            cuts.extend(clears.then(|| (air.clone(), shape)));
+            let before = met.len();
+            met.extend(
+                bodies
+                    .iter()
+                    .filter(|it| is_copper(it) && it.shape.bounds().touches(&bounds)),
+            );
+            cuts.extend((met.len() > before).then(|| (air.clone(), shape)));
         }
         ensure!(
             !cuts.is_empty(),
             "the keep-out meets no sheet of copper; draw the copper first, or check `elevation`"
         );
+        let (own, others): (Vec<_>, Vec<_>) = (bodies.iter().filter(|body| is_keep_out(body)))
+            .partition(|cut| super::is_piece_of(name, &cut.name));
+        // A keep-out that is replaced keeps its rank, and so spares what it has spared.
+        let old = own.first().map(|cut| cut.priority);
+        let priority = match old.filter(|&old| met.iter().any(|sheet| sheet.priority < old)) {
+            Some(old) => old,
+            None => self.rank_below_keep_out(&met, &others),
+        };
         let count = cuts.len();
-        self.set_numbered(name, cuts, Some(KEEP_OUT_PRIORITY))?;
-        Ok(count)
+        self.set_numbered(name, cuts, Some(priority))?;
+        Ok((count, priority))
+    }
+
+    /// The priority of a keep-out that outranks the sheets. Each is lowered for that, unless an
+    /// earlier keep-out would then clear it too.
+    fn rank_below_keep_out(&mut self, sheets: &[&Primitive], earlier: &[&Primitive]) -> i32 {
+        let mut priority = KEEP_OUT_PRIORITY;
+        for sheet in sheets {
+            let spares = |cut: &&Primitive| {
+                cut.priority <= sheet.priority && cut.shape.bounds().touches(&sheet.shape.bounds())
+            };
+            if earlier.iter().any(spares) {
+                priority = priority.max(sheet.priority.saturating_add(1));
+            } else if let Some(own) = self.primitives.iter_mut().find(|it| it.name == sheet.name) {
+                own.priority = Some(sheet.priority.min(CLEARED_PRIORITY));
+            }
+        }
+        priority
     }
 
     /// The points, and more between them at even steps. A path that closes has its start once.
@@ -312,7 +340,7 @@ impl Model {
         let mut layers = Vec::new();
         for (definition, body) in self.primitives.iter().zip(&bodies) {
             let bounds = body.shape.bounds();
-            if body.material.conducts() && bounds.sheet_normal() == Some(Axis::Z) {
+            if is_copper(body) {
                 layers.extend(
                     definition
                         .shape
@@ -326,17 +354,25 @@ impl Model {
         Ok(layers.into_iter().map(|(_, it)| it.clone()).collect())
     }
 
-    /// Replaces the primitives `name_1`, `name_2` and so on by these materials and shapes.
+    /// Replaces the primitives `name_1`, `name_2` and so on by these materials and shapes. With no
+    /// `priority`, each keeps that of the one which it replaces.
     fn set_numbered(
         &mut self,
         name: &str,
         bodies: Vec<(String, ShapeDefinition)>,
         priority: Option<i32>,
     ) -> Result<()> {
+        let is_replaced = |old: &&PrimitiveDefinition| super::is_piece_of(name, &old.name);
+        let ranks: HashMap<_, _> = (self.primitives.iter().filter(is_replaced))
+            .filter_map(|old| Some(((old.name.clone(), old.material.clone()), old.priority?)))
+            .collect();
         self.remove_primitives(|old| old != name && super::is_piece_of(name, old));
         for ((material, shape), number) in bodies.into_iter().zip(1..) {
+            let key = (format!("{name}_{number}"), material);
+            let priority = priority.or(ranks.get(&key).copied());
+            let (name, material) = key;
             self.set_primitive(PrimitiveDefinition {
-                name: format!("{name}_{number}"),
+                name,
                 material,
                 shape,
                 priority,
@@ -357,4 +393,12 @@ impl Model {
         self.materials.insert(name.clone(), definition);
         name
     }
+}
+
+fn is_copper(body: &Primitive) -> bool {
+    body.material.conducts() && body.shape.bounds().sheet_normal() == Some(Axis::Z)
+}
+
+fn is_keep_out(body: &Primitive) -> bool {
+    body.material.is_vacuum() && body.shape.bounds().sheet_normal() == Some(Axis::Z)
 }

@@ -79,7 +79,8 @@ fn check_material_suits_shape(primitive: &Primitive) -> Option<Finding> {
                 Check::Shapes,
                 format!("the dielectric `{name}` has no volume"),
             )
-            .with_fix("only metal can be a sheet or a wire; a dielectric needs thickness")
+            .with_fix("only metal can be a sheet or a wire, and a dielectric needs thickness; a keep-out must \
+                 outrank copper in its plane, so add it again")
         }),
     }
 }

@@ -49,11 +49,11 @@ pub fn read(
     for (kind, count) in &sketch.annotations {
         notes.left_out.push(format!("{count} × {kind}"));
     }
-    let mut region = Region::default();
+    let mut rings = Vec::new();
     for figures in chosen(sketch.layers, layer, notes)? {
-        region = region.union(&area_of(figures, &mut budget, notes)?)?;
+        rings.extend(area_of(figures, &mut budget, notes)?.into_rings());
     }
-    Ok(region)
+    Region::within(&rings)
 }
 
 /// Layers are never united unasked, since one of them is often the board's outline.

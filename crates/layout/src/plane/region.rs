@@ -15,6 +15,8 @@ const GRID_PER_MM: f64 = 1e6;
 const MAX_COORDINATE_MM: f64 = 1e6;
 /// The time and memory of an overlay grow with the crossings of its sides.
 const MAX_CROSSINGS: f64 = 1e6;
+/// Each corner is painted once more whenever the changes of polarity double.
+const MAX_REPAINTED_CORNERS: usize = 4_000_000;
 const SAMPLED_PAIRS_PER_SIDE: usize = 8;
 /// A piece or a hole of less than this mean width is left over from rounding.
 const SLIVER_WIDTH_MM: f64 = 5e-5;
@@ -62,16 +64,6 @@ impl Piece {
         let middle = Rectangle::between(start, end).centre();
         let inwards = direction(start, end) + FRAC_PI_2;
         Some(towards(middle, inwards, SLIVER_WIDTH_MM / 4.0))
-    }
-
-    /// True if `point` lies in the piece. On a side, either answer may be given.
-    pub fn contains(&self, point: Point) -> bool {
-        let is_passed = |&[start, end]: &[Point; 2]| {
-            (start[1] <= point[1]) != (end[1] <= point[1])
-                && (cross(start, end, point) > 0.0) == (end[1] > start[1])
-        };
-        let all_sides = self.rings().flat_map(|ring| sides(ring));
-        all_sides.filter(is_passed).count() % 2 == 1
     }
 }
 
@@ -131,11 +123,12 @@ impl Region {
         Rectangle::around(self.rings().flatten())
     }
 
-    pub fn index(&self) -> PieceIndex<'_> {
-        let bounds = |piece: &Piece| Rectangle::around(&piece.outline);
-        let numbered = self.pieces.iter().enumerate();
-        let entries = numbered.filter_map(|entry| Some((bounds(entry.1)?, entry)));
-        PieceIndex(entries.collect())
+    pub fn index(&self) -> PieceIndex {
+        let numbered = self.pieces.iter().enumerate().flat_map(|(number, piece)| {
+            let all = piece.rings().flat_map(|ring| sides(ring));
+            all.map(move |side @ [start, end]| (Rectangle::between(start, end), (number, side)))
+        });
+        PieceIndex(numbered.collect())
     }
 
     /// Removes the pieces and fills the holes that rounding has left, and returns their number.
@@ -159,15 +152,25 @@ impl Region {
     }
 }
 
-/// The pieces of a region, by their place.
-pub struct PieceIndex<'a>(BoxIndex<(usize, &'a Piece)>);
+/// The sides of a region by their place, each with the position of its piece.
+pub struct PieceIndex(BoxIndex<(usize, [Point; 2])>);
 
-impl PieceIndex<'_> {
-    /// The position among the region's pieces of the one that holds `point`.
-    pub fn piece_at(&self, point: Point) -> Option<usize> {
-        let mut near = self.0.intersecting(&Rectangle::between(point, point));
-        let (number, _) = near.find(|(_, piece)| piece.contains(point))?;
-        Some(*number)
+impl PieceIndex {
+    /// The position among the region's pieces of the one that holds the point. On a side, either
+    /// answer may be given.
+    pub fn piece_at(&self, point @ [x, y]: Point) -> Option<usize> {
+        let crossing = |&(number, [[x0, y0], [x1, y1]]): &(usize, [Point; 2])| {
+            let place = x0 + (y - y0) * (x1 - x0) / (y1 - y0);
+            ((y0 <= y) != (y1 <= y) && place > x).then_some((place, y1 > y0, number))
+        };
+        // A piece lies to the left of its sides, so the nearest side to the right must rise.
+        let to_the_right = self
+            .0
+            .intersecting(&Rectangle::between(point, [f64::MAX, y]));
+        let (_, rises, number) = to_the_right
+            .filter_map(crossing)
+            .min_by(|a, b| a.0.total_cmp(&b.0))?;
+        rises.then_some(number)
     }
 }
 
@@ -182,6 +185,15 @@ pub(crate) struct Paint {
 /// What is dark once the areas have been painted in turn.
 pub(crate) fn paint(areas: &[&Paint]) -> Result<Region> {
     let runs: Vec<_> = areas.chunk_by(|a, b| a.is_dark == b.is_dark).collect();
+    let corners: usize = areas
+        .iter()
+        .flat_map(|area| &area.rings)
+        .map(Vec::len)
+        .sum();
+    ensure!(
+        corners * runs.len().max(1).ilog2() as usize <= MAX_REPAINTED_CORNERS,
+        "the file changes its polarity too often for its size; export only the part around the antenna"
+    );
     paint_runs(&runs)
 }
 

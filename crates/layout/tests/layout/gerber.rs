@@ -176,6 +176,10 @@ fn damaged_and_endless_files_are_refused() {
             format!("%AMA*1,1,{}1,0,0*%%ADD10A*%", "(".repeat(100_000)),
             "nested",
         ),
+        (
+            "%ADD10R,1X1*%%SRX300Y300I2J2*%D10*X0Y0D03*%LPC*%X500D03*%SR*%".to_owned(),
+            "polarity",
+        ),
         ("%ABD10*%D10*X0Y0D03*%AB*%".to_owned(), "not defined"),
         ("%ADD10C,1e30*%D10*X0Y0D03*".to_owned(), "1 km"),
         ("G36*X0Y0D02*X1000D01*Y1000D01*".to_owned(), "never closed"),

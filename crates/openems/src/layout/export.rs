@@ -46,6 +46,11 @@ pub fn export(project: &Project) -> Result<Exported> {
             }
         ));
     }
+    let faces = model.scene().ok().and_then(|scene| scene.boundaries);
+    if faces.is_some_and(|faces| faces.iter().any(|face| !face.absorbs())) {
+        let note = "a PEC or PMC face stands for metal or a mirror image, which the files lack";
+        notes.warnings.push(note.to_owned());
+    }
     if !artwork.board.vias.is_empty() {
         let note =
             "in the KiCad footprint each via is a pad through all layers, with a ring of 0.1 mm";

@@ -64,6 +64,23 @@ fn a_drawn_board_has_the_copper_that_its_parameters_give() {
 }
 
 #[test]
+fn each_keep_out_clears_only_what_was_drawn_before_it() {
+    let mut workspace = inverted_f();
+    for feature in [
+        json!({ "kind": "keep_out", "name": "trim", "points": [[18, 25], [30, 30]] }),
+        json!({ "kind": "track", "name": "tip", "width": 1, "elevation": "h", "points": [[18, 27], [19, 27]] }),
+        // Features that are replaced keep their places in that order.
+        json!({ "kind": "keep_out", "name": "clear", "points": [[0, 19.5], [30, 30]] }),
+        json!({ "kind": "stack", "name": "pcb", "points": [[0, -1], [30, 30]],
+            "stack": [{}, { "material": "FR4", "thickness": "h" }, {}] }),
+    ] {
+        workspace.call("oems_add_board_feature", feature);
+    }
+    let top = &as_exported(&mut workspace)["layers"][0];
+    assert_near(&top["area_mm2"], 30.0 * 20.5 + 7.0 + 17.0 + 5.5, 1e-9);
+}
+
+#[test]
 fn a_board_is_mirrored_then_turned_then_shifted_and_still_follows_its_parameters() {
     let mut workspace = inverted_f();
     let mut placement = json!({ "primitives": ["*"], "ports": [1], "mirror": "x", "turn_deg": 30, "shift": [0, 0, "L"] });

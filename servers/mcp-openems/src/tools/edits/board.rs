@@ -102,9 +102,10 @@ fn add_feature(model: &mut Model, arguments: AddFeature) -> Result<String> {
             format!("saved the vias `{name}_1` to `{name}_{count}`")
         }
         Kind::KeepOut => {
-            let count = model.draw_keep_out(&name, &course)?;
+            let (count, priority) = model.draw_keep_out(&name, &course)?;
             format!(
-                "saved keep-out `{name}_*`; layers cleared: {count}. Metal that is added later stays"
+                "saved keep-out `{name}_*`; layers cleared: {count}. Later tracks stay, as does metal \
+                 of a priority above {priority}"
             )
         }
     })
