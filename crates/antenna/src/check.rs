@@ -28,6 +28,7 @@ pub enum Check {
     Excitation,
     PortContact,
     PortShort,
+    LinePort,
 
     // The mesh.
     MeshSize,
@@ -56,6 +57,8 @@ pub enum Check {
     // The results.
     Passivity,
     Reciprocity,
+    LineFit,
+    LineFigures,
     ResonanceInBand,
     Ripple,
     BandwidthInBand,

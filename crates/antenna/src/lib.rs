@@ -11,6 +11,7 @@ pub mod check;
 pub mod farfield;
 pub mod geometry;
 pub mod goals;
+pub mod lines;
 pub mod loss;
 pub mod mesh;
 mod metal;

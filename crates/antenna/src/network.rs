@@ -1,10 +1,12 @@
-//! From the passes of the engine to the circuit that was drawn, with each element in its gap.
+//! From the passes of the engine to the circuit that was drawn, with each element in its gap and
+//! each port on a line at its reference plane.
 
 use num_complex::Complex64;
 use simgate_sparams::{PortState, Termination, terminating_factors};
 use simgate_verifier::Finding;
 
 use crate::check::Check;
+use crate::lines::{self, SolvedLine};
 use crate::response::{self, Response};
 use crate::scene::Scene;
 use crate::signals::Spectra;
@@ -36,9 +38,7 @@ pub fn states(
     passes: &[Excitation<'_>],
     frequencies_ghz: &[f64],
 ) -> Option<Vec<Vec<Driven>>> {
-    let open: Vec<_> = (passes.iter())
-        .map(|pass| pass.spectra.states(frequencies_ghz))
-        .collect();
+    let open = states_of_passes(scene, passes, frequencies_ghz)?;
     let sources = passes.len().checked_sub(scene.elements.len())?;
     let mut states = vec![Vec::new(); sources];
     for (point, &f_ghz) in frequencies_ghz.iter().enumerate() {
@@ -71,6 +71,46 @@ pub fn states(
         }
     }
     Some(states)
+}
+
+/// The states as `[pass][port][point]`, with each port on a line at its reference plane.
+fn states_of_passes(
+    scene: &Scene,
+    passes: &[Excitation<'_>],
+    frequencies_ghz: &[f64],
+) -> Option<Vec<Vec<Vec<PortState>>>> {
+    let mut states: Vec<_> = (passes.iter())
+        .map(|pass| pass.spectra.states(frequencies_ghz))
+        .collect();
+    for (port, own) in line_passes(scene, passes)? {
+        let modes = lines::modes(scene, port, own, frequencies_ghz)?;
+        for (pass, of_pass) in passes.iter().zip(&mut states) {
+            let samples = pass.spectra.line_samples(port, frequencies_ghz);
+            of_pass[port] = (samples.iter().zip(&modes))
+                .map(|(samples, &mode)| lines::state(&scene.ports[port], samples, mode))
+                .collect::<Option<_>>()?;
+        }
+    }
+    Some(states)
+}
+
+/// The index of each port on a line, with the pass that drove it. `None` if one was not driven.
+fn line_passes<'a>(scene: &Scene, passes: &[Excitation<'a>]) -> Option<Vec<(usize, &'a Spectra)>> {
+    (0..scene.ports.len())
+        .filter(|&port| scene.ports[port].line.is_some())
+        .map(|port| Some((port, passes.iter().find(|pass| pass.port == port)?.spectra)))
+        .collect()
+}
+
+/// The line of each port that has one.
+pub fn solved_lines(
+    scene: &Scene,
+    passes: &[Excitation<'_>],
+    frequencies_ghz: &[f64],
+) -> Option<Vec<SolvedLine>> {
+    (line_passes(scene, passes)?.into_iter())
+        .map(|(port, own)| SolvedLine::of(scene, port, own, frequencies_ghz))
+        .collect()
 }
 
 /// One response for each source. `None` if any is not finite.

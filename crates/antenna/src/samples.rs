@@ -68,6 +68,7 @@ pub fn port(number: u32, gap: LumpedPort) -> Port {
         kind: PortKind::Lumped(gap),
         excite: number == 1,
         element: None,
+        line: None,
     }
 }
 
@@ -147,6 +148,7 @@ pub fn resonator(f_res_ghz: f64) -> Option<(Scene, Solution)> {
         responses: response::responses(&scene, &frequencies_ghz, &[0], &states)?,
         frequencies_ghz,
         main: 0,
+        lines: Vec::new(),
         far_fields: Vec::new(),
         checks: Vec::new(),
         loss_ghz: None,

@@ -6,6 +6,7 @@ use simgate_sparams::Network;
 use simgate_verifier::Finding;
 
 use crate::farfield::FarField;
+use crate::lines::SolvedLine;
 use crate::mesh::MeshInfo;
 use crate::response::{Response, magnitude_at};
 use crate::scene::Scene;
@@ -19,6 +20,9 @@ pub struct Solution {
     pub responses: Vec<Response>,
     /// The index of the first excited port's response, which the summary describes.
     pub main: usize,
+    /// The line of each port that has one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<SolvedLine>,
     /// Empty if the far field is off.
     pub far_fields: Vec<FarField>,
     /// The checks on the run and its result, without those of the design review.

@@ -4,6 +4,7 @@
 //! current spectra of a port give the incident and outgoing waves of a [`PortState`]. Ratios of
 //! those waves give the [`Reflection`] of one port, or the S-matrix of a [`Network`].
 
+mod line;
 mod matching;
 mod network;
 mod pencil;
@@ -14,6 +15,7 @@ mod termination;
 mod touchstone;
 mod two_terminal;
 
+pub use line::{LineMode, LineSamples, LineWaves};
 pub use matching::{LadderPart, LoadPoint, Match, Matcher, Placement, Reactance};
 pub use network::{Network, superposition};
 pub use pencil::Ringdown;

@@ -4,7 +4,7 @@ use simgate_verifier::{Finding, Status};
 
 use super::{FarField, Radiation};
 use crate::check::{Check, UpperLimits};
-use crate::scene::{Material, Scene};
+use crate::scene::Scene;
 
 /// Numerical error keeps a lossless antenna below the warning limit.
 const EFFICIENCY_LIMITS_PCT: UpperLimits = UpperLimits {
@@ -55,11 +55,7 @@ pub fn power_balance(scene: &Scene, figures: &Radiation) -> Option<Finding> {
         rad_efficiency_pct,
         ..
     } = *figures;
-    let is_lossless = scene.has_no_load()
-        && scene.loss_frequency_ghz().is_none()
-        && scene
-            .conductors()
-            .all(|conductor| conductor.material == Material::Metal);
+    let is_lossless = scene.has_no_load() && scene.has_lossless_materials();
     let shortfall_pct = 100.0 - rad_efficiency_pct;
     let cause = if is_lossless && shortfall_pct > MAX_LOSSLESS_SHORTFALL_PCT {
         format!(

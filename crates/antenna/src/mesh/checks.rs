@@ -5,7 +5,7 @@ use simgate_verifier::Finding;
 use super::graded::{costliest_feature, merging_distance, simplify};
 use super::limits::SMALLER_MESH;
 use super::sub_cell::SubCell;
-use super::{Mesh, MeshInfo, MeshedScene};
+use super::{Mesh, MeshInfo, MeshedScene, PortLayout};
 use crate::check::Check;
 use crate::geometry::{Axis, Bounds, TOLERANCE, describe};
 use crate::scene::{Boundary, Material, Mesher, Port, Primitive, Pulse, Scene};
@@ -26,6 +26,7 @@ impl Mesh {
         let MeshedScene {
             scene: meshed,
             timestep_s,
+            port_layouts,
             ..
         } = &self.meshed(scene);
         let mut checks = vec![check_size(&info), self.check_connections(scene)];
@@ -50,6 +51,7 @@ impl Mesh {
             checks.extend(self.check_port_width(meshed_port));
         }
         checks.extend(self.check_elements_apart(&meshed.ports));
+        checks.extend(port_layouts.iter().filter_map(check_line_probes));
         let filling =
             (resolved.iter()).filter(|body| !body.material.conducts() && scene.fills_space(body));
         checks.extend(filling.filter_map(|dielectric| self.check_dielectric(dielectric)));
@@ -256,6 +258,16 @@ impl Mesh {
         );
         Some((width, cause))
     }
+}
+
+fn check_line_probes(port: &PortLayout) -> Option<Finding> {
+    let layout = port.line.as_ref().filter(|line| line.voltages.is_empty())?;
+    let detail = format!(
+        "the mesh has no {} line with room for probes in port {}",
+        layout.line.kind, port.number
+    );
+    let fix = "fit the port's box to the line, or raise the mesh divisor; a coaxial pin may be 0.7 of the dielectric's diameter at most";
+    Some(Finding::fail(Check::LinePort, detail).with_fix(fix))
 }
 
 fn check_size(info: &MeshInfo) -> Finding {

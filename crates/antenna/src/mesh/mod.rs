@@ -24,7 +24,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use self::lines::{cell_widths, nearest_line, reaching};
-pub use self::meshed::{MeshedScene, PARTIAL_CELL_NAME, PartialCell, PortLayout};
+pub use self::meshed::{
+    LineLayout, LineProbe, MeshedScene, PARTIAL_CELL_NAME, PartialCell, PortLayout,
+};
 pub use self::sub_cell::with_sub_cell_errors;
 pub use self::symmetry::{Part, Plane};
 use crate::geometry::{Axis, Bounds, Face, Side};

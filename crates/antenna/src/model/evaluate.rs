@@ -44,7 +44,7 @@ impl Model {
     /// The evaluated scene, or the first error in the model.
     pub fn scene(&self) -> Result<Scene> {
         let Evaluation {
-            primitives,
+            mut primitives,
             mut ports,
             elements,
             errors,
@@ -53,6 +53,15 @@ impl Model {
             return Err(anyhow!("{error}"));
         }
         ports.sort_by_key(|port| port.number);
+        let highest = primitives.iter().map(|body| body.priority).max();
+        let above_all = highest.unwrap_or_default().saturating_add(1);
+        for port in &ports {
+            primitives.extend(
+                port.line
+                    .iter()
+                    .flat_map(|line| line.termination(port.number, above_all)),
+            );
+        }
         Ok(Scene {
             band: self.frequency.context("the model has no frequency band")?,
             method: self.method(),
@@ -115,6 +124,7 @@ impl Model {
         for (subject, outcome) in [
             ("model", self.check_counts()),
             ("band", self.frequency.map_or(Ok(()), check_band)),
+            ("method", self.check_method()),
             ("walls", self.walls().map(drop)),
             ("air margin", self.check_margin()),
             ("FDTD settings", self.check_fdtd()),
@@ -204,6 +214,15 @@ impl Model {
             walls[face] = Some(Parameters(&self.parameters).length(position)?);
         }
         Ok(walls)
+    }
+
+    fn check_method(&self) -> Result<()> {
+        ensure!(
+            self.method().parts().mesher == Mesher::Graded
+                || self.ports.iter().all(|port| port.line.is_none()),
+            "a port on a line needs the `fast` method; choose it with `oems_set_mesh`"
+        );
+        Ok(())
     }
 
     fn check_margin(&self) -> Result<()> {

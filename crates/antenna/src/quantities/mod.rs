@@ -9,6 +9,7 @@ mod bandwidth;
 mod circuit;
 mod figures;
 mod impedance;
+mod line;
 mod metric;
 mod names;
 mod query;
@@ -55,21 +56,17 @@ fn at_ports() -> Vec<Metric> {
         impedance::metrics(),
         transmission::metrics(),
         circuit::metrics(),
+        line::metrics(),
     ]
     .concat()
 }
 
 /// A quantity's gate in a run with these findings. A mesh that moves the metal's edges puts every
-/// figure in doubt.
+/// figure in doubt, and so does a port whose waves are not those of its line.
 pub fn gate_in_run(gate: Gate, findings: &[Finding]) -> Gate {
-    let moves_edges = findings
-        .iter()
-        .any(|finding| finding.is_of(Check::EdgesOnMesh));
-    if moves_edges {
-        gate.and(Check::EdgesOnMesh)
-    } else {
-        gate
-    }
+    let was_made = |check: &Check| findings.iter().any(|finding| finding.is_of(*check));
+    let checks = [Check::EdgesOnMesh, Check::LineFit].into_iter();
+    checks.filter(was_made).fold(gate, Gate::and)
 }
 
 /// The findings of the checks that the metrics declare.

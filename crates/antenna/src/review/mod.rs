@@ -3,6 +3,7 @@
 //! A finding names the problem and the concept behind it, but never a corrected dimension, so that
 //! tutor mode can show the same review.
 
+mod lines;
 mod neighbourhood;
 mod overlaps;
 mod ports;

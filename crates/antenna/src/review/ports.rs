@@ -5,10 +5,11 @@
 
 use simgate_verifier::Finding;
 
+use super::lines;
 use super::neighbourhood::Neighbourhood;
 use crate::check::Check;
 use crate::geometry::{Bounds, Face, TOLERANCE};
-use crate::scene::{Boundary, LumpedPort, Material, PortKind, Primitive, Scene};
+use crate::scene::{Boundary, LineKind, LumpedPort, Material, PortKind, Primitive, Scene};
 use crate::shape::Shape;
 
 /// A path of metal that stays within this many shortest wavelengths of the port is a short.
@@ -27,6 +28,13 @@ pub(super) fn check(scene: &Scene) -> Vec<Finding> {
     let electric_walls = walls(scene, Boundary::Pec);
     findings.extend(check_wall_positions(scene));
     for port in &scene.ports {
+        if let Some(line) = &port.line {
+            findings.extend(lines::check(scene, &electric_walls, &port.label(), line));
+            // The side walls of a guide join the ends of its source on purpose.
+            if line.kind == LineKind::Waveguide {
+                continue;
+            }
+        }
         findings.extend(match &port.kind {
             PortKind::Lumped(lumped) => {
                 check_lumped_port(scene, &electric_walls, &port.label(), lumped)

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use simgate_verifier::sha256;
 
 use super::{
-    Band, Component, ComponentValues, Element, FarFieldSettings, FdtdSettings, LumpedPort,
+    Band, Component, ComponentValues, Element, FarFieldSettings, FdtdSettings, Line, LumpedPort,
     Material, MeshSettings, Port, PortKind, PortWeight, Primitive, RefinedRegion, Scene,
 };
 
@@ -171,8 +171,9 @@ fn port_form(port: &Port) -> Value {
         excite,
         // The name of an element changes nothing in the solve of its port.
         element: _,
+        line,
     } = port;
-    match kind {
+    let mut form = match kind {
         PortKind::Lumped(LumpedPort {
             resistance,
             direction,
@@ -186,5 +187,17 @@ fn port_form(port: &Port) -> Value {
             "stop": stop,
             "excite": excite,
         }),
+    };
+    if let Some(Line {
+        kind,
+        axis,
+        field,
+        start,
+        stop,
+        reference_mm,
+    }) = line
+    {
+        form["line"] = json!([kind, axis, field, start, stop, reference_mm]);
     }
+    form
 }

@@ -132,6 +132,7 @@ impl Scene {
             }),
             excite: false,
             element: Some(element.name),
+            line: None,
         };
         (scene.ports).extend(elements.zip(Element::FIRST_PORT..).map(port));
         scene

@@ -6,6 +6,7 @@
 mod digest;
 mod element;
 mod far_field;
+mod line;
 mod material;
 mod method;
 mod port;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::element::{Component, ComponentValues, Element};
 pub use self::far_field::{FarFieldSettings, MAX_DIRECTIONS, PortWeight};
+pub use self::line::{Line, LineKind};
 pub use self::material::Material;
 pub use self::method::{
     Interpolation, Mesher, Method, MethodParts, PulseWidth, StopCriterion, SurfaceSampling,
@@ -53,9 +55,16 @@ pub struct Scene {
 
 impl Scene {
     /// True if a run drives this port in a pass of its own: it is excited, or the far field weights it.
+    /// The source of a line reflects, which can be taken out only if every port is driven.
     pub fn is_driven(&self, port: &Port) -> bool {
         let is_its = |weight: &PortWeight| weight.port == port.number && weight.amplitude > 0.0;
-        port.excite || (self.far_field.enabled && self.far_field.weights.iter().any(is_its))
+        port.excite
+            || self.has_line_port()
+            || (self.far_field.enabled && self.far_field.weights.iter().any(is_its))
+    }
+
+    pub fn has_line_port(&self) -> bool {
+        self.ports.iter().any(|port| port.line.is_some())
     }
 
     /// The port that each pass of a run drives, as an index in [`Self::with_elements_as_ports`].
@@ -73,8 +82,14 @@ impl Scene {
             .map(|primitive| primitive.shape.bounds());
         let ports = self.ports.iter().map(Port::bounds);
         let elements = self.elements.iter().map(Element::bounds);
+        let lines = self
+            .ports
+            .iter()
+            .flat_map(|port| &port.line)
+            .map(Line::bounds);
         primitives
             .chain(ports)
+            .chain(lines)
             .chain(elements)
             .reduce(Bounds::union)
     }
@@ -103,6 +118,11 @@ impl Scene {
             .copied()
             .find(|&f_ghz| self.band.contains(f_ghz));
         (!named.is_empty()).then(|| in_band.unwrap_or(self.band.centre_ghz()))
+    }
+
+    pub fn has_lossless_materials(&self) -> bool {
+        self.loss_frequency_ghz().is_none()
+            && self.conductors().all(|it| it.material == Material::Metal)
     }
 
     /// The scene in which the engine gives every dielectric its loss tangent at `f_ghz`.
@@ -134,7 +154,9 @@ impl Scene {
 
     /// True if the engine may solve only one side of each plane of symmetry.
     pub fn uses_symmetry(&self) -> bool {
-        self.method.parts().uses_symmetry && self.mesh.symmetry != Some(false)
+        self.method.parts().uses_symmetry
+            && self.mesh.symmetry != Some(false)
+            && !self.has_line_port()
     }
 
     /// The scene that the engine solves whole, even if it has planes of symmetry.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Line;
 use crate::geometry::{Axis, Bounds, Point};
 
 /// A place where a wave is measured, and is also fed in if `excite` is true.
@@ -14,6 +15,9 @@ pub struct Port {
     /// The name of the element that this port stands for in the engine, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub element: Option<String>,
+    /// The line on which the waves are measured, if any. `kind` is then only its source.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<Line>,
 }
 
 /// How a port couples to the structure. Stored scenes tell the kinds apart by their fields.
@@ -103,11 +107,16 @@ impl Port {
                 port.stop[axis] = map(port.stop[axis]);
             }
         }
+        if let Some(line) = &mut self.line {
+            line.start[axis] = map(line.start[axis]);
+            line.stop[axis] = map(line.stop[axis]);
+        }
     }
 
     pub(super) fn lengths_mut(&mut self) -> Vec<&mut f64> {
-        match &mut self.kind {
-            PortKind::Lumped(port) => port.start.iter_mut().chain(&mut port.stop).collect(),
-        }
+        let PortKind::Lumped(gap) = &mut self.kind;
+        let lines = (self.line.iter_mut()).flat_map(|line| [&mut line.start, &mut line.stop]);
+        let corners = [&mut gap.start, &mut gap.stop].into_iter().chain(lines);
+        corners.flatten().collect()
     }
 }

@@ -7,7 +7,7 @@ use std::f64::consts::TAU;
 
 use num_complex::Complex64;
 use serde::{Deserialize, Serialize};
-use simgate_sparams::{PortState, Ringdown, Signal};
+use simgate_sparams::{LineSamples, PortState, Ringdown, Signal};
 
 pub use self::stop::{StopReason, StopRule, shortest_run_s};
 
@@ -28,6 +28,15 @@ pub struct PortRecord {
     pub voltage: Signal,
     /// The current times `reference_ohm`, sampled half a time step after the voltage.
     pub scaled_current: Signal,
+    pub line: LineRecord,
+}
+
+/// What the probes along a port's line recorded, each with its distance from the reference plane
+/// in millimetres. It is empty for a lumped port.
+#[derive(Clone, Debug, Default)]
+pub struct LineRecord {
+    pub voltages: Vec<(f64, Signal)>,
+    pub currents: Vec<(f64, Signal)>,
 }
 
 /// The records of all ports, in the scene's order and all of one length.
@@ -67,7 +76,10 @@ impl SignalCut {
 
 impl PortSignals {
     pub fn sample_count(&self) -> usize {
+        let lines = self.ports.iter().map(|port| &port.line);
+        let on_lines = lines.flat_map(|line| line.voltages.iter().chain(&line.currents));
         self.signals()
+            .chain(on_lines.map(|(_, signal)| signal))
             .map(|signal| signal.values.len())
             .min()
             .unwrap_or(0)
@@ -102,6 +114,9 @@ impl PortSignals {
         for port in &mut truncated.ports {
             port.voltage.values.truncate(samples);
             port.scaled_current.values.truncate(samples);
+            for (_, signal) in port.line.voltages.iter_mut().chain(&mut port.line.currents) {
+                signal.values.truncate(samples);
+            }
         }
         truncated
     }
@@ -135,19 +150,7 @@ pub struct Spectra {
 impl Spectra {
     /// The state of each port at each frequency, as `[port][point]`.
     pub fn states(&self, frequencies_ghz: &[f64]) -> Vec<Vec<PortState>> {
-        let spectrum = |signal: &Signal| -> Vec<Complex64> {
-            let tail = self
-                .ringdown
-                .as_ref()
-                .map(|ringdown| ringdown.tail(&signal.values));
-            let at = |hz: f64| {
-                let rest = tail
-                    .as_ref()
-                    .map_or(Complex64::ZERO, |tail| tail(hz * signal.step_s));
-                signal.transform(hz, rest)
-            };
-            frequencies_ghz.iter().map(|ghz| at(ghz * 1e9)).collect()
-        };
+        let spectrum = |signal: &Signal| self.spectrum(signal, frequencies_ghz);
         let port_states = |port: &PortRecord| {
             let reference_ohm = port.reference_ohm;
             let pairs = spectrum(&port.voltage)
@@ -166,6 +169,38 @@ impl Spectra {
             pairs.zip(frequencies_ghz).map(state).collect()
         };
         self.signals.ports.iter().map(port_states).collect()
+    }
+
+    /// The phasors along the line of the port with this index, at each frequency.
+    pub fn line_samples(&self, port: usize, frequencies_ghz: &[f64]) -> Vec<LineSamples> {
+        let mut samples = vec![LineSamples::default(); frequencies_ghz.len()];
+        let LineRecord { voltages, currents } = &self.signals.ports[port].line;
+        for (distance_mm, signal) in voltages {
+            for (at, voltage) in samples
+                .iter_mut()
+                .zip(self.spectrum(signal, frequencies_ghz))
+            {
+                at.voltages.push((distance_mm / 1e3, voltage));
+            }
+        }
+        for (distance_mm, signal) in currents {
+            for (at, current) in samples
+                .iter_mut()
+                .zip(self.spectrum(signal, frequencies_ghz))
+            {
+                at.currents.push((distance_mm / 1e3, current));
+            }
+        }
+        samples
+    }
+
+    fn spectrum(&self, signal: &Signal, frequencies_ghz: &[f64]) -> Vec<Complex64> {
+        let tail = (self.ringdown.as_ref()).map(|ringdown| ringdown.tail(&signal.values));
+        let at = |hz: f64| {
+            let rest = (tail.as_ref()).map_or(Complex64::ZERO, |tail| tail(hz * signal.step_s));
+            signal.transform(hz, rest)
+        };
+        frequencies_ghz.iter().map(|ghz| at(ghz * 1e9)).collect()
     }
 
     /// [`Signal::transform`] as one weight for each sample of a field that shares `clock`.

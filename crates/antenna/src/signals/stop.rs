@@ -237,6 +237,7 @@ mod tests {
                 excess: crate::signals::PortExcess::default(),
                 voltage: signal(1.0),
                 scaled_current: signal(-1.0),
+                line: Default::default(),
             }],
         }
     }

@@ -109,6 +109,7 @@ impl Assignment {
         };
         let source = ScriptSource {
             elements: None,
+            line_probes: None,
             parameters: parameters.to_owned(),
             meshed: None,
             settings: ScriptSettings {

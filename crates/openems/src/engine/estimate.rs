@@ -67,9 +67,10 @@ fn decay_s(scene: &Scene) -> f64 {
     pulse.duration_s() + periods / pulse.centre_hz
 }
 
-/// A lossy model with an undriven port is most likely a circuit, which is solved for two losses.
+/// A lossy model with an undriven port, or with lines to several, is most likely a circuit, which is solved for two losses.
 fn rounds(scene: &Scene) -> usize {
-    let is_circuit = scene.ports.iter().any(|port| !scene.is_driven(port));
+    let is_circuit = scene.ports.iter().any(|port| !scene.is_driven(port))
+        || (scene.has_line_port() && scene.ports.len() > 1);
     if is_circuit && scene.loss_frequency_ghz().is_some() {
         2
     } else {

@@ -13,7 +13,7 @@ use simgate_antenna::units::VACUUM_PERMITTIVITY;
 use std::f64::consts::TAU;
 
 use super::dump::Field;
-use super::probes::{current_file, voltage_file};
+use super::probes::{current_file, line_probe_files, voltage_file};
 
 /// Added to a radius or an extrusion length, so that a mesh line on the surface counts as inside
 /// despite rounding in the engine.
@@ -211,7 +211,28 @@ fn port_properties(port: &PortLayout, is_driven: bool) -> Vec<String> {
             &box_element(port.current_section),
         ),
     ]);
+    if let Some(layout) = &port.line {
+        let normal = layout.line.axis.index();
+        for (name, probe, is_current) in line_probe_files(number, layout) {
+            let attributes = if is_current {
+                format!(r#" Type="1" Weight="{}" NormDir="{normal}""#, probe.weight)
+            } else {
+                format!(r#" Type="0" Weight="{}""#, probe.weight)
+            };
+            properties.push(property(
+                "ProbeBox",
+                &name,
+                &attributes,
+                &box_element(probe.bounds),
+            ));
+        }
+    }
     if is_driven {
+        let profile = port
+            .line
+            .as_ref()
+            .and_then(|layout| layout.line.source_profile());
+        let weight = profile.map(|it| format!(r#"<Weight X="{it}" Y="{it}" Z="{it}"/>"#));
         let [x, y, z] = Axis::ALL.map(|axis| {
             if axis == port.direction {
                 port.source_sign
@@ -224,7 +245,7 @@ fn port_properties(port: &PortLayout, is_driven: bool) -> Vec<String> {
             "Excitation",
             &format!("port_excite_{number}"),
             &source,
-            &gap,
+            &(weight.unwrap_or_default() + &gap),
         ));
     }
     properties

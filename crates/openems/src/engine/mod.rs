@@ -27,6 +27,7 @@ pub(crate) use self::cores::{Cores, JointProgress, Turn, held_cores, side_by_sid
 pub(crate) use self::estimate::estimated_s;
 pub(crate) use self::far_field::RecordedFields;
 pub(crate) use self::input::model_xml;
+pub(crate) use self::probes::line_probe_files;
 pub(crate) use self::solve::{LOG_FILE, SolveOptions, analyse, solve, solve_near_field};
 use crate::check::ProjectCheck;
 

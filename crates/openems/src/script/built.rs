@@ -14,6 +14,7 @@ use simgate_antenna::scene::{
 };
 use simgate_verifier::{Finding, Status};
 
+use super::line_ports::{self, ScriptLine};
 use super::structure::{FieldDump, Structure};
 use super::{elements, far_field_box};
 use crate::check::ProjectCheck;
@@ -40,6 +41,8 @@ pub(super) struct EngineSetup {
     /// By the number of its port, the impedance of each element that the script puts on one.
     #[serde(default)]
     elements: IndexMap<u32, Vec<[f64; 3]>>,
+    #[serde(default)]
+    lines: IndexMap<u32, ScriptLine>,
 }
 
 /// A script's simulation, in the terms that the review and the pictures take.
@@ -97,6 +100,7 @@ impl ScriptDesign {
             ignored_inductors: structure.ignored_inductors,
         };
         elements::put_on_ports(&mut design.scene, setup.elements)?;
+        line_ports::put_on_ports(&mut design.scene, setup.lines)?;
         design.mesh.ensure_fits()?;
         let bounds = design.scene.bounds();
         ensure!(

@@ -21,10 +21,12 @@ pub(super) fn as_ports(model: &Model) -> impl Iterator<Item = PortDefinition> {
         start: element.start.clone(),
         stop: element.stop.clone(),
         excite: false,
+        line: None,
+        reference_mm: None,
     })
 }
 
-/// The Python definitions that follow the ports, if the model has elements.
+/// The Python definitions that follow the ports, if the model needs further passes.
 pub(super) fn code(model: &Model, scene: &Scene, names: &PythonNames<'_>) -> Option<String> {
     let elements = model.elements.iter().zip(&scene.elements);
     let item = |((definition, element), number): ((&ElementDefinition, &Element), u32)| {
@@ -39,12 +41,12 @@ pub(super) fn code(model: &Model, scene: &Scene, names: &PythonNames<'_>) -> Opt
         )
     };
     let items: String = elements.zip(Element::FIRST_PORT..).map(item).collect();
-    (!items.is_empty()).then(|| {
+    (!items.is_empty() || scene.has_line_port()).then(|| {
         format!(
             r#"
 
 class Pasada:
-    puerto = 0  # el puerto del elemento que se excita ahora, o 0 si se excita la fuente
+    puerto = 0  # el puerto que se excita ahora en lugar de la fuente, o 0
 
 
 def impedancias(f_hz: Any) -> dict[int, Any]:

@@ -9,10 +9,10 @@ use simgate_antenna::mesh::{self, Mesh, MeshedScene, PartialCell};
 use simgate_antenna::model::{MaterialDefinition, Model, PortDefinition, PrimitiveDefinition};
 use simgate_antenna::scene::{Element, LumpedPort, MeshSettings, Mesher, Primitive, Scene};
 
-use super::elements;
 use super::names::PythonNames;
 use super::shapes;
 use super::source::{MeshedSource, ScriptSettings, ScriptSource};
+use super::{elements, line_ports};
 
 /// The text of a script that simulates the model with no server.
 pub(super) fn generate(model: &Model) -> Result<String> {
@@ -32,7 +32,11 @@ pub(super) fn generate(model: &Model) -> Result<String> {
     let source = ScriptSource {
         parameters: model.parameters().iter().map(parameter).collect(),
         geometry: bodies_code(model, &scene, &names).join("\n"),
-        ports: ports_code(model, &names),
+        ports: ports_code(model, &scene, &names),
+        line_probes: (scene
+            .has_line_port()
+            .then(|| line_ports::code(&mesh.meshed(&scene))))
+        .flatten(),
         elements: elements::code(model, &scene, &names),
         meshed: (scene.method.parts().mesher == Mesher::Graded)
             .then(|| meshed_source(&scene, &mesh, &names)),
@@ -87,7 +91,7 @@ fn meshed_source(scene: &Scene, mesh: &Mesh, names: &PythonNames<'_>) -> MeshedS
     MeshedSource {
         lines: mesh.lines.clone(),
         geometry: bodies_code(&model, &meshed, names).concat() + &cells,
-        ports: ports_code(&model, names),
+        ports: ports_code(&model, &meshed, names),
     }
 }
 
@@ -168,19 +172,29 @@ fn body_code(
 
 /// The Python lines that add the ports. The server drives excited ports in turn, but a script makes
 /// one run, so it drives only the first.
-fn ports_code(model: &Model, names: &PythonNames<'_>) -> String {
+fn ports_code(model: &Model, scene: &Scene, names: &PythonNames<'_>) -> String {
     let mut ports = model.ports.clone();
+    for port in &mut ports {
+        let evaluated = scene.ports.iter().find(|it| it.number == port.number);
+        if let Some((evaluated, line)) = evaluated.and_then(|it| Some((it, it.line?))) {
+            *port = PortDefinition::from(evaluated);
+            port.resistance = line.source_ohm(evaluated.reference_ohm()).into();
+        }
+    }
     ports.extend(elements::as_ports(model));
     ports.sort_by_key(|port| port.number);
     let driven = ports
         .iter()
         .find(|port| port.excite)
         .map(|port| port.number);
-    let has_elements = ports.iter().any(|port| port.number >= Element::FIRST_PORT);
-    let excite = |number: u32| match (driven == Some(number), has_elements) {
+    let has_passes =
+        scene.has_line_port() || ports.iter().any(|port| port.number >= Element::FIRST_PORT);
+    let excite = |number: u32| match (driven == Some(number), has_passes) {
         (true, false) => "1".to_owned(),
         (true, true) => "int(Pasada.puerto == 0)".to_owned(),
-        _ if number >= Element::FIRST_PORT => format!("int(Pasada.puerto == {number})"),
+        _ if number >= Element::FIRST_PORT || scene.has_line_port() => {
+            format!("int(Pasada.puerto == {number})")
+        }
         _ => "0".to_owned(),
     };
     let line = |port: &PortDefinition| {

@@ -8,6 +8,7 @@ mod file;
 mod generate;
 mod interpreter;
 mod launch;
+mod line_ports;
 mod names;
 mod observation;
 mod run;

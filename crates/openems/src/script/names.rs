@@ -9,7 +9,7 @@ use super::source::PARTS;
 /// Python's keywords, and the names that the script uses but does not define at its top level.
 const RESERVED: &str = "False None True and as assert async await break class continue def del elif else except \
     finally for from global if import in is lambda nonlocal not or pass raise return try while with yield \
-    bool dict float int list str tuple ValueError CSX FDTD cuerpo perdidas f_hz j_omega Pasada";
+    bool dict float int list str tuple ValueError CSX FDTD cuerpo perdidas f_hz j_omega Pasada LINEAS_DE_PUERTOS";
 /// Numbers of this magnitude or more are written with an exponent.
 const EXPONENT_THRESHOLD: f64 = 1e15;
 

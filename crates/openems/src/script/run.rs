@@ -18,8 +18,9 @@ use super::launch::ScriptProcess;
 use super::observation::Observation;
 use super::stage::{StagedProject, input_files};
 use crate::store::outcome::Outcome;
+use crate::store::revision::METHOD_REVISION;
 use crate::store::script_file::{ScriptOrigin, digest};
-use crate::store::{Project, ResultFolder, SCRIPT_FILE};
+use crate::store::{Project, ResultFolder, SCRIPT_FILE, evidence};
 use crate::views;
 
 const OUTPUT_TAIL_CHARACTERS: usize = 1500;
@@ -147,6 +148,7 @@ impl ScriptRun {
         let raw_folder = project.raw_data_of(&options.tag)?;
         let solution = observation.solution(&stage, &raw_folder, &options);
         let run = project.create_run(&options.tag)?;
+        evidence::REVISION.write(&run, &METHOD_REVISION)?;
         sources.store_in(&run, &stage, &log)?;
         let files = first_files(stage.move_outputs_to_project()?);
         let design = observation.design.as_ref();

@@ -15,14 +15,16 @@ const ARTICLE_MESH: &str = include_str!("python/mesh_article.py");
 const FAST_MESH: &str = include_str!("python/mesh_fast.py");
 const SERVER_MESH: &str = include_str!("python/server_mesh.py");
 const PASSES: &str = include_str!("python/passes.py");
+const LINE_PORTS: &str = include_str!("python/line_ports.py");
 const RUN: &str = include_str!("python/run.py");
-pub(super) const PARTS: [&str; 7] = [
+pub(super) const PARTS: [&str; 8] = [
     DESIGN,
     BODIES,
     ARTICLE_MESH,
     FAST_MESH,
     SERVER_MESH,
     PASSES,
+    LINE_PORTS,
     RUN,
 ];
 /// The start of a section heading in a part.
@@ -45,6 +47,8 @@ pub(crate) struct ScriptSource {
     pub(crate) ports: String,
     /// The definitions that give the impedances of the elements, if there are any.
     pub(crate) elements: Option<String>,
+    /// The definition of the probes of the ports on lines, if there are any.
+    pub(crate) line_probes: Option<String>,
     /// The design on the server's graded mesh, which the script uses until it is changed.
     pub(crate) meshed: Option<MeshedSource>,
 }
@@ -81,9 +85,17 @@ impl ScriptSource {
         };
         let server_mesh = self.meshed.as_ref().map(|_| SERVER_MESH);
         let passes = self.elements.as_ref().map(|_| PASSES);
-        let parts = [Some(BODIES), Some(mesh), server_mesh, passes, Some(RUN)]
-            .into_iter()
-            .flatten();
+        let line_ports = self.line_probes.as_ref().map(|_| LINE_PORTS);
+        let parts = [
+            Some(BODIES),
+            Some(mesh),
+            server_mesh,
+            passes,
+            line_ports,
+            Some(RUN),
+        ]
+        .into_iter()
+        .flatten();
         let sections: Vec<_> = parts.map(from_first_heading).collect();
         let mut script = String::new();
         let mut is_inside_markers = false;
@@ -91,6 +103,7 @@ impl ScriptSource {
             match marker_in(line) {
                 Some("build") if self.meshed.is_some() => {}
                 Some("passes") if self.elements.is_some() => {}
+                Some("line_ports") if self.line_probes.is_some() => {}
                 Some(marker) => {
                     is_inside_markers = !marker.starts_with('/');
                     script += &self.replacement(marker, &script);
@@ -109,6 +122,7 @@ impl ScriptSource {
             "settings" => self.settings.to_python(),
             "geometry" => self.geometry.clone(),
             "ports" => self.ports.clone() + self.elements.as_deref().unwrap_or_default(),
+            "line_probes" => self.line_probes.clone().unwrap_or_default(),
             "cells" => self.settings.cell_counts(),
             "server_mesh" => (self.meshed.iter())
                 .map(|meshed| meshed.to_python(script_so_far))

@@ -49,7 +49,7 @@ impl Outcome<'_> {
             .unzip();
         let mut quantities = quantities.unwrap_or_default();
         for quantity in &mut quantities {
-            quantity.gate = quantities::gate_in_run(quantity.gate.clone(), &self.checks);
+            quantity.gate = quantities::gate_in_run(quantity.gate.clone(), judgement.checks());
         }
         let summary = self.summarise(run, &judgement, figures, &quantities);
         if summary.provisional.is_some() {

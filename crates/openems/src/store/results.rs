@@ -18,7 +18,7 @@ use super::project::Project;
 use super::requested::SealedSolution;
 use super::solved_index::IndexEntry;
 use super::summary::{SUMMARY_FILE, Summary};
-use super::tables::{BAND_FILE, S_PARAMETERS_FILE, Table};
+use super::tables::{BAND_FILE, LINES_FILE, S_PARAMETERS_FILE, Table};
 use super::{evidence, mended_faults, revision, script_file};
 use crate::check::ProjectCheck;
 
@@ -327,6 +327,7 @@ fn holds_curves(name: &str) -> bool {
         "zin.png",
         "smith.png",
         "measurement.png",
+        LINES_FILE,
         BAND_FILE,
         "farfield_band.png",
     ]

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use num_complex::Complex64;
 use simgate_antenna::farfield::{FarField, Radiation};
+use simgate_antenna::lines::{LinePoint, SolvedLine};
 use simgate_antenna::scene::Scene;
 use simgate_antenna::solution::Solution;
 use simgate_antenna::units::{decibels, frequency_label, to_significant_digits};
@@ -12,6 +13,7 @@ use super::MAX_FILE_BYTES;
 
 const CURVE_FILE: &str = "s11.csv";
 pub(super) const S_PARAMETERS_FILE: &str = "s_params.csv";
+pub(super) const LINES_FILE: &str = "lines.csv";
 pub(super) const BAND_FILE: &str = "farfield_band.csv";
 /// The engine computes in single precision, so further digits are noise.
 const SIGNIFICANT_DIGITS: usize = 8;
@@ -221,6 +223,9 @@ pub(super) fn write_all(folder: &JailedPath, scene: &Scene, solution: &Solution)
             .child(&format!("{stem}.s{}p", network.ports()))?
             .write(network.to_touchstone()?)?;
     }
+    if !solution.lines.is_empty() {
+        write_lines(folder, solution)?;
+    }
     if solution.far_fields.len() > 1 {
         write_band(folder, &solution.far_fields)?;
     }
@@ -259,6 +264,22 @@ fn write_band(folder: &JailedPath, far_fields: &[FarField]) -> Result<()> {
         rows: band.into_iter().map(row).collect(),
     };
     table.write(&folder.child(BAND_FILE)?)
+}
+
+fn write_lines(folder: &JailedPath, solution: &Solution) -> Result<()> {
+    let mut columns = vec![("f_GHz".to_owned(), solution.frequencies_ghz.clone())];
+    for SolvedLine { port, points } in &solution.lines {
+        let column = |value: fn(&LinePoint) -> f64| points.iter().map(value).collect();
+        columns.extend([
+            (format!("Z{port}_ohm"), column(|at| at.impedance_ohm)),
+            (format!("eps_eff{port}"), column(LinePoint::eps_eff)),
+            (
+                format!("beta{port}_rad_per_m"),
+                column(|at| at.beta_rad_per_m),
+            ),
+        ]);
+    }
+    Table::of_columns(columns).write(&folder.child(LINES_FILE)?)
 }
 
 fn write_s_parameters(folder: &JailedPath, scene: &Scene, solution: &Solution) -> Result<()> {

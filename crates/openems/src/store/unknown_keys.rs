@@ -10,8 +10,10 @@ const MAX_NAMED_KEYS: usize = 10;
 /// A key that begins with this is the user's own note.
 const NOTE_PREFIX: char = '_';
 /// The keys that a saved model leaves out while they are empty.
-const OPTIONAL_KEYS: [&str; 11] = [
+const OPTIONAL_KEYS: [&str; 13] = [
     "elements",
+    "line",
+    "reference_mm",
     "method",
     "priority",
     "walls_mm",

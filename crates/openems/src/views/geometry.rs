@@ -94,11 +94,19 @@ fn port_outlines(scene: &Scene, right: Axis, up: Axis) -> Vec<Outline> {
     };
     let mut outlines = Vec::new();
     let ports = (scene.ports.iter()).map(|port| (port.bounds(), label, Color::Red));
+    let lines = scene.ports.iter().flat_map(|port| &port.line);
+    let lines = lines.flat_map(|line| {
+        let reference = line.section(line.reference_mm);
+        [
+            (line.probed(), "Probes", Color::Grey),
+            (reference, "Reference plane", Color::Blue),
+        ]
+    });
     let elements = (scene.elements.iter()).map(|it| (it.bounds(), "Elements", Color::Black));
-    for (bounds, label, color) in ports.chain(elements) {
+    for (bounds, label, color) in lines.chain(ports).chain(elements) {
         let [low, high] = [bounds.min, bounds.max].map(|corner| (corner[right], corner[up]));
         let middle = (bounds.middle(right), bounds.middle(up));
-        outlines.push(Outline::rectangle("", low, high).color(color));
+        outlines.push(Outline::rectangle("", low, high).translucent().color(color));
         outlines.push(Outline::point(label, middle).color(color));
     }
     outlines

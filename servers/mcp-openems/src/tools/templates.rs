@@ -4,7 +4,9 @@ use anyhow::{Result, ensure};
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use simgate_antenna::model::{Hand, Laminate, PatchDesign, Substrate, Template};
+use simgate_antenna::model::{
+    Hand, Laminate, LineDesign, LineRequest, LineSection, PatchDesign, Substrate, Template,
+};
 use simgate_antenna::review::check_frequency;
 use simgate_antenna::scene::Band;
 use simgate_gate::Effect;
@@ -22,8 +24,8 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
     vec![
         Tool::new(
             "oems_patch_calculator",
-            "Gives the textbook dimensions and feed point of a rectangular patch (by the \
-             transmission-line model). A simulation usually finds it a few per cent low.",
+            "Gives the textbook dimensions and feed point of a rectangular patch, which usually \
+             resonates a few per cent low. With `line`, gives that line's width instead.",
             full_mode_only(Effect::Reads),
             calculate_patch,
         ),
@@ -52,14 +54,48 @@ struct CalculatePatch {
     eps_r: Option<f64>,
     /// The substrate's thickness in mm (default 1.6).
     h_mm: Option<f64>,
-    /// The target input resistance in ohms (default 50).
+    /// The target impedance in ohms (default 50).
     z0_ohm: Option<f64>,
+    /// For `coaxial`, `h_mm` is the dielectric's diameter.
+    line: Option<LineSection>,
+    /// A coplanar line's slots.
+    gap_mm: Option<f64>,
 }
 
-fn calculate_patch(_: &OpenEms, _: &Call<'_>, arguments: CalculatePatch) -> Result<PatchDesign> {
+/// A patch, or else a line.
+#[derive(Serialize, JsonSchema)]
+struct Calculated {
+    #[serde(flatten)]
+    patch: Option<PatchDesign>,
+    #[serde(flatten)]
+    line: Option<LineDesign>,
+}
+
+fn calculate_patch(_: &OpenEms, _: &Call<'_>, arguments: CalculatePatch) -> Result<Calculated> {
     let Substrate { eps_r, h_mm, .. } = Substrate::or_fr4(arguments.eps_r, None, arguments.h_mm);
     let z0_ohm = arguments.z0_ohm.unwrap_or(DEFAULT_Z0_OHM);
-    PatchDesign::new(arguments.freq_ghz, eps_r, h_mm, z0_ohm)
+    let CalculatePatch {
+        freq_ghz, gap_mm, ..
+    } = arguments;
+    let Some(section) = arguments.line else {
+        ensure!(gap_mm.is_none(), "`gap_mm` needs a coplanar `line`");
+        return Ok(Calculated {
+            patch: Some(PatchDesign::new(freq_ghz, eps_r, h_mm, z0_ohm)?),
+            line: None,
+        });
+    };
+    let request = LineRequest {
+        section,
+        freq_ghz,
+        eps_r,
+        h_mm,
+        gap_mm,
+        z0_ohm,
+    };
+    Ok(Calculated {
+        patch: None,
+        line: Some(request.design()?),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -23,6 +23,7 @@ mod formats;
 mod goals;
 mod history;
 mod layout;
+mod lines;
 mod mistakes;
 mod needs_engine;
 mod protocol;

@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use super::cells::{self, SizedEdge};
 use super::features::{Feature, FeatureKind};
-use super::mirror;
 use super::outlines::Outlines;
 use super::placement::{Demands, Rim, Wish};
 use super::{AIR_CELLS, CONDUCTOR_CELLS, CellSizes, DIELECTRIC_CELLS, FEW_VIAS, MAX_ROD_CELLS};
+use super::{line_ports, mirror};
 use crate::geometry::{Axis, Bounds, Side};
 use crate::mesh::grading::{Grading, Zone};
 use crate::mesh::limits::check_line_count;
@@ -15,7 +15,7 @@ use crate::mesh::lines::{Lines, RimRule};
 use crate::mesh::sub_cell::{Film, SubCell};
 use crate::mesh::{PML_CELLS, growth_ratio};
 use crate::metal::{EdgeKind, Slant, Via};
-use crate::scene::{Boundary, Port, Primitive, Scene};
+use crate::scene::{Boundary, Line, Port, Primitive, Scene};
 use crate::shape::Curvature;
 
 /// A port or a wire that is moved by this fraction of the edge cell costs as much as a rim's error
@@ -116,6 +116,9 @@ impl<'a> AxisPlan<'a> {
         }
         for region in &scene.refined_regions {
             plan.request_for(FeatureKind::Region, region.bounds(), region.cell_mm[axis]);
+        }
+        for line in scene.ports.iter().flat_map(|port| &port.line) {
+            plan.add_line(line);
         }
         plan
     }
@@ -298,6 +301,29 @@ impl<'a> AxisPlan<'a> {
         }
     }
 
+    fn add_line(&mut self, line: &Line) {
+        let axis = self.axis;
+        for Zone { span, cell } in line_ports::zones(self.scene, line, axis, self.sizes) {
+            let mut place = line.probed();
+            [place.min[axis], place.max[axis]] = span;
+            self.request_for(FeatureKind::Port, place, cell);
+        }
+        // The pin sets a coaxial line's impedance, so its lines must stay evenly spaced among the
+        // smaller cells that the shield asks for.
+        if let Some((centre, radius)) = line_ports::pin(self.scene, line, axis) {
+            let own_cell = self.sizes.across_rod(radius);
+            self.wishes
+                .retain(|wish| wish.tolerance != ROD_TOLERANCE * own_cell);
+            let grading = self.grading_with(|feature| feature.cell);
+            let around = [-1.5, 0.0, 1.5].map(|radii| grading.cell_at(centre + radii * radius));
+            let cell =
+                cells::across_rod_within(radius, around.into_iter().fold(own_cell, f64::min));
+            let mut place = line.probed();
+            [place.min[axis], place.max[axis]] = [centre - radius, centre + radius];
+            self.add_rod_lines(place, centre, radius, cell);
+        }
+    }
+
     fn add_dielectric(&mut self, dielectric: &Primitive, films: &[Film]) {
         let bounds = dielectric.shape.bounds();
         let span = bounds.span(self.axis);
@@ -347,7 +373,10 @@ impl<'a> AxisPlan<'a> {
 
     /// Asks for evenly spaced lines through a metal cylinder, up to the first one outside it.
     fn add_rod(&mut self, bounds: Bounds, centre: f64, radius: f64) {
-        let cell = self.sizes.across_rod(radius);
+        self.add_rod_lines(bounds, centre, radius, self.sizes.across_rod(radius));
+    }
+
+    fn add_rod_lines(&mut self, bounds: Bounds, centre: f64, radius: f64, cell: f64) {
         self.request_for(FeatureKind::Rod, bounds, cell);
         let cells = radius / cell;
         let lines_each_side = if cells < MAX_ROD_CELLS {

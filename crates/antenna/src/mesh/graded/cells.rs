@@ -39,6 +39,14 @@ pub(super) struct SizedEdge<'a> {
     pub(super) cell: f64,
 }
 
+/// The widest cell up to `largest` with which a rod's nodes act as a wire of its radius, or with
+/// which its partial cells are corrected.
+pub(super) fn across_rod_within(radius: f64, largest: f64) -> f64 {
+    let mut cells = ROD_RADII.into_iter().map(|radii| radius / radii);
+    let resolving = largest.min(radius / (super::MAX_ROD_CELLS + 0.5));
+    cells.find(|&cell| cell <= largest).unwrap_or(resolving)
+}
+
 impl CellSizes {
     /// The edges at right angles to `axis`, each with its cell.
     pub(super) fn at_edges<'a>(self, edges: &[FreeEdge<'a>], axis: Axis) -> Vec<SizedEdge<'a>> {

@@ -3,6 +3,7 @@
 mod axis_plan;
 mod cells;
 mod features;
+mod line_ports;
 mod mirror;
 mod outlines;
 mod placement;

@@ -8,6 +8,7 @@
 mod copper;
 mod film_rims;
 mod films;
+mod line_probes;
 mod media;
 mod outline;
 mod partial_cells;
@@ -16,6 +17,7 @@ mod ports;
 mod via_section;
 mod vias;
 
+pub use self::line_probes::{LineLayout, LineProbe};
 use self::outline::{Outline, with_thin_rod_widened};
 pub use self::partial_cells::PartialCell;
 pub use self::port_layout::PortLayout;
@@ -63,7 +65,7 @@ impl Mesh {
             let drawn = scene.rounded();
             let meshed = MeshedScene {
                 port_excesses: vec![PortExcess::default(); drawn.ports.len()],
-                port_layouts: drawn.ports.iter().map(PortLayout::of).collect(),
+                port_layouts: line_probes::layouts(self, &drawn, &drawn.ports, &drawn.primitives),
                 partial_cells: Vec::new(),
                 timestep_s: self.stable_timestep_s(&drawn),
                 scene: drawn.clone(),
@@ -110,7 +112,7 @@ impl Mesh {
         partial_cells.extend(cut_cells);
         let (ports, port_excesses) = ports::on_lines(self, &scene, &conductors);
         let meshed = MeshedScene {
-            port_layouts: ports.iter().map(PortLayout::of).collect(),
+            port_layouts: line_probes::layouts(self, &scene, &ports, &conductors),
             partial_cells,
             timestep_s: via_factor * outline_factor * self.stable_timestep_s(&scene),
             scene: Scene {

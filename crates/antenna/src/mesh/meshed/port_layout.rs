@@ -1,10 +1,11 @@
 //! The resistor, the source and the probes that make up a port in the engine.
 
+use super::LineLayout;
 use crate::geometry::{Axis, Bounds};
 use crate::scene::{Port, PortKind};
 
 /// Where the elements of one port lie, and how its probes are weighted.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct PortLayout {
     pub number: u32,
     pub direction: Axis,
@@ -22,6 +23,8 @@ pub struct PortLayout {
     pub current_section: Bounds,
     /// The factor from the current through `current_section` to the port's current.
     pub current_weight: f64,
+    /// The further probes of a port on a line.
+    pub line: Option<LineLayout>,
 }
 
 impl PortLayout {
@@ -45,6 +48,7 @@ impl PortLayout {
             voltage_weight: f64::from(-polarity),
             current_section: centred(gap, direction),
             current_weight: f64::from(polarity),
+            line: None,
         }
     }
 }

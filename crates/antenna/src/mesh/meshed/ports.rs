@@ -36,6 +36,9 @@ impl Mesh {
     /// How far a port's inductance may be off after the correction. Its ends move to mesh lines, so
     /// this is the inductance of half a cell of feed, at the 0.2 nH/mm of a short, thick wire.
     pub fn port_inductance_uncertainty_h(&self, port: &Port) -> f64 {
+        if port.line.is_some() {
+            return 0.0;
+        }
         let PortKind::Lumped(lumped) = &port.kind;
         let middle = lumped.gap().middle(lumped.direction);
         let cell_m = cell_around(&self.lines[lumped.direction], middle) / 1e3;
@@ -73,7 +76,11 @@ pub(super) fn on_lines(
                 capacitance_f: excess_capacitance_f(mesh, drawn, lumped, gap),
             }
         });
-        (moved, excess.unwrap_or_default())
+        // The source of a line is no part of the results, so it needs no correction.
+        (
+            moved,
+            excess.filter(|_| port.line.is_none()).unwrap_or_default(),
+        )
     };
     drawn.ports.iter().map(on_lines).unzip()
 }

@@ -79,6 +79,8 @@ impl Model {
             start: point(start),
             stop: point(stop),
             excite: true,
+            line: None,
+            reference_mm: None,
         });
     }
 }

@@ -143,7 +143,12 @@ fn doubts_on(
     solution: &Solution,
     figures: &Radiation,
 ) -> impl Iterator<Item = (Check, Finding)> + use<> {
-    let balance = farfield::checks::power_balance(scene, figures);
+    let balance = farfield::checks::power_balance(scene, figures).or_else(|| {
+        solution
+            .lines
+            .iter()
+            .find_map(|line| line.check_power(figures.f_ghz))
+    });
     let loss = loss::check_far_field(scene, solution.loss_ghz, figures);
     [
         (Check::PowerBalance, balance),

@@ -198,7 +198,9 @@ fn add_far_fields(
 /// Adds the responses and the checks on them, or else a failure that says why there are none.
 fn add_responses(solution: &mut Solution, scene: &Scene, rounds: &Rounds) {
     let frequencies_ghz = &solution.frequencies_ghz;
-    let Some(responses) = rounds.responses(scene, frequencies_ghz) else {
+    let lines = excitations(&rounds.main.passes)
+        .and_then(|passes| network::solved_lines(scene, &passes, frequencies_ghz));
+    let Some((responses, lines)) = rounds.responses(scene, frequencies_ghz).zip(lines) else {
         let detail = "the S-parameters are NaN or infinite, since a port got no incident wave";
         let fix = "check that each port spans a gap between two conductors";
         solution
@@ -218,6 +220,7 @@ fn add_responses(solution: &mut Solution, scene: &Scene, rounds: &Rounds) {
     solution.checks.extend(checks::reciprocity(&responses));
     (solution.checks).extend(rounds.main.check_record_length(scene, frequencies_ghz));
     solution.responses = responses;
+    solution.lines = lines;
 }
 
 fn no_far_field(cause: String) -> Finding {

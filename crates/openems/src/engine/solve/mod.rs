@@ -139,7 +139,8 @@ pub(crate) fn solve(
 
 /// Judges one run that a script made in `sim_folder`, with all excited ports driven together.
 ///
-/// `log` is what the engine printed. The pass of each element is in a folder named after its port.
+/// `log` is what the engine printed. The further passes that elements and lines need are in folders
+/// named after their ports.
 pub(crate) fn analyse(
     scene: &Scene,
     mesh: &Mesh,
@@ -153,8 +154,13 @@ pub(crate) fn analyse(
     let signals = read_signals(sim_folder, &Probes::of(&meshed))?;
     let first = *driven.first().context(NO_SOURCE)?;
     let pass = Pass::judge(&meshed.scene, first, log, &signals, None)?;
+    let mut further = Vec::from_iter(scene.element_ports());
+    if scene.has_line_port() {
+        further = scene.driven_ports(true);
+        further.retain(|&port| port != first);
+    }
     let mut passes = vec![Pass { driven, ..pass }];
-    for port in scene.element_ports() {
+    for port in further {
         let name = format!("port_{}", meshed.scene.ports[port].number);
         let signals = read_signals(&sim_folder.child(&name)?, &Probes::of(&meshed))?;
         passes.push(Pass {
@@ -162,7 +168,9 @@ pub(crate) fn analyse(
             ..Pass::judge(&meshed.scene, port, log, &signals, None)?
         });
     }
-    let solution = empty_solution(scene, mesh, log::version(log).unwrap_or_default());
+    passes.sort_by_key(|pass| pass.driven[0]);
+    let mut solution = empty_solution(scene, mesh, log::version(log).unwrap_or_default());
+    solution.main = passes.partition_point(|pass| pass.driven[0] < first);
     // A script gives each dielectric a conductivity, which is taken as meant.
     let main = Round {
         loss_ghz: None,
@@ -186,6 +194,7 @@ fn empty_solution(scene: &Scene, mesh: &Mesh, engine_version: String) -> Solutio
         frequencies_ghz: frequencies_ghz(scene.band),
         responses: Vec::new(),
         main: 0,
+        lines: Vec::new(),
         far_fields: Vec::new(),
         checks: Vec::new(),
         loss_ghz: None,

@@ -35,7 +35,14 @@ pub(crate) fn solve_near_field(
     threads: usize,
     progress: &(dyn Fn(f64, &str) + Sync),
 ) -> Result<(NearField, Vec<Finding>)> {
-    let (sources, waves) = unit_waves(scene)?;
+    let (mut sources, mut waves) = unit_waves(scene)?;
+    // An idle line is driven too, so that the wave which its source reflects can be cancelled.
+    for port in (0..scene.ports.len()).filter(|&port| scene.ports[port].line.is_some()) {
+        if !sources.contains(&port) {
+            sources.push(port);
+            waves.push(Complex64::ZERO);
+        }
+    }
     let driven = Vec::from_iter(sources.iter().copied().chain(scene.element_ports()));
     let mut part = Part::whole(mesh, &mesh.meshed(scene));
     if scene.loss_frequency_ghz().is_some() {

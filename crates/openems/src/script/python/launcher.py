@@ -118,7 +118,7 @@ def variables_of(solver: Any) -> dict[str, Any]:
     return next(variables for known, variables in solvers if known is solver)
 
 
-def drives_an_element(solver: Any) -> bool:
+def is_further_pass(solver: Any) -> bool:
     """True in the further passes of a generated script, which solve the same structure again."""
     return bool(getattr(variables_of(solver).get("Pasada"), "puerto", 0))
 
@@ -146,6 +146,7 @@ def record_setup(solver: Any) -> None:
         report["setup"] = solver.recorded | {
             "parameters": parameters(variables_of(solver)),
             "elements": element_tables(solver),
+            "lines": variables_of(solver).get("LINEAS_DE_PUERTOS", {}),
         }
 
 
@@ -214,7 +215,7 @@ def record_binding_calls() -> None:
             self.recorded["boundaries"] = [BOUNDARY_NAMES.get(face, str(face)) for face in BC]
 
         def Run(self, sim_path: Any, *arguments: Any, **options: Any) -> Any:
-            is_own_run = not drives_an_element(self)
+            is_own_run = not is_further_pass(self)
             if is_own_run:
                 record_setup(self)
                 report.update(is_running=True, far_field_hz=[])

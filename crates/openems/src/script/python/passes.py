@@ -1,4 +1,4 @@
-"""The part of `simulate.py` that puts lumped elements on their ports."""
+"""The part of `simulate.py` that adds up the passes which elements and lines need."""
 
 from math import pi
 from pathlib import Path
@@ -7,17 +7,26 @@ from typing import Any
 import numpy as np
 from design import Pasada, impedancias
 
-# ---- 6 ter. Elementos concentrados ----
+# ---- 6 ter. Suma de pasadas ----
 # openEMS 0.0.35 ignora los inductores. Por eso cada elemento se simula como un puerto, que se
 # excita en una pasada propia. Después las pasadas se suman de modo que en cada uno de esos puertos
 # la tensión y la corriente cumplan la ley del elemento.
 
 
 class Circuito:
-    """Las pasadas del motor. La primera es la de la fuente, y siguen las de los elementos."""
+    """Las pasadas del motor. La primera es la de la fuente, y siguen las de las cargas."""
 
-    def __init__(self, puertos: list[Any], carpetas: list[Path]) -> None:
-        self.puertos, self.carpetas = {p.number: p for p in puertos}, carpetas
+    def __init__(self, puertos: list[Any], datos: Path) -> None:
+        self.puertos, self.carpetas = {p.number: p for p in puertos}, [datos]
+        for puerto in puertos:
+            puerto.carpeta_propia = datos
+
+    def cargas(self, f_hz: Any) -> dict[int, Any]:
+        """La impedancia en que acaba cada puerto que necesita una pasada propia."""
+        puertos = self.puertos.values()
+        # La fuente de una línea refleja, y por eso tampoco los puertos en reposo están adaptados.
+        hay_lineas = any(hasattr(puerto, "linea") for puerto in puertos)
+        return {p.number: p.R for p in puertos if hay_lineas and not p.excite} | impedancias(f_hz)
 
     def leer(self, numero: int, f_hz: Any) -> Any:
         """La tensión y la corriente de un puerto, por frecuencia y por pasada."""
@@ -30,9 +39,11 @@ class Circuito:
     def factores(self, f_hz: Any) -> Any:
         """Cuánto cuenta cada pasada. La corriente entra en la antena, así que U + Z·I = 0."""
         filas = []
-        for numero, impedancia in impedancias(f_hz).items():
+        for numero, impedancia in self.cargas(f_hz).items():
             tension, corriente = self.leer(numero, f_hz)
             filas.append(tension + np.reshape(impedancia, (-1, 1)) * corriente)
+        if not filas:
+            return np.ones((len(f_hz), 1))
         leyes = np.stack(filas, axis=1)
         resto = np.linalg.solve(leyes[:, :, 1:], -leyes[:, :, :1])
         return np.c_[np.ones(len(f_hz)), resto[:, :, 0]]
@@ -73,15 +84,16 @@ class CajaDelCircuito:
         return self
 
 
-def poner_elementos(puertos: list[Any], cajas: list[Any], datos: Path, simular: Any) -> Any:
-    """Hace la pasada de cada elemento, y devuelve los puertos y las cajas del circuito completo."""
-    numeros = list(impedancias(np.array([1e9])))
-    carpetas = [datos / f"port_{numero}" for numero in numeros]
-    for numero, carpeta in zip(numeros, carpetas, strict=True):
+def sumar_pasadas(puertos: list[Any], cajas: list[Any], datos: Path, simular: Any) -> Any:
+    """Hace las pasadas que faltan, y devuelve los puertos y las cajas del circuito completo."""
+    circuito = Circuito(puertos, datos)
+    for numero in circuito.cargas(np.array([1e9])):
+        circuito.carpetas.append(datos / f"port_{numero}")
+        circuito.puertos[numero].carpeta_propia = circuito.carpetas[-1]
         if simular:
             Pasada.puerto = numero
-            simular(carpeta)
+            simular(circuito.carpetas[-1])
     Pasada.puerto = 0
-    circuito = Circuito(puertos, [datos, *carpetas])
-    propios = [PuertoDelCircuito(circuito, p) for p in puertos if p.number not in numeros]
+    elementos = impedancias(np.array([1e9]))
+    propios = [PuertoDelCircuito(circuito, p) for p in puertos if p.number not in elementos]
     return propios, [CajaDelCircuito(circuito, caja) for caja in cajas[:1]]

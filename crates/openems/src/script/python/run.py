@@ -28,8 +28,9 @@ from design import (
     openEMS,
     paredes_mm,
 )
+from line_ports import LINEAS_DE_PUERTOS, PuertoDeLinea
 from mesh_article import mallar, margen_de_aire
-from passes import poner_elementos
+from passes import sumar_pasadas
 from server_mesh import LINEAS_DEL_SERVIDOR, diseno_del_servidor, diseno_sin_cambios
 
 # ---- 7. Resultados ----
@@ -230,6 +231,11 @@ def construir(opciones: argparse.Namespace) -> tuple[Any, Any, list[Any], list[A
         geometria(CSX)
         puertos, lineas = alimentacion(FDTD), []
     # </build>
+    # <line_ports>
+    if not lineas:
+        sys.exit("Con puertos sobre una línea, cambia el modelo y genera de nuevo el guion")
+    puertos = [PuertoDeLinea(CSX, p) if p.number in LINEAS_DE_PUERTOS else p for p in puertos]
+    # </line_ports>
     return FDTD, CSX, puertos, lineas
 
 
@@ -268,7 +274,7 @@ def main() -> None:
             cajas_de_campo(motor, lineas)
         motor.Run(str(carpeta_de_pasada), cleanup=True)
 
-    puertos, cajas = poner_elementos(puertos, cajas, datos, None if opciones.post_only else simular)
+    puertos, cajas = sumar_pasadas(puertos, cajas, datos, None if opciones.post_only else simular)
     fuente = next(puerto for puerto in puertos if puerto.excite)
     # </passes>
     resumen: dict[str, Any] = {"project": carpeta.name, "tag": opciones.tag, "params": parametros}

@@ -226,6 +226,7 @@ impl Structure {
             }),
             excite,
             element: None,
+            line: None,
         });
         Ok(())
     }

@@ -7,6 +7,7 @@ use simgate_antenna::geometry::Axis;
 use simgate_antenna::model::{
     Expression, Gap, Model, PortDefinition, PrimitiveDefinition, Repetition, ShapeDefinition,
 };
+use simgate_antenna::scene::LineKind;
 
 use super::{EditTool, Named};
 
@@ -44,8 +45,7 @@ pub(super) fn tools() -> Vec<EditTool> {
         ),
         EditTool::new(
             "oems_add_lumped_port",
-            "Adds a lumped port, or replaces the one of that number. It must span a gap, with each \
-             end on a conductor.",
+            "Adds or replaces a port. It spans a gap, with each end on a conductor.",
             add_port,
         ),
         EditTool::new(
@@ -235,6 +235,10 @@ struct AddPort {
     resistance: Option<Expression>,
     /// True for a source (default), false for a measured load.
     excite: Option<bool>,
+    /// On a drawn line, the box fills its section for a stretch, from its end at `start`.
+    line: Option<LineKind>,
+    /// The line's reference plane, from `start` (default 0).
+    reference_mm: Option<Expression>,
 }
 
 /// The place of a port or an element, which a call gives by its ends or by pads.
@@ -271,6 +275,8 @@ fn add_port(model: &mut Model, arguments: AddPort) -> Result<String> {
         start,
         stop,
         excite: arguments.excite.unwrap_or(true),
+        line: arguments.line,
+        reference_mm: arguments.reference_mm,
     };
     model.set_port(port);
     Ok(format!(

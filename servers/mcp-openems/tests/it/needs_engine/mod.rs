@@ -11,6 +11,7 @@ mod interrupted_search;
 mod invariance;
 mod jobs;
 mod layout;
+mod lines;
 mod losses;
 #[cfg(target_os = "linux")]
 mod lost_work;

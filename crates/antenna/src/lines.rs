@@ -1,0 +1,186 @@
+//! The modes of the ports that lie on lines, and their states at the reference planes.
+
+use std::f64::consts::{PI, TAU};
+
+use num_complex::Complex64;
+use serde::{Deserialize, Serialize};
+use simgate_sparams::{LineMode, LineSamples, PortState};
+use simgate_verifier::Finding;
+
+use crate::check::Check;
+use crate::scene::{Line, LineKind, Material, Port, Scene};
+use crate::signals::Spectra;
+use crate::units::{LIGHT_SPEED, VACUUM_IMPEDANCE, VACUUM_PERMEABILITY};
+
+/// The most by which a line's metal loses more than two plates as far apart as its port is narrow.
+/// A coplanar line with fine slots comes nearest.
+const MAX_CROWDING: f64 = 20.0;
+/// Beside a resonant patch, a misfit of 0.8 % changed the power by 4 %. So a line's impedance and
+/// the power through it are final only up to this misfit.
+const MAX_MISFIT_OF_POWER: f64 = 0.005;
+
+/// The line of one port, over the band.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SolvedLine {
+    /// The port's number.
+    pub port: u32,
+    pub points: Vec<LinePoint>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LinePoint {
+    pub f_ghz: f64,
+    /// The real part of voltage over current or, in a waveguide, of the wave impedance.
+    pub impedance_ohm: f64,
+    pub beta_rad_per_m: f64,
+    /// The share of the probes' values that the mode leaves unexplained.
+    pub misfit: f64,
+    /// The fraction by which that could change the phase constant.
+    pub phase_uncertainty: f64,
+}
+
+impl LinePoint {
+    /// (β/k₀)², which is under 1 in an empty waveguide.
+    pub fn eps_eff(&self) -> f64 {
+        (self.beta_rad_per_m / wavenumber(self.f_ghz)).powi(2)
+    }
+
+    pub fn gives_power(&self) -> bool {
+        self.misfit <= MAX_MISFIT_OF_POWER
+    }
+}
+
+impl SolvedLine {
+    /// The line of the port with this index, from the pass that drove it.
+    pub fn of(scene: &Scene, port: usize, own: &Spectra, frequencies_ghz: &[f64]) -> Option<Self> {
+        let samples = own.line_samples(port, frequencies_ghz);
+        let point = |(samples, &f_ghz): (&LineSamples, &f64)| {
+            let mode = mode(scene, &scene.ports[port], samples, f_ghz)?;
+            let misfit = samples.waves(mode)?.misfit;
+            let ((first_m, _), (last_m, _)) = (samples.voltages.first()?, samples.voltages.last()?);
+            // An error of that size at either end of the probes turns the phase between them.
+            let phase_uncertainty = 2.0 * misfit / (mode.propagation.im * (last_m - first_m).abs());
+            phase_uncertainty.is_finite().then_some(LinePoint {
+                f_ghz,
+                impedance_ohm: mode.impedance_ohm.re,
+                beta_rad_per_m: mode.propagation.im,
+                misfit,
+                phase_uncertainty,
+            })
+        };
+        Some(Self {
+            port: scene.ports[port].number,
+            points: samples
+                .iter()
+                .zip(frequencies_ghz)
+                .map(point)
+                .collect::<Option<_>>()?,
+        })
+    }
+
+    pub fn at_centre(&self) -> Option<&LinePoint> {
+        self.points.get(self.points.len() / 2)
+    }
+
+    /// A warning if the power into the line at this frequency is too uncertain for an efficiency.
+    pub fn check_power(&self, f_ghz: f64) -> Option<Finding> {
+        let point = self.points.iter().find(|point| point.f_ghz >= f_ghz)?;
+        let detail = format!(
+            "at {f_ghz:.4} GHz the efficiency and the gains are not final: {:.2} % of the field in port {} is not its line's",
+            100.0 * point.misfit,
+            self.port
+        );
+        let fix = "end the port further from the antenna, or use a lumped port";
+        (!point.gives_power()).then(|| Finding::warn(Check::PowerBalance, detail).with_fix(fix))
+    }
+}
+
+/// The mode of the port with this index at each frequency, from the pass that drove it. In another
+/// pass the line may carry too little to show it.
+pub(crate) fn modes(
+    scene: &Scene,
+    port: usize,
+    own: &Spectra,
+    frequencies_ghz: &[f64],
+) -> Option<Vec<LineMode>> {
+    let samples = own.line_samples(port, frequencies_ghz);
+    (samples.iter().zip(frequencies_ghz))
+        .map(|(samples, &f_ghz)| mode(scene, &scene.ports[port], samples, f_ghz))
+        .collect()
+}
+
+/// The state of a port at its reference plane.
+pub(crate) fn state(port: &Port, samples: &LineSamples, mode: LineMode) -> Option<PortState> {
+    let waves = samples.waves(mode)?;
+    let (mut voltage, mut current) = (
+        waves.forward + waves.backward,
+        (waves.forward - waves.backward) / mode.impedance_ohm,
+    );
+    if is_waveguide(port) {
+        // An ideal transformer makes the port's resistance stand for the mode's own impedance.
+        let ratio = (port.reference_ohm() / mode.impedance_ohm).sqrt();
+        (voltage, current) = (voltage * ratio, current / ratio);
+    }
+    Some(PortState {
+        voltage,
+        current,
+        reference_ohm: port.reference_ohm(),
+    })
+}
+
+fn mode(scene: &Scene, port: &Port, samples: &LineSamples, f_ghz: f64) -> Option<LineMode> {
+    let largest_beta = wavenumber(f_ghz) * scene.largest_refractive_index();
+    let mut mode = samples.mode(largest_beta, port.reference_ohm())?;
+    // A short stretch shows its attenuation poorly, so one that cannot be is taken for noise.
+    let largest = largest_attenuation(scene, &port.line?, mode.propagation.im, f_ghz);
+    if !(0.0..=largest).contains(&mode.propagation.re) {
+        mode.propagation.re = mode.propagation.re.min(largest).max(0.0);
+        mode.impedance_ohm.im = 0.0;
+    }
+    if is_waveguide(port) {
+        mode.impedance_ohm =
+            Complex64::I * TAU * f_ghz * 1e9 * VACUUM_PERMEABILITY / mode.propagation;
+    }
+    Some(mode)
+}
+
+/// The attenuation in 1/m if the line were filled with the scene's lossiest dielectric, and made of
+/// its poorest conductor.
+fn largest_attenuation(scene: &Scene, line: &Line, beta_rad_per_m: f64, f_ghz: f64) -> f64 {
+    let (mut loss_factor, mut surface_ohm) = (0.0_f64, 0.0_f64);
+    for body in &scene.primitives {
+        match body.material {
+            Material::Metal => {}
+            Material::Dielectric { eps_r, tan_d, .. } => {
+                loss_factor = loss_factor.max(eps_r * tan_d)
+            }
+            Material::ConductingSheet {
+                sigma,
+                thickness_um,
+            } => {
+                let skin_ohm = (PI * f_ghz * 1e9 * VACUUM_PERMEABILITY / sigma).sqrt();
+                surface_ohm = surface_ohm.max(skin_ohm + 1e6 / (sigma * thickness_um));
+            }
+        }
+    }
+    // The engine's conductivity may have been set for any frequency of the band.
+    let in_dielectric =
+        wavenumber(f_ghz) * wavenumber(scene.band.fmax_ghz) * loss_factor / (2.0 * beta_rad_per_m);
+    let sides = line.axis.across().map(|axis| line.bounds().size()[axis]);
+    let narrowest_mm = sides
+        .into_iter()
+        .filter(|&side| side > 0.0)
+        .fold(f64::MAX, f64::min);
+    let medium_ohm = VACUUM_IMPEDANCE / scene.largest_refractive_index();
+    in_dielectric + MAX_CROWDING * surface_ohm / (medium_ohm * narrowest_mm / 1e3)
+}
+
+fn is_waveguide(port: &Port) -> bool {
+    port.line
+        .is_some_and(|line| line.kind == LineKind::Waveguide)
+}
+
+/// k₀ in rad/m.
+fn wavenumber(f_ghz: f64) -> f64 {
+    TAU * f_ghz / LIGHT_SPEED * 1e3
+}
