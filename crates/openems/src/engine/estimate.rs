@@ -10,6 +10,10 @@ use super::cores::{held_cores, useful_threads};
 /// and the times below were measured with openEMS 0.0.35 on an AMD EPYC.
 const CELL_STEP_S: f64 = 5.5e-9;
 const PML_CELL_STEP_S: f64 = 2.0e-8;
+/// What a cell takes longer once the fields fill the processor's cache, which they do from about
+/// this many cells on.
+const UNCACHED_CELL_STEP_S: f64 = 6e-9;
+const CACHED_CELLS: f64 = 200_000.0;
 /// The seconds that the engine takes to start, and to set up each cell.
 const START_S: f64 = 0.15;
 const CELL_SET_UP_S: f64 = 4e-6;
@@ -46,7 +50,9 @@ pub(crate) fn estimated_s(scene: &Scene, mesh: &Mesh, all_ports: bool, cores: us
     let at_once = (cores / held_cores(&size)).clamp(1, passes);
     let speed = 1.0 + THREAD_GAIN * (useful_threads(&size, cores / at_once) - 1) as f64;
     let cells = size.cells as f64;
-    let step_s = cells * CELL_STEP_S + pml_cells(&part.mesh) * PML_CELL_STEP_S;
+    let step_s = cells * CELL_STEP_S
+        + (cells - CACHED_CELLS).max(0.0) * UNCACHED_CELL_STEP_S
+        + pml_cells(&part.mesh) * PML_CELL_STEP_S;
     let boxes = part.meshed.scene.primitives.len() + part.meshed.partial_cells.len();
     let [along_x, along_y, _] = size.lines;
     let set_up_s =

@@ -4,6 +4,7 @@ mod cases;
 mod error_bars;
 mod invariance;
 mod matmcp;
+mod meander;
 mod measure;
 pub(crate) mod openems;
 mod table;
@@ -19,6 +20,8 @@ pub(crate) enum Subject {
     Matmcp(matmcp::Arguments),
     /// The seven antennas of Flores Córdova 2026, table 2
     Openems(openems::Arguments),
+    /// A meandered inverted-F on a board with 123 vias, from its Gerber files
+    Meander,
     /// The error bars of 60 antennas, crystals and mode series, against references
     ErrorBars(error_bars::Arguments),
     /// Pairs that describe one object in two ways, and must agree within their error bars
@@ -29,6 +32,7 @@ pub(crate) fn run(servers: impl FnOnce() -> Result<Servers>, subject: &Subject) 
     match subject {
         Subject::Matmcp(arguments) => matmcp::run(&servers()?, arguments),
         Subject::Openems(arguments) => openems::run(servers, arguments),
+        Subject::Meander => meander::run(&servers()?),
         Subject::ErrorBars(arguments) => error_bars::run(&servers()?, arguments),
         Subject::Invariance(arguments) => invariance::run(&servers()?, arguments),
     }

@@ -38,7 +38,7 @@ fn disc(name: &str, [x, y]: [f64; 2], elevation: f64, radius: f64) -> Primitive 
     }
 }
 
-/// A board with an inner plane. A via joins a pad on top to the ground, through a round clearance.
+/// A board with an inner plane. A via joins a track on top to the ground, through a round clearance.
 fn through_clearance(centre: [f64; 2], radius: f64, clearance: f64) -> Scene {
     let mut primitives = board(0.0, [20.0, 20.0]);
     primitives.extend([
@@ -54,6 +54,12 @@ fn through_clearance(centre: [f64; 2], radius: f64, clearance: f64) -> Scene {
             ..cylinder("clearance", centre, [0.4, 1.2], radius + clearance)
         },
         disc("pad", centre, 1.6, radius + 0.15),
+        block(
+            "track",
+            Material::Metal,
+            [centre[0], centre[1] - 0.2, 1.6],
+            [9.0, centre[1] + 0.2, 1.6],
+        ),
         Primitive {
             priority: 12,
             ..cylinder("via", centre, [0.0, 1.6], radius)
