@@ -8,8 +8,8 @@ use super::cores::{held_cores, useful_threads};
 
 /// The seconds that one core takes to step a cell once, and what a cell in a PML adds to that. These
 /// and the times below were measured with openEMS 0.0.35 on an AMD EPYC.
-const CELL_STEP_S: f64 = 5.5e-9;
-const PML_CELL_STEP_S: f64 = 2.0e-8;
+const CELL_STEP_S: f64 = 4.5e-9;
+const PML_CELL_STEP_S: f64 = 1.6e-8;
 /// What a cell takes longer once the fields fill the processor's cache, which they do from about
 /// this many cells on.
 const UNCACHED_CELL_STEP_S: f64 = 6e-9;
