@@ -14,6 +14,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache, lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from typing import Any
 import edge_shifts
 import transitions
 from libxc_link import connect_libxc
+from repeated_work import avoid_repeats
 from spin_orbit import coupled_states
 
 Json = dict[str, Any]
@@ -96,14 +98,17 @@ def gpaw_version() -> str:
     return str(import_module("gpaw").__version__)
 
 
+@cache
 def prepare_functionals() -> list[str]:
     """Lets GPAW compute all that it can, and names those functionals."""
     gga = import_module("gpaw.xc.gga").GGA
     gga.get_setup_name = lambda xc: BORROWED_DATA.get(xc.name, xc.name)
+    is_recent = int(gpaw_version().split(".")[0]) >= 26
+    if is_recent:
+        avoid_repeats()
     if not connect_libxc():
         return NATIVE_FUNCTIONALS
     names = [*NATIVE_FUNCTIONALS, "PBEsol", "GLLBSC"]
-    is_recent = int(gpaw_version().split(".")[0]) >= 26
     return [*names, "HSE06"] if is_recent else names
 
 
@@ -238,11 +243,14 @@ def projections(calculator: Any, spinors: Any) -> Json:
     return weights
 
 
-def ground_calculator(folder: str) -> Any:
+@lru_cache(maxsize=1)
+def saved_calculator(folder: str) -> Any:
     prepare_functionals()
-    return last_calculator.get(folder) or import_module("gpaw").GPAW(
-        str(Path(folder, GROUND_STATE_FILE)), txt=None
-    )
+    return import_module("gpaw").GPAW(str(Path(folder, GROUND_STATE_FILE)), txt=None)
+
+
+def ground_calculator(folder: str) -> Any:
+    return last_calculator.get(folder) or saved_calculator(folder)
 
 
 def band_count(ground: Any, bands: int, caution: int) -> int:

@@ -20,8 +20,9 @@ use crate::settings::Settings;
 
 const SCRIPT: &str = include_str!("bridge.py");
 /// The modules that the script imports, by name.
-const MODULES: [(&str, &str); 4] = [
+const MODULES: [(&str, &str); 5] = [
     ("libxc_link", include_str!("libxc_link.py")),
+    ("repeated_work", include_str!("repeated_work.py")),
     ("spin_orbit", include_str!("spin_orbit.py")),
     ("transitions", include_str!("transitions.py")),
     ("edge_shifts", include_str!("edge_shifts.py")),
@@ -141,7 +142,11 @@ impl Process {
                     .env("GPAW_MPI_BACKEND", "cgpaw");
                 command
             }
-            None => simgate_jobs::command(&python.program),
+            None => {
+                let mut command = simgate_jobs::command(&python.program);
+                command.envs(environment::WITHOUT_NETWORK);
+                command
+            }
         }
     }
 

@@ -15,6 +15,9 @@ const SYSTEM_GPAW: &str = "/usr/bin/gpaw";
 pub(super) const SINGLE_THREADED: [(&str, &str); 2] =
     [("OMP_NUM_THREADS", "1"), ("OPENBLAS_NUM_THREADS", "1")];
 
+/// UCX, a library for networks, otherwise takes half a second to watch the memory of a new process.
+pub(super) const WITHOUT_NETWORK: [(&str, &str); 1] = [("UCX_MEM_EVENTS", "no")];
+
 /// An interpreter that should have GPAW and ASE.
 pub(crate) struct Python {
     pub(crate) program: PathBuf,
@@ -96,7 +99,8 @@ pub(crate) fn mpi_command(launcher: &Path, ranks: usize) -> Command {
         ])
         .args(["--mca", "mpi_yield_when_idle", "1", "--mca", "pml", "ob1"])
         // All ranks are on this machine, and shared memory needs no network.
-        .args(["--mca", "btl", "^tcp", "-np", &ranks.to_string()]);
+        .args(["--mca", "btl", "^tcp,ofi,uct", "-np", &ranks.to_string()])
+        .envs(WITHOUT_NETWORK);
     command
 }
 

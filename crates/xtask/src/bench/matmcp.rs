@@ -1,38 +1,37 @@
-//! The whole silicon workflow beside the original matmcp's fixed schedule, on the same GPAW.
+//! The whole silicon workflow beside the original matmcp's fixed schedule, on the same GPAW,
+//! and what the other methods cost.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
-use simgate_testkit::{Launch, Usage, measure, memory_kib};
+use simgate_testkit::{Client, Launch, Usage, measure, memory_kib};
 
+use super::target::met_or_missed;
 use crate::servers::Servers;
 
 const SCHEDULE: &str = include_str!("matmcp_schedule.py");
+const SPEED_UP: f64 = 5.0;
+/// A method's name, its arguments, and how many times as long as PBE it may take.
+const METHODS: [(&str, &str, bool, f64); 3] = [
+    ("HSE06", "hse06", false, 8.0),
+    ("GLLB-SC", "gllbsc", false, 3.0),
+    ("PBE+SOC", "pbe", true, 3.0),
+];
 /// The unit of the times in `/proc` on every Linux.
 const TICKS_PER_SECOND: f64 = 100.0;
 
 pub(crate) fn run(servers: &Servers, arguments: &[String]) -> Result<()> {
     ensure!(arguments.is_empty(), "this benchmark takes no arguments");
     let workspace = tempfile::tempdir()?;
-    let launch = servers
-        .launch_in("matmcp", workspace.path())
-        .env("MATMCP_RUNS", "runs")
-        .env("SIMGATE_CORES", "2");
+    let launch = launch_in(servers, workspace.path());
     let python = interpreter(&launch)?;
     println!("Si at a = 5.4305 Å with an empty workspace, once each, on the GPAW of {python}");
 
     let mut client = launch.start()?;
-    let started = Instant::now();
-    let result = client.call(
-        "run_verified_workflow",
-        json!({ "query": "Si", "use_builtin": true, "max_wait_s": 3600 }),
-    )?;
-    let wall_s = started.elapsed().as_secs_f64();
-    let gap_ev = result["band_gap_ev"]
-        .as_f64()
-        .with_context(|| format!("the workflow gave no gap: {result}"))?;
+    let (wall_s, gap_ev) = workflow(&mut client, "pbe", false)?;
     let cpu_s = cpu_with_job_s(client.pid())?;
     let server_mib = memory_kib(client.pid(), "VmHWM")? as f64 / 1024.0;
 
@@ -69,12 +68,48 @@ pub(crate) fn run(servers: &Servers, arguments: &[String]) -> Result<()> {
     println!(
         "Errors are from {converged_ev:.4} eV: 600 eV, 12×12×12, the valley in steps of 0.01 of Γ-X (target: 0.01 eV)"
     );
+    let speed_up = fixed.wall_s / wall_s;
     println!(
-        "Wall time {:.2} of the schedule's (target: 0.33), CPU time {:.2} (0.5); the server's peak is {server_mib:.1} MiB (100)",
-        wall_s / fixed.wall_s,
+        "{speed_up:.1} times as fast as the schedule (target {SPEED_UP}: {}), in {:.2} of its CPU time; the server's peak is {server_mib:.1} MiB (100)",
+        met_or_missed(speed_up >= SPEED_UP),
         cpu_s / fixed.cpu_s
     );
+    for (name, functional, spin_orbit, limit) in METHODS {
+        let empty = tempfile::tempdir()?;
+        let mut fresh_client = launch_in(servers, empty.path()).start()?;
+        let (alone_s, _) = workflow(&mut fresh_client, functional, spin_orbit)?;
+        let (after_pbe_s, _) = workflow(&mut client, functional, spin_orbit)?;
+        println!(
+            "{name}: {alone_s:.1} s, {:.1} times PBE (limit {limit}: {}); {after_pbe_s:.1} s after PBE",
+            alone_s / wall_s,
+            met_or_missed(alone_s <= limit * wall_s)
+        );
+    }
     Ok(())
+}
+
+fn launch_in(servers: &Servers, workspace: &Path) -> Launch {
+    servers
+        .launch_in("matmcp", workspace)
+        .env("MATMCP_RUNS", "runs")
+        .env("SIMGATE_CORES", "2")
+}
+
+/// The wall time of silicon's workflow in seconds, and its gap in eV.
+fn workflow(client: &mut Client, functional: &str, spin_orbit: bool) -> Result<(f64, f64)> {
+    let request = json!({
+        "query": "Si",
+        "use_builtin": true,
+        "functional": functional,
+        "spin_orbit": spin_orbit,
+        "max_wait_s": 3600,
+    });
+    let started = Instant::now();
+    let result = client.call("run_verified_workflow", request)?;
+    let gap_ev = result["band_gap_ev"]
+        .as_f64()
+        .with_context(|| format!("the workflow gave no gap: {result}"))?;
+    Ok((started.elapsed().as_secs_f64(), gap_ev))
 }
 
 fn interpreter(launch: &Launch) -> Result<String> {
