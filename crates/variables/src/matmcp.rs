@@ -44,17 +44,31 @@ pub const QE_PSEUDO_DIR: Variable = Variable {
     default: "SSSP 1.1 efficiency from `matmcp setup`, else `~/qe-pseudo/pslibrary`",
 };
 
+pub const QE_LDA_PSEUDO_DIR: Variable = Variable {
+    name: "MATMCP_QE_LDA_PSEUDO_DIR",
+    kind: Kind::Folder,
+    meaning: "Such a folder of LDA files, for `functional: lda`",
+    default: "None",
+};
+
+pub const QE_RELATIVISTIC_PSEUDO_DIR: Variable = Variable {
+    name: "MATMCP_QE_RELATIVISTIC_PSEUDO_DIR",
+    kind: Kind::Folder,
+    meaning: "Such a folder of fully relativistic files, for `spin_orbit`",
+    default: "None",
+};
+
 pub const VASP_COMMAND: Variable = Variable {
     name: "MATMCP_VASP_COMMAND",
     kind: Kind::Setting,
-    meaning: "A command such as `srun vasp_std`, quoted as in a shell and run without one. It sets the number of ranks",
+    meaning: "A command such as `srun vasp_std`, quoted as in a shell and run without one. It sets the number of ranks. For `spin_orbit`, `vasp_ncl` replaces its `vasp_std`",
     default: "`vasp_std`, under Slurm after the launcher",
 };
 
 pub const VASP_POTCAR_DIR: Variable = Variable {
     name: "MATMCP_VASP_POTCAR_DIR",
     kind: Kind::Folder,
-    meaning: "Your PBE library, with `<symbol>/POTCAR` or `POTCAR.<symbol>`, plain or gzipped. pymatgen's and ASE's subfolders are found",
+    meaning: "Your PBE library, with `<symbol>/POTCAR` or `POTCAR.<symbol>`, plain or gzipped. pymatgen's and ASE's subfolders are found, those for LDA too",
     default: "`PMG_VASP_PSP_DIR`, else `VASP_PP_PATH`",
 };
 
@@ -121,6 +135,8 @@ pub const ALL: &[Variable] = &[
     TIME_LIMIT_S,
     QE_COMMAND,
     QE_PSEUDO_DIR,
+    QE_LDA_PSEUDO_DIR,
+    QE_RELATIVISTIC_PSEUDO_DIR,
     VASP_COMMAND,
     VASP_POTCAR_DIR,
     VASP_SCRATCH,

@@ -73,6 +73,13 @@ pub(crate) const SYSTEM_QE: Package = Package {
     without_apt: "install Quantum ESPRESSO 6.7 or later as `/usr/bin/pw.x`",
 };
 
+pub(crate) const QE_DATA: Package = Package {
+    name: "quantum-espresso-data",
+    purpose: "pseudopotentials for LDA and spin-orbit coupling, for the tests",
+    is_present: || Path::new("/usr/share/espresso/pseudo/Si_r.upf").is_file(),
+    without_apt: "put Quantum ESPRESSO's example pseudopotentials in `/usr/share/espresso/pseudo`",
+};
+
 pub(crate) const CHROMIUM: Package = Package {
     name: "chromium",
     purpose: "a browser, to test the record pages",

@@ -29,6 +29,7 @@ pub(crate) fn all(arguments: &[String]) -> Result<()> {
         setup::NEC2C,
         setup::GERBV,
         setup::SYSTEM_QE,
+        setup::QE_DATA,
         setup::CHROMIUM,
         setup::SLURM,
     ];

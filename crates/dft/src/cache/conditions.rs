@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use simgate_crystal::Structure;
 
 use super::key::{DataDigests, METHOD_REVISION, first_revision};
-use crate::engine::{Calculation, EngineKind, Method};
+use crate::engine::{Calculation, EngineKind, Functional, Method, grid_label};
 
 /// The limit on the whole grid's points times the atoms, which bounds an engine's memory. It allows
 /// 36×36×36 for one atom.
@@ -103,13 +103,13 @@ impl Conditions {
 
     /// The settings, such as `400 eV, 7×7×7` or `400 eV, 9×9×1, 15 Å of vacuum`.
     pub(crate) fn label(&self) -> String {
-        let [first, second, third] = self.kpts();
         let vacuum = self
             .vacuum_a()
             .map(|vacuum| format!(", {vacuum:.0} Å of vacuum"));
         format!(
-            "{:.0} eV, {first}×{second}×{third}{}",
+            "{:.0} eV, {}{}",
             self.parameters.ecut_ev,
+            grid_label(self.kpts()),
             vacuum.unwrap_or_default()
         )
     }
@@ -136,15 +136,18 @@ impl Conditions {
 
     /// The conditions of the ground state that gives the energy, the forces and the stress.
     pub(crate) fn for_geometry(&self) -> Self {
-        let mut conditions = self.with_spin_orbit(false);
-        conditions.method.functional = self.method.functional.for_geometry();
-        conditions
+        self.for_ground_state(self.method.functional.for_geometry())
     }
 
     /// The conditions of the ground state whose density gives the orbitals.
     pub(super) fn for_orbitals(&self) -> Self {
-        let mut conditions = self.with_spin_orbit(false);
-        conditions.method.functional = self.method.functional.for_orbitals();
+        self.for_ground_state(self.method.functional.for_orbitals())
+    }
+
+    fn for_ground_state(&self, functional: Functional) -> Self {
+        let capabilities = self.engine.capabilities();
+        let mut conditions = self.with_spin_orbit(capabilities.couples_ground_state(&self.method));
+        conditions.method.functional = functional;
         conditions
     }
 

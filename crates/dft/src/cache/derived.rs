@@ -23,6 +23,8 @@ impl CalculationCache<'_> {
         points: &[Point],
         occupied_kpts: [usize; 3],
     ) -> Result<Vec<EdgeShift>> {
+        // Spin-orbit coupling splits the levels, and hardly changes their shifts.
+        let conditions = &conditions.with_spin_orbit(false);
         let request = ShiftRequest {
             functional: conditions.method.functional,
             points: points.to_vec(),

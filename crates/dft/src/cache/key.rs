@@ -42,12 +42,13 @@ pub(super) fn folder_name(conditions: &Conditions, data: &DataDigests) -> String
         |site| json!({ "element": site.element, "position": site.position, "moment": site.moment }),
     );
     let kpts = conditions.kpts();
+    let coupling = if method.spin_orbit { "+SOC" } else { "" };
     let digest = CanonicalForm::new("DFT calculation", KEY_VERSION)
         .with("method_revision", METHOD_REVISION)
         .with("engine", engine.label())
         .with("engine_version", engine_version.as_str())
         .with("data", json!(data))
-        .with("functional", method.functional.to_string())
+        .with("functional", format!("{}{coupling}", method.functional))
         .with("hubbard_u_ev", json!(method.hubbard_u_ev))
         .with("spin", method.spin.to_string())
         .with("smearing_ev", SMEARING_EV)
@@ -85,6 +86,7 @@ mod tests {
             name_after(|_, data| drop(data.insert("Si".to_owned(), "b".to_owned()))),
             name_after(|conditions, _| conditions.engine = EngineKind::Qe),
             name_after(|conditions, _| conditions.engine_version.push('1')),
+            name_after(|conditions, _| conditions.method.spin_orbit = true),
             name_after(|conditions, _| conditions.method.spin = Spin::Collinear),
             name_after(|conditions, _| {
                 conditions

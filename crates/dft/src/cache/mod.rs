@@ -28,7 +28,7 @@ pub(crate) use self::key::{METHOD_REVISION, first_revision};
 pub(crate) use self::store::{CALCULATIONS_FOLDER, is_density, role_of};
 use self::store::{GROUND_FOLDER, INPUT_FILE};
 use crate::engine::bridge::Bridge;
-use crate::engine::{Engine, Functional, GroundState, Method, States, StatesRequest};
+use crate::engine::{DataKind, Engine, GroundState, Method, States, StatesRequest};
 
 /// Requests are kept small, because engines hold the wave functions of a whole request in memory.
 const POINTS_PER_REQUEST: usize = 64;
@@ -44,8 +44,8 @@ pub(crate) struct CalculationCache<'a> {
     bridge: &'a Bridge,
     runs: &'a JailedPath,
     run: &'a Run,
-    /// The digests of the atomic data used so far, by element and functional.
-    data_digests: HashMap<(String, Functional), String>,
+    /// The digests of the atomic data used so far, by element and kind.
+    data_digests: HashMap<(String, DataKind), String>,
     /// The ground state that was computed last, from which the next one may start.
     previous: Option<PreviousGroundState>,
     progress: &'a dyn Fn(f64, &str),
@@ -321,12 +321,12 @@ impl<'a> CalculationCache<'a> {
         structure: &Structure,
         method: &Method,
     ) -> Result<DataDigests> {
-        let functional = method.functional.for_orbitals();
+        let kind = method.data_kind();
         let mut digests = DataDigests::new();
         for element in structure.elements() {
-            let digest = match self.data_digests.entry((element.to_owned(), functional)) {
+            let digest = match self.data_digests.entry((element.to_owned(), kind)) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(new) => new.insert(self.engine.data_digest(element, functional)?),
+                Entry::Vacant(new) => new.insert(self.engine.data_digest(element, kind)?),
             };
             digests.insert(element.to_owned(), digest.clone());
         }

@@ -15,7 +15,7 @@ const ANSWER_FILE: &str = "answer.json";
 pub(super) const INPUT_FILE: &str = "input.json";
 /// The files that the engines leave, apart from densities.
 const ENGINE_FILES: &str = "gpaw.txt pw.in pw.out projwfc.in projwfc.out CRASH data-file-schema.xml \
-    paw.txt occup.txt INCAR KPOINTS POSCAR POTCAR.spec vasp.out vasprun.xml";
+    paw.txt occup.txt INCAR KPOINTS KPOINTS_OPT POSCAR POTCAR.spec vasp.out vasprun.xml";
 const DENSITY_FILES: &str = "gs.gpw charge-density.dat charge-density.hdf5 CHGCAR";
 const FORMAT_VERSION: u32 = 1;
 const MAX_ANSWER_BYTES: u64 = 256 << 20;

@@ -22,7 +22,7 @@ impl Engine for CountingEngine<'_> {
         bail!("not asked for")
     }
 
-    fn data_digest(&self, _: &str, _: Functional) -> Result<String> {
+    fn data_digest(&self, _: &str, _: DataKind) -> Result<String> {
         Ok(self.data_digest.to_owned())
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use simgate_bands::Point;
 
-use super::Functional;
+use super::{Functional, grid_label};
 
 /// The variant's name is that of the function in `bridge.py`.
 #[derive(Debug, Serialize)]
@@ -71,16 +71,15 @@ pub(crate) struct StrengthRequest {
 /// The subject of a progress message or an error.
 impl fmt::Display for Derivation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let size = |[first, second, third]: [usize; 3]| format!("{first}×{second}×{third}");
         match self {
             Self::Shifts(request) => write!(
                 formatter,
                 "{} at the band edges, on {}",
                 request.functional,
-                size(request.occupied_kpts)
+                grid_label(request.occupied_kpts)
             ),
             Self::TransitionSums(request) => {
-                write!(formatter, "the absorption on {}", size(request.grid))
+                write!(formatter, "the absorption on {}", grid_label(request.grid))
             }
             Self::OscillatorStrengths(_) => formatter.write_str("the strengths of the transitions"),
         }

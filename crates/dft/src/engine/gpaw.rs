@@ -9,8 +9,8 @@ use simgate_jail::JailedPath;
 
 use super::atomic_data::value_for_element;
 use super::{
-    Calculation, Capabilities, Derivation, Engine, Functional, GroundState, HubbardShell,
-    SMEARING_EV, Spin, States, StatesRequest,
+    Calculation, Capabilities, DataKind, Derivation, Engine, Functional, GroundState, HubbardShell,
+    SMEARING_EV, Spin, SpinOrbit, States, StatesRequest,
 };
 use crate::engine::bridge::Bridge;
 
@@ -32,7 +32,7 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
         Functional::Hse06,
     ],
     spins: &[Spin::Unpolarized, Spin::Collinear],
-    has_spin_orbit: true,
+    spin_orbit: SpinOrbit::AddedToBands,
     has_optics: true,
     has_cheap_projections: true,
 };
@@ -63,8 +63,8 @@ impl Engine for Gpaw<'_> {
             .fold(0.0, f64::max))
     }
 
-    fn data_digest(&self, element: &str, functional: Functional) -> Result<String> {
-        let arguments = json!({ "element": element, "xc": xc_name(functional.for_orbitals()) });
+    fn data_digest(&self, element: &str, kind: DataKind) -> Result<String> {
+        let arguments = json!({ "element": element, "xc": xc_name(kind.functional) });
         self.bridge.call("paw_data_digest", arguments)
     }
 

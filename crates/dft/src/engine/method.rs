@@ -17,7 +17,7 @@ pub(crate) struct Method {
     /// Dudarev's U − J by element: on the f shell of a lanthanide, else on the d shell.
     pub(crate) hubbard_u_ev: BTreeMap<String, f64>,
     pub(crate) spin: Spin,
-    /// The coupling is added to the bands of the self-consistent density, and does not change it.
+    /// The engine's [`SpinOrbit`] says whether the coupling changes the density.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) spin_orbit: bool,
 }
@@ -89,6 +89,14 @@ impl MethodChoice {
         }
     }
 
+    /// That of a new run.
+    pub(crate) fn data_kind(self) -> DataKind {
+        DataKind {
+            functional: self.functional.unwrap_or_default().for_orbitals(),
+            spin_orbit: self.spin_orbit.unwrap_or_default(),
+        }
+    }
+
     pub(crate) fn applied_to(self, method: &Method) -> Method {
         Method {
             functional: self.functional.unwrap_or(method.functional),
@@ -106,11 +114,26 @@ pub(crate) enum Spin {
     Collinear,
 }
 
+/// What decides the PAW data or pseudopotentials of a calculation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct DataKind {
+    pub(super) functional: Functional,
+    pub(super) spin_orbit: bool,
+}
+
+/// How an engine includes spin-orbit coupling.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum SpinOrbit {
+    /// In the bands of a density that is computed without it.
+    AddedToBands,
+    SelfConsistent,
+}
+
 /// The features of an engine that this crate supports.
 pub(crate) struct Capabilities {
     pub(super) functionals: &'static [Functional],
     pub(super) spins: &'static [Spin],
-    pub(super) has_spin_orbit: bool,
+    pub(super) spin_orbit: SpinOrbit,
     pub(super) has_optics: bool,
     /// True if projections on atomic orbitals cost next to nothing and cannot fail.
     pub(crate) has_cheap_projections: bool,
@@ -140,6 +163,10 @@ impl Method {
 
     pub(crate) fn has_spin(&self) -> bool {
         self.spin != Spin::Unpolarized
+    }
+
+    pub(crate) fn data_kind(&self) -> DataKind {
+        MethodChoice::new(Some(self.functional), Some(self.spin_orbit)).data_kind()
     }
 
     /// The method's name, such as `PBE+U` or `HSE06+SOC`.
@@ -185,6 +212,11 @@ impl HubbardShell {
 }
 
 impl Capabilities {
+    /// True if `method` has spin-orbit coupling, and this engine includes it in the ground state.
+    pub(crate) fn couples_ground_state(&self, method: &Method) -> bool {
+        method.spin_orbit && self.spin_orbit == SpinOrbit::SelfConsistent
+    }
+
     pub(crate) fn ensure_optics(&self) -> Result<()> {
         ensure!(
             self.has_optics,
@@ -199,10 +231,6 @@ impl Capabilities {
         ensure!(
             self.functionals.contains(&functional),
             "this engine lacks the {functional} functional; choose another `engine`, such as `gpaw`"
-        );
-        ensure!(
-            self.has_spin_orbit || choice.spin_orbit != Some(true),
-            "this engine lacks spin-orbit coupling; choose another `engine`, such as `gpaw`"
         );
         Ok(())
     }
@@ -242,7 +270,7 @@ mod tests {
         let without_spin = Capabilities {
             functionals: &[Functional::Pbe],
             spins: &[Spin::Unpolarized],
-            has_spin_orbit: false,
+            spin_orbit: SpinOrbit::AddedToBands,
             has_optics: false,
             has_cheap_projections: false,
         };

@@ -32,7 +32,8 @@ pub(crate) use self::derivation::{
     Derivation, GridCell, OpticalBands, ShiftRequest, StrengthRequest, TransitionRequest,
 };
 pub(crate) use self::ground_state::{GroundState, virial_ev_per_gpa};
-pub(crate) use self::method::{Capabilities, HubbardShell, Method, Spin};
+use self::method::SpinOrbit;
+pub(crate) use self::method::{Capabilities, DataKind, HubbardShell, Method, Spin};
 pub use self::method::{Functional, MethodChoice};
 use crate::settings::Settings;
 
@@ -71,7 +72,7 @@ pub(crate) trait Engine {
     fn starting_cutoff_ev(&self, structure: &Structure) -> Result<f64>;
 
     /// The SHA-256 of the PAW data or pseudopotential that `element` is computed with.
-    fn data_digest(&self, element: &str, functional: Functional) -> Result<String>;
+    fn data_digest(&self, element: &str, kind: DataKind) -> Result<String>;
 
     /// Describes, for the run's record, what the retry after a [`SolverFailure`] changes.
     fn retry_change(&self) -> String {
@@ -175,22 +176,20 @@ impl fmt::Display for BasisTooSmall {
 
 impl std::error::Error for BasisTooSmall {}
 
-impl StatesRequest {
-    /// One line for each k-point, with weight 1, as both VASP and Quantum ESPRESSO read them.
-    fn k_point_rows(&self) -> String {
-        self.points
-            .iter()
-            .map(|[a, b, c]| format!("{a:.12} {b:.12} {c:.12} 1\n"))
-            .collect()
-    }
+/// One line for each k-point, with weight 1, as both VASP and Quantum ESPRESSO read them.
+fn k_point_rows(points: &[Point]) -> String {
+    points
+        .iter()
+        .map(|[a, b, c]| format!("{a:.12} {b:.12} {c:.12} 1\n"))
+        .collect()
+}
 
-    /// True if `samples` lie at the requested k-points, in the requested order.
-    fn has_same_points(&self, samples: &[Sample]) -> bool {
-        let is_at = |(sample, requested): (&Sample, &Point)| {
-            (0..3).all(|axis| (sample.point[axis] - requested[axis]).abs() < K_POINT_TOLERANCE)
-        };
-        samples.len() == self.points.len() && samples.iter().zip(&self.points).all(is_at)
-    }
+/// True if `samples` lie at `points`, in their order.
+fn lie_at(samples: &[Sample], points: &[Point]) -> bool {
+    let is_at = |(sample, requested): (&Sample, &Point)| {
+        (0..3).all(|axis| (sample.point[axis] - requested[axis]).abs() < K_POINT_TOLERANCE)
+    };
+    samples.len() == points.len() && samples.iter().zip(points).all(is_at)
 }
 
 impl EngineKind {
@@ -226,9 +225,23 @@ impl EngineKind {
     }
 }
 
-/// The occupied bands of the majority spin, plus empty ones whose number grows with `retry_level`.
-fn ground_state_bands(valence_electrons: f64, moment: f64, retry_level: usize) -> usize {
-    let occupied =
-        ((valence_electrons + moment.abs().min(valence_electrons)) / 2.0).ceil() as usize;
-    occupied + (occupied / 5).max(4) * (1 + retry_level)
+impl Calculation {
+    /// The occupied bands of the majority spin, plus empty ones whose number grows with each retry.
+    fn ground_state_bands(&self, valence_electrons: f64) -> usize {
+        let moment: f64 = self.structure.sites.iter().map(|site| site.moment).sum();
+        let occupied =
+            ((valence_electrons + moment.abs().min(valence_electrons)) / 2.0).ceil() as usize;
+        let orbitals = occupied + (occupied / 5).max(4) * (1 + usize::from(self.retry_level));
+        // With the coupling, a band holds one electron.
+        if self.method.spin_orbit {
+            2 * orbitals
+        } else {
+            orbitals
+        }
+    }
+}
+
+/// The size of a k-grid, such as `7×7×7`.
+pub(crate) fn grid_label([first, second, third]: [usize; 3]) -> String {
+    format!("{first}×{second}×{third}")
 }

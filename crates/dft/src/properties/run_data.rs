@@ -78,7 +78,11 @@ impl RunData {
             ..self.clone()
         };
         run.remove::<Bands>();
-        if run.method.functional.for_geometry() != self.method.functional.for_geometry() {
+        let geometry_method = |method: &Method| {
+            let is_coupled = self.engine.capabilities().couples_ground_state(method);
+            (method.functional.for_geometry(), is_coupled)
+        };
+        if geometry_method(&run.method) != geometry_method(&self.method) {
             run.remove_all_results();
             run.spin_trial = None;
         }

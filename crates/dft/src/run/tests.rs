@@ -88,6 +88,7 @@ fn a_migrated_run_publishes_what_version_1_did() {
             let mut new = stored.json(name);
             let fields = new.as_object_mut().unwrap();
             fields.remove("not_final");
+            fields.remove("method_error");
             if old.get("method").is_none() {
                 assert!(fields.remove("method").is_none_or(|method| method == "PBE"));
             }

@@ -1,6 +1,7 @@
 //! The input files of `pw.x`. They hold only numbers, chemical symbols and the operator's paths.
 
 use std::fmt::Write;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use simgate_crystal::Site;
@@ -9,7 +10,7 @@ use super::pseudopotentials::{Library, Pseudopotential, recommended_cutoff_ry};
 use super::release::Release;
 use super::{PREFIX, RYDBERG_EV};
 use crate::engine::{
-    Calculation, Functional, HubbardShell, SMEARING_EV, StatesRequest, ground_state_bands,
+    Calculation, Functional, HubbardShell, SMEARING_EV, StatesRequest, k_point_rows,
 };
 
 /// The mixing factor for each [`Calculation::retry_level`]. Lower is slower and more stable.
@@ -24,7 +25,7 @@ const PRECISE_RY_PER_ATOM: f64 = 1e-10;
 /// What the inputs of one calculation share.
 pub(super) struct Input<'a> {
     calculation: &'a Calculation,
-    library: &'a Library,
+    pseudopotential_folder: PathBuf,
     species: Vec<Species<'a>>,
     release: Release,
 }
@@ -53,7 +54,7 @@ impl Species<'_> {
 impl<'a> Input<'a> {
     pub(super) fn new(
         calculation: &'a Calculation,
-        library: &'a Library,
+        library: &Library,
         release: Release,
     ) -> Result<Self> {
         release.ensure_supports(&calculation.method)?;
@@ -77,7 +78,7 @@ impl<'a> Input<'a> {
         }
         Ok(Self {
             calculation,
-            library,
+            pseudopotential_folder: library.folder.clone(),
             species,
             release,
         })
@@ -94,7 +95,6 @@ impl<'a> Input<'a> {
             .sites()
             .map(|(_, species)| species.pseudopotential.valence)
             .sum();
-        let moment: f64 = structure.sites.iter().map(|site| site.moment).sum();
         let mixing_mode = if structure.is_bulk() {
             "plain"
         } else {
@@ -107,7 +107,7 @@ impl<'a> Input<'a> {
         };
         self.render(&Task {
             control: format!("calculation = 'scf', tprnfor = .true., tstress = .true., disk_io = '{}'", self.release.least_disk_io()),
-            bands: ground_state_bands(valence, moment, retry_level),
+            bands: self.calculation.ground_state_bands(valence),
             electrons: format!(
                 "conv_thr = {:.3e}, electron_maxstep = {}, startingpot = '{}'\n  mixing_beta = {}, mixing_mode = '{mixing_mode}'",
                 converged_ry_per_atom * structure.sites.len() as f64,
@@ -121,7 +121,7 @@ impl<'a> Input<'a> {
     }
 
     pub(super) fn states(&self, request: &StatesRequest) -> Result<String> {
-        let rows = request.k_point_rows();
+        let rows = k_point_rows(&request.points);
         let disk_io = if request.with_projections {
             "medium"
         } else {
@@ -162,8 +162,7 @@ impl<'a> Input<'a> {
         let structure = &self.calculation.structure;
         let mut text = String::new();
         let folder = self
-            .library
-            .folder
+            .pseudopotential_folder
             .display()
             .to_string()
             .replace('\'', "''");
@@ -233,6 +232,9 @@ impl<'a> Input<'a> {
         // PBEsol is so close to PBE that it takes the same pseudopotentials.
         if self.calculation.method.functional == Functional::Pbesol {
             writeln!(text, "  input_dft = 'PBESOL'")?;
+        }
+        if self.calculation.method.spin_orbit {
+            writeln!(text, "  noncolin = .true., lspinorb = .true.")?;
         }
         if self.calculation.method.has_spin() {
             writeln!(text, "  nspin = 2")?;

@@ -21,8 +21,8 @@ use simgate_crystal::Structure;
 use simgate_jail::JailedPath;
 
 use super::{
-    Calculation, Capabilities, Engine, Functional, GroundState, SMEARING_EV, SolverFailure, Spin,
-    States, StatesRequest,
+    Calculation, Capabilities, DataKind, Engine, Functional, GroundState, Method, SMEARING_EV,
+    SolverFailure, Spin, SpinOrbit, States, StatesRequest, lie_at,
 };
 use crate::settings::Settings;
 
@@ -48,15 +48,17 @@ const CUTOFF_STEP_EV: f64 = 100.0;
 const EMPTY_STATE_WIDTHS: f64 = 7.0;
 
 pub(super) const CAPABILITIES: Capabilities = Capabilities {
-    functionals: &[Functional::Pbe, Functional::Pbesol],
+    functionals: &[Functional::Pbe, Functional::Pbesol, Functional::Lda],
     spins: &[Spin::Unpolarized, Spin::Collinear],
-    has_spin_orbit: false,
+    spin_orbit: SpinOrbit::SelfConsistent,
     has_optics: false,
     has_cheap_projections: false,
 };
 
 pub(super) struct QuantumEspresso {
     programs: Programs,
+    settings: Settings,
+    /// The PBE pseudopotentials, whose set the version names.
     library: Library,
     /// The release as the program names it, once it has been asked.
     release: OnceCell<String>,
@@ -66,7 +68,8 @@ impl QuantumEspresso {
     pub(super) fn find(settings: &Settings, cores: usize) -> Result<Self> {
         Ok(Self {
             programs: Programs::find(settings, cores)?,
-            library: Library::find(settings)?,
+            settings: settings.clone(),
+            library: Library::find(settings, DataKind::default())?,
             release: OnceCell::new(),
         })
     }
@@ -79,15 +82,16 @@ impl QuantumEspresso {
         Ok(self.release.get_or_init(|| release))
     }
 
-    fn input<'a>(&'a self, calculation: &'a Calculation) -> Result<Input<'a>> {
-        Input::new(calculation, &self.library, Release::parse(self.release()?))
+    fn input<'a>(&self, calculation: &'a Calculation) -> Result<Input<'a>> {
+        let library = Library::find(&self.settings, calculation.method.data_kind())?;
+        Input::new(calculation, &library, Release::parse(self.release()?))
     }
 
     /// Runs `pw.x`, and gives its log and results if both show success.
     fn run_pw(
         &self,
         input: &str,
-        functional: Functional,
+        method: &Method,
         folder: &JailedPath,
         points: usize,
     ) -> Result<(String, Output)> {
@@ -102,12 +106,13 @@ impl QuantumEspresso {
         );
         // Unless the input names a functional, the program takes it from the pseudopotentials.
         ensure!(
-            output
-                .functional
-                .eq_ignore_ascii_case(&functional.to_string()),
-            "the pseudopotentials in `{}` are for {}; give {functional} ones",
-            self.library.folder.display(),
-            output.functional
+            is_name_of(method.functional, &output.functional),
+            "the pseudopotentials in `{}` are for {}; give {} ones",
+            Library::find(&self.settings, method.data_kind())?
+                .folder
+                .display(),
+            output.functional,
+            method.functional
         );
         Ok((log, output))
     }
@@ -122,7 +127,7 @@ impl QuantumEspresso {
         let point_count = request.points.len();
         let (log, output) = self.run_pw(
             &input.states(request)?,
-            calculation.method.functional,
+            &calculation.method,
             folder,
             point_count,
         )?;
@@ -134,7 +139,7 @@ impl QuantumEspresso {
         let mut energies = output.samples.iter().flat_map(|sample| &sample.energies_ev);
         let has_all_bands = energies.all(|bands| bands.len() >= request.bands);
         ensure!(
-            request.has_same_points(&output.samples) && has_all_bands,
+            lie_at(&output.samples, &request.points) && has_all_bands,
             "Quantum ESPRESSO answered for other k-points than were asked; see `{folder}/pw.out`"
         );
         let spins = output
@@ -184,8 +189,8 @@ impl Engine for QuantumEspresso {
         Ok((cutoff_ev / CUTOFF_STEP_EV).round() * CUTOFF_STEP_EV)
     }
 
-    fn data_digest(&self, element: &str, _functional: Functional) -> Result<String> {
-        Ok(self.library.get(element)?.sha256)
+    fn data_digest(&self, element: &str, kind: DataKind) -> Result<String> {
+        Ok(Library::find(&self.settings, kind)?.get(element)?.sha256)
     }
 
     fn ground_state(
@@ -206,7 +211,7 @@ impl Engine for QuantumEspresso {
             .grid(calculation.kpts)
             .points()
             .len();
-        let outcome = self.run_pw(&input, calculation.method.functional, folder, points);
+        let outcome = self.run_pw(&input, &calculation.method, folder, points);
         remove_scratch(folder, &DENSITY_FILES)?;
         let (_, output) = outcome?;
         if !output.scf_converged {
@@ -254,6 +259,14 @@ impl Engine for QuantumEspresso {
         remove_scratch(folder, &[])?;
         states
     }
+}
+
+/// True if Quantum ESPRESSO's `name` means `functional`.
+fn is_name_of(functional: Functional, name: &str) -> bool {
+    let name = name.to_uppercase();
+    // Perdew and Zunger's fit of the electron gas gives the gaps of Perdew and Wang's.
+    name == functional.to_string().to_uppercase()
+        || functional == Functional::Lda && ["PZ", "PW"].contains(&name.as_str())
 }
 
 /// Copies the saved files whose names start with one of `prefixes`. Returns true if there were any.

@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use super::QuantumEspresso;
 use crate::engine::{
-    Calculation, Engine, Functional, GroundState, Method, SolverFailure, States, StatesRequest,
+    Calculation, Engine, GroundState, Method, SolverFailure, States, StatesRequest,
 };
 use crate::settings::Settings;
 use crate::sources::builtin;
@@ -243,7 +243,7 @@ fn real_failures_are_named_even_when_the_exit_code_is_zero() {
         let folder = qe.folder(&number.to_string());
         let error = qe
             .engine
-            .run_pw(&input.replace(valid, faulty), Functional::Pbe, &folder, 1)
+            .run_pw(&input.replace(valid, faulty), &silicon.method, &folder, 1)
             .unwrap_err();
         assert!(error.to_string().contains(cause), "{faulty}: {error}");
         assert_eq!(

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use simgate_crystal::Structure;
-use simgate_variables::matmcp::QE_PSEUDO_DIR;
+use simgate_variables::Variable;
+use simgate_variables::matmcp::{QE_LDA_PSEUDO_DIR, QE_PSEUDO_DIR, QE_RELATIVISTIC_PSEUDO_DIR};
 
 use crate::engine::atomic_data::{fingerprint, value_for_element};
-use crate::engine::environment;
+use crate::engine::{DataKind, Functional, environment};
 use crate::settings::Settings;
 
 /// Wave-function cutoffs in Ry of SSSP 1.1 efficiency, from aiida-quantumespresso's table.
@@ -31,6 +32,7 @@ pub(super) struct Library {
     pub(super) folder: PathBuf,
     /// The name and size of each UPF file.
     files: BTreeMap<String, u64>,
+    must_be_relativistic: bool,
 }
 
 pub(super) struct Pseudopotential {
@@ -55,26 +57,36 @@ fn cutoff_ry(element: &str) -> f64 {
 }
 
 impl Library {
-    /// The operator's folder, else the SSSP of `matmcp setup`, else the original matmcp's folder.
-    pub(super) fn find(settings: &Settings) -> Result<Self> {
-        let from_setup = environment::environment_folder()
-            .ok()
-            .map(|folder| folder.join("share/sssp/efficiency"));
-        let original = dirs::home_dir().map(|home| home.join("qe-pseudo/pslibrary"));
-        let folder = settings
-            .variable(QE_PSEUDO_DIR)
-            .map(PathBuf::from)
-            .or_else(|| [from_setup, original].into_iter().flatten().find(|folder| folder.is_dir()))
-            .with_context(|| format!("the SSSP pseudopotentials are missing; run `matmcp setup`, or set `{QE_PSEUDO_DIR}`"))?;
+    /// The operator's folder for this `kind`. That of PBE without spin-orbit coupling has defaults.
+    pub(super) fn find(settings: &Settings, kind: DataKind) -> Result<Self> {
+        let named = |variable: Variable, what: &str| {
+            let folder = settings.variable(variable).with_context(|| {
+                format!(
+                    "Quantum ESPRESSO needs {what}; set `{variable}` to their folder, or use `gpaw`"
+                )
+            })?;
+            anyhow::Ok((variable, PathBuf::from(folder)))
+        };
+        let (variable, folder) = if kind.spin_orbit {
+            named(
+                QE_RELATIVISTIC_PSEUDO_DIR,
+                "fully relativistic pseudopotentials for spin-orbit coupling",
+            )?
+        } else if kind.functional == Functional::Lda {
+            named(QE_LDA_PSEUDO_DIR, "LDA pseudopotentials for LDA")?
+        } else {
+            (QE_PSEUDO_DIR, pbe_folder(settings)?)
+        };
         let files = upf_files(&folder).with_context(|| {
             format!(
-                "cannot list the pseudopotentials in `{}`; correct `{QE_PSEUDO_DIR}`",
+                "cannot list the pseudopotentials in `{}`; correct `{variable}`",
                 folder.display()
             )
         })?;
         Ok(Self {
             folder: std::path::absolute(folder)?,
             files,
+            must_be_relativistic: kind.spin_orbit,
         })
     }
 
@@ -95,7 +107,7 @@ impl Library {
         let file = match self.files.keys().filter(is_for_element).collect::<Vec<_>>()[..] {
             [file] => file.clone(),
             [] => bail!(
-                "there is no pseudopotential for {element} in `{folder}`; add a PBE one, or use `gpaw`"
+                "there is no pseudopotential for {element} in `{folder}`; add one, or use `gpaw`"
             ),
             ref several => bail!(
                 "there are several pseudopotentials for {element} in `{folder}`; keep one of {several:?}"
@@ -104,6 +116,11 @@ impl Library {
         let bytes = std::fs::read(self.folder.join(&file))
             .with_context(|| format!("cannot read `{file}` in `{folder}`"))?;
         let text = simgate_text::decode(&bytes);
+        // The program would give such an atom no coupling, and say nothing.
+        ensure!(
+            !self.must_be_relativistic || is_relativistic(&text),
+            "`{file}` in `{folder}` is not fully relativistic; replace it with one that is"
+        );
         // SSSP's ratio of the density cutoff to the wave-function cutoff.
         let ratio = match element {
             _ if attribute(&text, "pseudo_type") == Some("NC") => 4.0,
@@ -119,6 +136,27 @@ impl Library {
             file,
         })
     }
+}
+
+/// The operator's folder, else the SSSP of `matmcp setup`, else the original matmcp's folder.
+fn pbe_folder(settings: &Settings) -> Result<PathBuf> {
+    let from_setup = environment::environment_folder()
+        .ok()
+        .map(|folder| folder.join("share/sssp/efficiency"));
+    let original = dirs::home_dir().map(|home| home.join("qe-pseudo/pslibrary"));
+    settings
+        .variable(QE_PSEUDO_DIR)
+        .map(PathBuf::from)
+        .or_else(|| [from_setup, original].into_iter().flatten().find(|folder| folder.is_dir()))
+        .with_context(|| format!("the SSSP pseudopotentials are missing; run `matmcp setup`, or set `{QE_PSEUDO_DIR}`"))
+}
+
+/// UPF 2 has a flag, written as `T`, `true` or `.true.`, and UPF 1 a section of total angular momenta.
+fn is_relativistic(text: &str) -> bool {
+    attribute(text, "has_so").map_or_else(
+        || text.contains("<PP_ADDINFO>"),
+        |flag| flag.contains(['T', 't']),
+    )
 }
 
 fn upf_files(folder: &Path) -> std::io::Result<BTreeMap<String, u64>> {

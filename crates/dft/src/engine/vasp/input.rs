@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use simgate_bands::Point;
 use simgate_crystal::Site;
 use simgate_crystal::formula::atomic_number;
 
 use super::failure::Tag;
-use super::potentials::{FShell, Library, Potential};
+use super::potentials::{FShell, Library, Potential, gga_tag};
 use crate::engine::{
-    Calculation, Functional, HubbardShell, SMEARING_EV, StatesRequest, ground_state_bands,
+    Calculation, HubbardShell, SMEARING_EV, ShiftRequest, StatesRequest, k_point_rows,
 };
 
 /// `EDIFF` for each atom. It converges the eigenvalues to 1 meV.
@@ -41,9 +42,30 @@ const FIXED_DENSITY_TAGS: [Tag; 6] = [
     ("WEIMIN", "0"),
     ("NELMIN", "8"),
 ];
+/// The tags of HSE06, which starts from PBE's density. They override the corrections of a retry.
+const HYBRID_TAGS: [Tag; 8] = [
+    ("LHFCALC", ".TRUE."),
+    ("AEXX", "0.25"),
+    ("HFSCREEN", "0.2"),
+    ("ICHARG", "1"),
+    ("LCHARG", ".FALSE."),
+    // Exact exchange does not work with `ALGO = Fast`.
+    ("ALGO", "Normal"),
+    ("WEIMIN", "0"),
+    ("NELMIN", "8"),
+];
 
 /// The name and content of each file but the POTCAR.
-pub(super) type Files = [(&'static str, String); 4];
+pub(super) type Files = Vec<(&'static str, String)>;
+
+#[derive(Clone, Copy)]
+pub(super) enum Task<'a> {
+    GroundState,
+    /// At fixed density.
+    States(&'a StatesRequest),
+    /// Self-consistent HSE06, and its levels at the request's points.
+    Hybrid(&'a ShiftRequest),
+}
 
 /// What the inputs of one calculation share.
 pub(super) struct Input<'a> {
@@ -90,35 +112,53 @@ impl<'a> Input<'a> {
         })
     }
 
-    pub(super) fn ground_state(&self) -> Result<Files> {
-        let Calculation {
-            structure,
-            kpts: [a, b, c],
-            retry_level,
-            ..
-        } = self.calculation;
+    pub(super) fn files(&self, task: Task<'_>) -> Result<Files> {
+        let mut files = match task {
+            Task::GroundState => self.ground_state()?,
+            Task::States(request) => self.states(request)?,
+            Task::Hybrid(request) => self.hybrid(request)?,
+        };
+        let symbols = self.potentials.iter().map(|it| format!("{}\n", it.symbol));
+        // `POTCAR.spec` is pymatgen's name for the list from which a licensee can assemble the POTCAR.
+        files.extend([
+            ("POSCAR", self.poscar()),
+            ("POTCAR.spec", symbols.collect()),
+        ]);
+        Ok(files)
+    }
+
+    fn ground_state(&self) -> Result<Files> {
+        let structure = &self.calculation.structure;
         let valence: f64 = (structure.elements().iter().zip(&self.potentials))
             .map(|(element, potential)| structure.count(element) as f64 * potential.valence)
             .sum();
-        let moment: f64 = self.sites().map(|site| site.moment).sum();
-        let bands = ground_state_bands(valence, moment, usize::from(*retry_level));
-        self.files(
-            bands,
-            &[("ICHARG", "2"), ("LCHARG", ".TRUE.")],
-            format!("matmcp\n0\nGamma\n{a} {b} {c}\n"),
-        )
+        let bands = self.calculation.ground_state_bands(valence);
+        Ok(vec![
+            (
+                "INCAR",
+                self.incar(bands, &[("ICHARG", "2"), ("LCHARG", ".TRUE.")])?,
+            ),
+            ("KPOINTS", k_grid(self.calculation.kpts)),
+        ])
     }
 
-    pub(super) fn states(&self, request: &StatesRequest) -> Result<Files> {
-        let rows = request.k_point_rows();
+    fn states(&self, request: &StatesRequest) -> Result<Files> {
         let mut tags = FIXED_DENSITY_TAGS.to_vec();
         tags.extend(request.with_projections.then_some(("LORBIT", "11")));
-        // The highest bands converge last, so some are computed above those that were asked for.
-        self.files(
-            request.bands + (request.bands / 5).max(4),
-            &tags,
-            format!("matmcp\n{}\nReciprocal\n{rows}", request.points.len()),
-        )
+        Ok(vec![
+            ("INCAR", self.incar(with_spare_bands(request.bands), &tags)?),
+            ("KPOINTS", k_list(&request.points)),
+        ])
+    }
+
+    /// VASP solves the points of `KPOINTS_OPT` after its loop on the grid has converged.
+    fn hybrid(&self, request: &ShiftRequest) -> Result<Files> {
+        let bands = with_spare_bands(request.filled_bands + 1);
+        Ok(vec![
+            ("INCAR", self.incar(bands, &HYBRID_TAGS)?),
+            ("KPOINTS", k_grid(request.occupied_kpts)),
+            ("KPOINTS_OPT", k_list(&request.points)),
+        ])
     }
 
     pub(super) fn potcar(&self) -> String {
@@ -134,22 +174,6 @@ impl<'a> Input<'a> {
         self.site_order.iter().map(|&site| &sites[site])
     }
 
-    fn files(&self, bands: usize, tags: &[Tag], kpoints: String) -> Result<Files> {
-        let potentials = self.potentials.iter();
-        Ok([
-            ("INCAR", self.incar(bands, tags)?),
-            ("KPOINTS", kpoints),
-            ("POSCAR", self.poscar()),
-            // pymatgen's name for the list from which a licensee can assemble the POTCAR again.
-            (
-                "POTCAR.spec",
-                potentials
-                    .map(|potential| format!("{}\n", potential.symbol))
-                    .collect(),
-            ),
-        ])
-    }
-
     fn incar(&self, bands: usize, task_tags: &[Tag]) -> Result<String> {
         let structure = &self.calculation.structure;
         let tolerance = CONVERGED_EV_PER_ATOM * structure.sites.len() as f64;
@@ -160,13 +184,11 @@ impl<'a> Input<'a> {
             Some(21..) => 4, // d electrons, from Sc on
             _ => 2,
         };
-        let exchange_correlation = match self.calculation.method.functional {
-            Functional::Pbesol => "PS",
-            // The engine's capabilities leave only PBE.
-            _ => "PE",
-        };
         let mut tags = BTreeMap::from([
-            ("GGA", exchange_correlation.to_owned()),
+            (
+                "GGA",
+                gga_tag(self.calculation.method.functional).to_owned(),
+            ),
             ("ENCUT", format!("{:.3}", self.calculation.ecut_ev)),
             ("EDIFF", format!("{tolerance:.1E}")),
             ("SIGMA", SMEARING_EV.to_string()),
@@ -177,6 +199,11 @@ impl<'a> Input<'a> {
         if self.calculation.method.has_spin() {
             let moments = self.sites().map(|site| format!("{:.4}", site.moment));
             tags.extend([("ISPIN", "2".to_owned()), ("MAGMOM", join_words(moments))]);
+        }
+        if self.calculation.method.spin_orbit {
+            // A moment has three components, and VASP's default for each is 1.
+            let no_moments = join_words(vec![0; 3 * structure.sites.len()]);
+            tags.extend([("LSORBIT", ".TRUE.".to_owned()), ("MAGMOM", no_moments)]);
         }
         tags.extend(self.hubbard()?);
         let fixed = COMMON_TAGS.iter().chain(self.corrections).chain(task_tags);
@@ -231,6 +258,23 @@ impl<'a> Input<'a> {
         lines.extend(self.sites().map(|site| row(site.position)));
         lines.join("\n") + "\n"
     }
+}
+
+/// The highest bands converge last, so some are computed above those that are needed.
+fn with_spare_bands(bands: usize) -> usize {
+    bands + (bands / 5).max(4)
+}
+
+fn k_grid([a, b, c]: [usize; 3]) -> String {
+    format!("matmcp\n0\nGamma\n{a} {b} {c}\n")
+}
+
+fn k_list(points: &[Point]) -> String {
+    format!(
+        "matmcp\n{}\nReciprocal\n{}",
+        points.len(),
+        k_point_rows(points)
+    )
 }
 
 fn join_words(items: impl IntoIterator<Item = impl ToString>) -> String {

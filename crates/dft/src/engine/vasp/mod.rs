@@ -4,6 +4,7 @@
 //! among a run's files.
 
 mod failure;
+mod hybrid;
 mod input;
 mod output;
 mod potentials;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use serde_json::{Value, json};
 use simgate_crystal::Structure;
 use simgate_jail::JailedPath;
 use simgate_text::last_lines;
@@ -22,19 +24,20 @@ use simgate_variables::matmcp::{VASP_COMMAND, VASP_SCRATCH};
 use super::atomic_data::fingerprint;
 use super::parsed::{Levels, Overflow, ParsedOutput};
 use super::{
-    Calculation, Capabilities, Engine, Functional, GroundState, SolverFailure, Spin, States,
-    StatesRequest,
+    Calculation, Capabilities, DataKind, Derivation, Engine, Functional, GroundState, Method,
+    SolverFailure, Spin, SpinOrbit, States, StatesRequest, lie_at,
 };
 use super::{command, text};
 use crate::settings::Settings;
 
 pub(crate) use failure::failures_in;
 use failure::{Failure, TOO_FEW_BANDS, Tag, UNCONVERGED};
-use input::{Files, Input};
+use input::{Files, Input, Task};
 use potentials::{FShell, Library};
 use vasprun::Vasprun;
 
 const DEFAULT_PROGRAM: &str = "vasp_std";
+const SPINOR_PROGRAM: &str = "vasp_ncl";
 const XML_FILE: &str = "vasprun.xml";
 const LOG_FILE: &str = "vasp.out";
 const DENSITY_FILE: &str = "CHGCAR";
@@ -48,9 +51,14 @@ const CUTOFF_STEP_EV: f64 = 50.0;
 const MAX_TOP_OCCUPATION: f64 = 1e-3;
 
 pub(super) const CAPABILITIES: Capabilities = Capabilities {
-    functionals: &[Functional::Pbe, Functional::Pbesol],
+    functionals: &[
+        Functional::Pbe,
+        Functional::Pbesol,
+        Functional::Lda,
+        Functional::Hse06,
+    ],
     spins: &[Spin::Unpolarized, Spin::Collinear],
-    has_spin_orbit: false,
+    spin_orbit: SpinOrbit::SelfConsistent,
     has_optics: false,
     has_cheap_projections: false,
 };
@@ -60,17 +68,12 @@ pub(super) struct Vasp {
     program: Vec<String>,
     /// The same words, after the cluster's launcher if they are only a program.
     command: Vec<String>,
+    settings: Settings,
+    /// The PBE library, which the version names.
     library: Library,
     scratch: PathBuf,
     /// The INCAR tags that correct the failures of this job so far.
     corrections: Vec<Tag>,
-}
-
-/// A request for states in the density that an earlier run left in `ground`.
-#[derive(Clone, Copy)]
-struct FixedDensity<'a> {
-    ground: &'a JailedPath,
-    request: &'a StatesRequest,
 }
 
 /// The results of a run that finished and converged.
@@ -112,7 +115,8 @@ impl Vasp {
         Ok(Self {
             command,
             program,
-            library: Library::find(settings)?,
+            settings: settings.clone(),
+            library: Library::find(settings, Functional::Pbe)?,
             scratch: settings
                 .variable(VASP_SCRATCH)
                 .map(PathBuf::from)
@@ -122,21 +126,25 @@ impl Vasp {
         })
     }
 
-    /// Runs VASP, self-consistently unless `fixed_density` is given, and checks that it succeeded.
+    /// Runs VASP, from the density in `ground` if that is given, and checks that it succeeded.
     fn solve(
         &mut self,
         calculation: &Calculation,
-        fixed_density: Option<FixedDensity<'_>>,
+        task: Task<'_>,
+        ground: Option<&JailedPath>,
         folder: &JailedPath,
     ) -> Result<Solution> {
-        let corrections = self.corrections.clone();
-        let input = Input::new(calculation, &self.library, &corrections)?;
-        let files = match fixed_density {
-            Some(fixed) => input.states(fixed.request)?,
-            None => input.ground_state()?,
-        };
-        let ground = fixed_density.map(|fixed| fixed.ground);
-        let status = self.run(&files, &input.potcar(), ground, folder)?;
+        let (method, corrections) = (&calculation.method, self.corrections.clone());
+        let library = Library::find(&self.settings, method.functional)?;
+        let input = Input::new(calculation, &library, &corrections)?;
+        let command = self.command_for(method);
+        let status = self.run(
+            &command,
+            &input.files(task)?,
+            &input.potcar(),
+            ground,
+            folder,
+        )?;
         let log = text::read_whole(&folder.child(LOG_FILE)?)?;
         if let Some(failure) = failures_in(&log).next() {
             return Err(self.prepare_retry(failure, calculation));
@@ -147,7 +155,7 @@ impl Vasp {
             "VASP ended early ({status}); see `{folder}/{LOG_FILE}`; {}",
             last_lines(&log)
         );
-        let with_projections = fixed_density.is_some_and(|fixed| fixed.request.with_projections);
+        let with_projections = matches!(task, Task::States(request) if request.with_projections);
         let (vasprun, output) = read_vasprun(&file, with_projections)?;
         if let Some(cause) = &output.interruption {
             bail!("{cause}; see `{folder}/{LOG_FILE}`");
@@ -162,6 +170,10 @@ impl Vasp {
             asked.eq(vasprun.elements.iter().copied()),
             "VASP computed other elements than were asked; check the files that `{folder}/POTCAR.spec` names"
         );
+        ensure!(
+            vasprun.is_set("LSORBIT") == method.spin_orbit,
+            "VASP did not follow `LSORBIT`; for spin-orbit coupling, `{VASP_COMMAND}` must lead to `{SPINOR_PROGRAM}`"
+        );
         Ok(Solution {
             vasprun,
             output,
@@ -169,10 +181,20 @@ impl Vasp {
         })
     }
 
+    /// Only `vasp_ncl` computes spinors. It is installed beside `vasp_std`.
+    fn command_for(&self, method: &Method) -> Vec<String> {
+        let adapted = |word: &String| match word.strip_suffix(DEFAULT_PROGRAM) {
+            Some(folder) if method.spin_orbit => format!("{folder}{SPINOR_PROGRAM}"),
+            _ => word.clone(),
+        };
+        self.command.iter().map(adapted).collect()
+    }
+
     /// Leaves the inputs, the log, the XML and a new density in `folder`. The OUTCAR is dropped
     /// with the scratch folder, because it repeats parts of the POTCAR.
     fn run(
         &self,
+        command: &[String],
         files: &Files,
         potcar: &str,
         ground: Option<&JailedPath>,
@@ -197,14 +219,19 @@ impl Vasp {
                 .context("the density is gone; run the calculation again")?;
         }
         let log = folder.child(LOG_FILE)?.append()?;
-        let status = simgate_jobs::command(&self.command[0])
-            .args(&self.command[1..])
+        let status = simgate_jobs::command(&command[0])
+            .args(&command[1..])
             .current_dir(private.path())
             .env("OMP_NUM_THREADS", "1")
             .stdout(log.try_clone()?)
             .stderr(log)
             .status()
-            .with_context(|| format!("cannot start VASP; check `{VASP_COMMAND}`"))?;
+            .with_context(|| {
+                format!(
+                    "cannot start VASP as `{}`; check `{VASP_COMMAND}`",
+                    command[0]
+                )
+            })?;
         let new_density = ground.is_none().then_some(DENSITY_FILE);
         for name in new_density.into_iter().chain([XML_FILE]) {
             let file = scratch.child(name)?;
@@ -248,9 +275,10 @@ impl Engine for Vasp {
         Ok((CUTOFF_MARGIN * max_enmax_ev / CUTOFF_STEP_EV).ceil() * CUTOFF_STEP_EV)
     }
 
-    fn data_digest(&self, element: &str, _functional: Functional) -> Result<String> {
-        let mut content = self.library.get(element, FShell::Usual)?.content;
-        let with_f_shell = self.library.get(element, FShell::InValence).ok();
+    fn data_digest(&self, element: &str, kind: DataKind) -> Result<String> {
+        let library = Library::find(&self.settings, kind.functional)?;
+        let mut content = library.get(element, FShell::Usual)?.content;
+        let with_f_shell = library.get(element, FShell::InValence).ok();
         content.extend(
             with_f_shell
                 .map(|other| other.content)
@@ -276,7 +304,7 @@ impl Engine for Vasp {
             vasprun,
             output,
             site_order,
-        } = self.solve(calculation, None, folder)?;
+        } = self.solve(calculation, Task::GroundState, None, folder)?;
         let mut top_band = vasprun
             .step
             .states
@@ -312,24 +340,28 @@ impl Engine for Vasp {
         request: &StatesRequest,
         folder: &JailedPath,
     ) -> Result<States> {
-        let fixed_density = FixedDensity { ground, request };
         let Solution {
             vasprun, output, ..
-        } = self.solve(calculation, Some(fixed_density), folder)?;
+        } = self.solve(calculation, Task::States(request), Some(ground), folder)?;
         let Levels { samples, .. } = output.levels.unwrap_or_default();
         ensure!(
-            request.has_same_points(&samples),
+            lie_at(&samples, &request.points),
             "VASP answered for other k-points than were asked; see `{folder}/{LOG_FILE}`"
         );
         let step = &vasprun.step;
+        // With spinors, three tables of the magnetisation follow that of the weights.
+        let weights = step
+            .projections
+            .get(..step.states.len())
+            .unwrap_or_default();
         // Every state lists the same orbitals, so the first one names them all.
-        let first_state = step.projections.iter().flatten().flatten().take(1);
+        let first_state = weights.iter().flatten().flatten().take(1);
         let projections = first_state.flat_map(BTreeMap::keys).map(|orbital| {
             let (element, shell) = orbital;
             let weight = |state: &BTreeMap<_, f64>| state.get(orbital).copied().unwrap_or_default();
             (
                 format!("{element}-{shell}"),
-                lowest_bands(&step.projections, request.bands, weight),
+                lowest_bands(weights, request.bands, weight),
             )
         });
         Ok(States {
@@ -337,11 +369,29 @@ impl Engine for Vasp {
             projections: projections.collect(),
         })
     }
+
+    fn derive(
+        &mut self,
+        calculation: &Calculation,
+        ground: &JailedPath,
+        derivation: &Derivation,
+        folder: &JailedPath,
+    ) -> Result<Value> {
+        let Derivation::Shifts(request) = derivation else {
+            bail!("VASP cannot compute {derivation} here; use `gpaw`");
+        };
+        Ok(json!(self.hybrid_shifts(
+            calculation,
+            ground,
+            request,
+            folder
+        )?))
+    }
 }
 
 /// Takes one `value` from each of the lowest `bands` states, for every spin and k-point.
 fn lowest_bands<T>(
-    table: &vasprun::Table<T>,
+    table: &[Vec<Vec<T>>],
     bands: usize,
     value: impl Fn(&T) -> f64,
 ) -> vasprun::Table<f64> {

@@ -9,19 +9,27 @@ use simgate_variables::Variable;
 use simgate_variables::matmcp::{PMG_VASP_PSP_DIR, VASP_POTCAR_DIR, VASP_PP_PATH};
 
 use crate::engine::atomic_data::{fingerprint, value_for_element};
-use crate::engine::text;
+use crate::engine::{Functional, text};
 use crate::settings::Settings;
 
 /// The variables that may name the library, in order of priority: ours, pymatgen's and ASE's.
 const FOLDER_VARIABLES: [Variable; 3] = [VASP_POTCAR_DIR, PMG_VASP_PSP_DIR, VASP_PP_PATH];
 /// Where pymatgen and ASE keep the PBE sets, newest first. The last is the folder itself.
-const SETS: [&str; 6] = [
+const PBE_SETS: [&str; 6] = [
     "POT_PAW_PBE_64",
     "POT_GGA_PAW_PBE_54",
     "POT_GGA_PAW_PBE_52",
     "POT_GGA_PAW_PBE",
     "potpaw_PBE",
     "",
+];
+const LDA_SETS: [&str; 6] = [
+    "POT_LDA_PAW_64",
+    "POT_LDA_PAW_54",
+    "POT_LDA_PAW_52",
+    "POT_LDA_PAW",
+    "potpaw_LDA",
+    "potpaw",
 ];
 /// The Materials Project's choice of semicore states.
 const VARIANTS: [(&str, &str); 3] = [
@@ -40,6 +48,8 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 
 pub(super) struct Library {
     folder: PathBuf,
+    /// PBE or LDA.
+    functional: Functional,
 }
 
 /// Where a lanthanide has its f electrons.
@@ -62,7 +72,11 @@ pub(super) struct Potential {
 }
 
 impl Library {
-    pub(super) fn find(settings: &Settings) -> Result<Self> {
+    pub(super) fn find(settings: &Settings, functional: Functional) -> Result<Self> {
+        let (functional, sets) = match functional {
+            Functional::Lda => (Functional::Lda, LDA_SETS),
+            _ => (Functional::Pbe, PBE_SETS),
+        };
         let (variable, root) = FOLDER_VARIABLES
             .into_iter()
             .find_map(|name| Some((name, settings.variable(name)?)))
@@ -71,11 +85,12 @@ impl Library {
                     "VASP's PAW data are missing; set `{VASP_POTCAR_DIR}` to your own PBE library"
                 )
             })?;
-        let mut sets = SETS.iter().map(|set| Self {
+        let mut sets = sets.iter().map(|set| Self {
             folder: Path::new(&root).join(set),
+            functional,
         });
         sets.find(|set| set.files().next().is_some()).with_context(|| {
-            format!("there is no `<symbol>/POTCAR` or `POTCAR.<symbol>` of a PBE library in `{root}`; correct `{variable}`")
+            format!("there is no `<symbol>/POTCAR` or `POTCAR.<symbol>` of a library for {functional} in `{root}`; correct `{variable}`")
         })
     }
 
@@ -96,9 +111,10 @@ impl Library {
         let content = read_potcar(&file).with_context(|| format!("cannot read `{name}`"))?;
         // Fortran cannot read carriage returns, and the next element must start on a new line.
         let content = content.replace('\r', "").trim_end().to_owned() + "\n";
+        let functional = self.functional;
         ensure!(
-            header_value(&content, "LEXCH").is_none_or(|functional| functional == "PE"),
-            "`{name}` is not made for PBE; set `{VASP_POTCAR_DIR}` to a PBE library"
+            header_value(&content, "LEXCH").is_none_or(|tag| tag == gga_tag(functional)),
+            "`{name}` is not made for {functional}; set `{VASP_POTCAR_DIR}` to a library that is"
         );
         let number = |tag| {
             let number = header_value(&content, tag).and_then(|word| word.parse::<f64>().ok());
@@ -144,6 +160,15 @@ impl Library {
                 .find(|file| file.is_file())?;
             Some((symbol, file))
         })
+    }
+}
+
+/// VASP's name for the semilocal part of `functional`.
+pub(super) fn gga_tag(functional: Functional) -> &'static str {
+    match functional {
+        Functional::Lda => "CA",
+        Functional::Pbesol => "PS",
+        _ => "PE",
     }
 }
 

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::cache::{Conditions, Parameters};
 use crate::engine::EngineKind;
+use crate::engine::grid_label;
 
 const PLOT: Plot = Plot {
     file: "absorption.png",
@@ -175,9 +176,7 @@ impl Property for Absorption {
     }
 
     fn findings(&self, _run: &RunData) -> Vec<Finding> {
-        let sizes: Vec<_> = (self.grids.iter())
-            .map(|[a, b, c]| format!("{a}×{b}×{c}"))
-            .collect();
+        let sizes: Vec<_> = self.grids.iter().copied().map(grid_label).collect();
         let limit_pct = 100.0 * spectrum::GRID_TOLERANCE;
         vec![
             match (self.efficiency_uncertainty, self.allowed_uncertainty_ev) {

@@ -15,7 +15,7 @@ use super::densities::grid_uncertainty;
 use super::filling::{BandFilling, too_few_bands};
 use crate::cache::{CalculationCache, Conditions};
 use crate::converge::Axis;
-use crate::engine::Functional;
+use crate::engine::{EngineKind, Functional, grid_label};
 
 /// The shift counts as converged with an error below this.
 const TOLERANCE_EV: f64 = 0.05;
@@ -58,7 +58,7 @@ pub(super) struct Corrector<'a, 'engine> {
 pub(super) fn no_gap_to_correct(functional: Functional) -> anyhow::Error {
     let cause = match functional {
         Functional::Hse06 => {
-            "HSE06 is evaluated on PBE's orbitals, and PBE gives this crystal no gap: it is a metal, or its bands are inverted"
+            "HSE06 shifts the band edges of PBE, and PBE gives this crystal no gap: it is a metal, or its bands are inverted"
         }
         _ => {
             "GLLB-SC corrects a gap, and its bands give this crystal none: it is a metal, or its bands are inverted"
@@ -305,13 +305,16 @@ impl Correction {
             .apply(sample, filling.occupied_bands())
     }
 
-    pub(super) fn finding(&self, functional: Functional) -> Finding {
-        let sizes: Vec<_> = (self.grids.iter())
-            .map(|[a, b, c]| format!("{a}×{b}×{c}"))
-            .collect();
+    pub(super) fn finding(&self, conditions: &Conditions) -> Finding {
+        let functional = conditions.method.functional;
+        let sizes: Vec<_> = self.grids.iter().copied().map(grid_label).collect();
         let how = match functional {
             Functional::Hse06 => format!(
-                "HSE06 was evaluated on PBE's orbitals at {} k-points, and is interpolated elsewhere",
+                "HSE06 was evaluated {} at {} k-points, and is interpolated elsewhere",
+                match conditions.engine {
+                    EngineKind::Vasp => "self-consistently",
+                    _ => "on PBE's orbitals",
+                },
                 self.shifts.len()
             ),
             _ => "the gap includes the discontinuity of GLLB-SC".to_owned(),

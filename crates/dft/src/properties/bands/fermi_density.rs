@@ -11,6 +11,7 @@ use super::densities::{
 };
 use super::search::{METAL_REFINEMENT, samples_caching_projections, scan_grid};
 use super::{BandFilling, Bands, Check, fermi_level};
+use crate::engine::grid_label;
 use crate::properties::Computation;
 use crate::properties::convergence::{Convergence, GAP_TOLERANCE_EV};
 
@@ -129,9 +130,7 @@ fn density_at(grid: &Grid, samples: &[Sample], energy_ev: f64, filling: &BandFil
 
 impl FermiDensity {
     pub(super) fn finding(&self) -> Finding {
-        let sizes: Vec<_> = (self.grids.iter())
-            .map(|[a, b, c]| format!("{a}×{b}×{c}"))
-            .collect();
+        let sizes: Vec<_> = self.grids.iter().copied().map(grid_label).collect();
         let subject = "the density of states at the Fermi level";
         match self.uncertainty {
             Some(_) => Finding::pass(

@@ -8,6 +8,7 @@ mod fermi_density;
 pub(crate) mod fermi_level;
 pub(crate) mod figures;
 mod filling;
+mod method_error;
 mod reply;
 mod search;
 mod smoothing;
@@ -265,8 +266,11 @@ impl Property for Bands {
 
     fn findings(&self, run: &RunData) -> Vec<Finding> {
         let mut findings = vec![checks::band_edges(self), checks::reference_gap(self, run)];
-        let functional = self.conditions.method.functional;
-        findings.extend(self.correction.as_ref().map(|it| it.finding(functional)));
+        findings.extend(
+            self.correction
+                .as_ref()
+                .map(|it| it.finding(&self.conditions)),
+        );
         findings.extend(self.fermi_density.as_ref().map(FermiDensity::finding));
         findings.extend(
             run.original
@@ -374,14 +378,10 @@ impl Property for Bands {
             return Ok(page);
         }
         let method = &self.conditions.method;
-        let meaning = if method.functional.corrects_gap() {
-            format!("Converged within {}, on PBE's geometry", method.label())
-        } else {
-            format!(
-                "Converged within {}, which underestimates measured gaps",
-                method.label()
-            )
-        };
+        let mut meaning = format!("Converged within {}", method.label());
+        if method.functional.corrects_gap() {
+            meaning += ", on PBE's geometry";
+        }
         let mut facts = BandValues::new(self, view)?.facts();
         facts.extend([
             ("Engine", self.conditions.engine.label().into()),

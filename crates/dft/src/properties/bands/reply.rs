@@ -6,6 +6,7 @@ use serde::Serialize;
 use simgate_bands::{Edge, Gap, GapKind, LabelledPoint, Path, Point};
 use simgate_report::Cell;
 
+use super::method_error::MethodError;
 use super::{BAND_PLOT, BAND_TABLE, Bands, DOS_PLOT, DOS_TABLE};
 use crate::properties::{Gated, RunView, convergence, rounded};
 
@@ -26,6 +27,9 @@ pub(crate) struct BandValues {
     band_gap_ev: f64,
     /// From the cutoff, k-grid, vacuum, relaxed geometry and edge search; the method's own error is far larger.
     gap_uncertainty_ev: Option<f64>,
+    /// How far the method's gaps typically are from measured ones. Quote it with the gap.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    method_error: Option<MethodError>,
     gap_type: GapType,
     direct_gap_ev: Option<f64>,
     indirect_gap_ev: Option<f64>,
@@ -121,6 +125,7 @@ impl BandValues {
                 .map(|split_off| rounded(split_off.energy_ev)),
             band_gap_ev: rounded(bands.gap_ev()),
             gap_uncertainty_ev: uncertainty.map(rounded),
+            method_error: gap.and_then(|_| MethodError::of(method)),
             gap_type: GapType::of(gap),
             direct_gap_ev: gap.map(|gap| rounded(gap.direct_gap_ev)),
             indirect_gap_ev: gap.and_then(|gap| gap.indirect_gap_ev).map(rounded),
@@ -176,6 +181,11 @@ impl BandValues {
                 format!("{}{near_direct_note}", self.gap_type).into(),
             ),
         ];
+        let typical = self
+            .method_error
+            .as_ref()
+            .map(|error| error.meaning.clone());
+        facts.extend(typical.map(|meaning| ("Against experiment", meaning.into())));
         facts.extend(BandEdge::facts(self.vbm.as_ref(), self.cbm.as_ref()));
         facts
     }

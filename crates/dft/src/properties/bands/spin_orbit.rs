@@ -86,7 +86,7 @@ fn valence_levels_ev(
 }
 
 /// The change of the gap at its present edges if the coupling were on. `None` for light elements,
-/// and where the engine cannot tell.
+/// and where the engine would need another ground state to tell.
 pub(super) fn gap_change_ev(
     cache: &mut CalculationCache<'_>,
     conditions: &Conditions,
@@ -94,11 +94,9 @@ pub(super) fn gap_change_ev(
 ) -> Result<Option<f64>> {
     let coupled = conditions.with_spin_orbit(true);
     let is_heavy = |element: &&str| atomic_number(element) >= Some(FIRST_HEAVY_NUMBER);
-    let can_couple = conditions
-        .engine
-        .capabilities()
-        .ensure_supports(&coupled.method)
-        .is_ok();
+    let capabilities = conditions.engine.capabilities();
+    let can_couple = capabilities.ensure_supports(&coupled.method).is_ok()
+        && !capabilities.couples_ground_state(&coupled.method);
     if !can_couple || !conditions.structure.elements().iter().any(is_heavy) {
         return Ok(None);
     }

@@ -86,7 +86,10 @@ pub(crate) fn try_spin(job: &mut Computation<'_>, parameters: Parameters) -> Res
     if job.run.spin_trial.as_ref().is_some_and(is_settled) {
         return Ok(false);
     }
-    let conditions = job.conditions(parameters)?.for_geometry();
+    let conditions = job
+        .conditions(parameters)?
+        .with_spin_orbit(false)
+        .for_geometry();
     let gap_ev = match job.run.get::<Bands>() {
         Some(bands) => bands.orbital_gap_ev(),
         None => rough_gap_ev(&mut job.cache, &conditions)?,

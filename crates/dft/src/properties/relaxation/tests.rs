@@ -12,7 +12,7 @@ use super::cell::{LENGTHS, VOLUME};
 use super::*;
 use crate::cache::CalculationCache;
 use crate::engine::bridge::Bridge;
-use crate::engine::{Calculation, Engine, Functional, States, StatesRequest};
+use crate::engine::{Calculation, DataKind, Engine, States, StatesRequest};
 use crate::settings::Settings;
 
 const EV_PER_A3_PER_GPA: f64 = 1.0 / 160.217_66;
@@ -34,7 +34,7 @@ impl Engine for ModelEngine {
         bail!("not asked for")
     }
 
-    fn data_digest(&self, _: &str, _: Functional) -> Result<String> {
+    fn data_digest(&self, _: &str, _: DataKind) -> Result<String> {
         Ok(String::new())
     }
 

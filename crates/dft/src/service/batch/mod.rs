@@ -73,7 +73,12 @@ impl Batch {
         let queries = request.checked_queries()?;
         runs.ensure_installed(request.engine())?;
         let bridge = Bridge::new(runs.settings(), 1);
-        let mut probe = EngineProbe::new(runs, &bridge, request.engine(), request.functional());
+        let mut probe = EngineProbe::new(
+            runs,
+            &bridge,
+            request.engine(),
+            request.method().data_kind(),
+        );
         let stored = StoredBatch::save(runs.settings(), request, &queries, &mut probe)?;
         Ok(Self {
             runs: runs.in_batch(&stored.id),
@@ -91,8 +96,12 @@ impl Batch {
         should_continue: impl Fn(f64) -> bool,
     ) -> Result<()> {
         let bridge = Bridge::new(self.runs.settings(), 1);
-        let mut probe =
-            EngineProbe::new(&self.runs, &bridge, request.engine(), request.functional());
+        let mut probe = EngineProbe::new(
+            &self.runs,
+            &bridge,
+            request.engine(),
+            request.method().data_kind(),
+        );
         let members = self.stored.members.iter().zip(self.up_to_date_rows());
         let mut pending: Vec<_> = members.filter(|(_, row)| needs_starting(row)).collect();
         pending.sort_by_key(|(_, row)| row.status != RowStatus::NotStarted);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::METHOD_REVISION;
 use crate::engine::bridge::Bridge;
-use crate::engine::{Engine, EngineKind, Functional};
+use crate::engine::{DataKind, Engine, EngineKind};
 use crate::service::Runs;
 
 /// The installation as the server saw it when it created a member's run.
@@ -40,7 +40,7 @@ pub(super) struct EngineProbe<'a> {
 struct InstalledEngine<'a> {
     engine: Box<dyn Engine + 'a>,
     version: String,
-    functional: Functional,
+    data_kind: DataKind,
     data_digests: BTreeMap<String, Option<String>>,
 }
 
@@ -49,10 +49,10 @@ impl<'a> EngineProbe<'a> {
         runs: &Runs,
         bridge: &'a Bridge,
         kind: EngineKind,
-        functional: Functional,
+        data_kind: DataKind,
     ) -> Self {
         Self {
-            engine: InstalledEngine::open(runs, bridge, kind, functional).ok(),
+            engine: InstalledEngine::open(runs, bridge, kind, data_kind).ok(),
         }
     }
 
@@ -84,7 +84,7 @@ impl<'a> InstalledEngine<'a> {
         runs: &Runs,
         bridge: &'a Bridge,
         kind: EngineKind,
-        functional: Functional,
+        data_kind: DataKind,
     ) -> Result<Self> {
         let mut engine = kind.open(runs.settings(), bridge, 1)?;
         // Quantum ESPRESSO tells its version only when it is started. On a login node, a command
@@ -97,7 +97,7 @@ impl<'a> InstalledEngine<'a> {
         Ok(Self {
             engine,
             version,
-            functional,
+            data_kind,
             data_digests: BTreeMap::new(),
         })
     }
@@ -105,7 +105,7 @@ impl<'a> InstalledEngine<'a> {
     fn data_digest(&mut self, element: &str) -> Option<String> {
         self.data_digests
             .entry(element.to_owned())
-            .or_insert_with(|| self.engine.data_digest(element, self.functional).ok())
+            .or_insert_with(|| self.engine.data_digest(element, self.data_kind).ok())
             .clone()
     }
 }

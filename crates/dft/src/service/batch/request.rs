@@ -92,9 +92,7 @@ impl BatchRequest {
             );
         }
         self.workflow_request("").check()?;
-        self.engine()
-            .capabilities()
-            .ensure_offers(MethodChoice::new(self.functional, self.spin_orbit))?;
+        self.engine().capabilities().ensure_offers(self.method())?;
         Ok(queries)
     }
 
@@ -102,8 +100,8 @@ impl BatchRequest {
         self.engine.unwrap_or_default()
     }
 
-    pub(super) fn functional(&self) -> Functional {
-        self.functional.unwrap_or_default()
+    pub(super) fn method(&self) -> MethodChoice {
+        MethodChoice::new(self.functional, self.spin_orbit)
     }
 
     pub(super) fn workflow_request(&self, run_id: &str) -> WorkflowRequest {
@@ -154,7 +152,7 @@ impl BatchRequest {
             self.npoints,
         ]);
         let method = (
-            self.functional(),
+            self.functional.unwrap_or_default(),
             self.spin_orbit.unwrap_or_default(),
             self.effective_masses.unwrap_or_default(),
             self.solar_thickness_um,

@@ -3,6 +3,8 @@
 //! Unless a comment says otherwise, a reference gap is from github.com/MaxGrossmann/mbpt_benchmark.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
@@ -43,6 +45,7 @@ fn a_second_method_is_a_run_of_its_own_that_reuses_the_first() {
         &check(&hybrid, "gap_correction")["detail"],
         "PBE's orbitals",
     );
+    assert_contains(&hybrid["method_error"]["meaning"], "HSE06 gaps");
     assert_eq!(check(&hybrid, "band_gap_vs_mp")["status"], "skip");
 
     let claim = json!({ "quantity": "band_gap_ev", "value": pbe["band_gap_ev"], "unit": "eV" });
@@ -86,6 +89,54 @@ fn pbesol_gives_the_published_gap_on_both_engines() {
     let on_qe = finish(&mut client, "cross_check", run);
     assert_eq!(on_qe["method"], "PBEsol");
     assert_near(&on_qe["band_gap_ev"], 2.76, 0.05);
+}
+
+/// Starts a server whose `variable` names a folder with one of Debian's example pseudopotentials.
+fn with_pseudopotential(workspace: &Workspace, variable: &str, file: &str) -> Client {
+    let folder = workspace.folder.path().join(format!("set of {file}"));
+    fs::create_dir(&folder).unwrap();
+    let examples = Path::new("/usr/share/espresso/pseudo");
+    fs::copy(examples.join(file), folder.join(file)).unwrap();
+    workspace.client_with(variable, folder)
+}
+
+#[test]
+fn both_engines_give_silicon_one_gap_and_split_off_energy_with_coupling() {
+    let workspace = Workspace::with_engines();
+    let variable = "MATMCP_QE_RELATIVISTIC_PSEUDO_DIR";
+    let mut client = with_pseudopotential(&workspace, variable, "Si_r.upf");
+    let request = of_builtin("Si", json!({ "spin_orbit": true }));
+    let on_gpaw = verified(&mut client, request.clone());
+    let run = json!({ "run_id": on_gpaw["run_id"] });
+    let on_qe = finish(&mut client, "cross_check", run);
+    assert_eq!(on_qe["method"], "PBE+SOC", "{on_qe:#}");
+    for (quantity, tolerance_ev) in [("band_gap_ev", 0.02), ("split_off_ev", 0.003)] {
+        let expected_ev = on_gpaw[quantity].as_f64().unwrap();
+        assert_near(&on_qe[quantity], expected_ev, tolerance_ev);
+    }
+
+    let on_qe = merged(request, json!({ "engine": "qe" }));
+    let scalar = with_pseudopotential(&workspace, variable, "Si.pbe-rrkj.UPF");
+    for (mut client, cause) in [
+        (scalar, "is not fully relativistic"),
+        (workspace.client(), variable),
+    ] {
+        let reply = finish(&mut client, "run_verified_workflow", on_qe.clone());
+        assert_contains(&reply["root_cause"], cause);
+    }
+}
+
+#[test]
+fn both_engines_give_diamond_one_gap_with_lda() {
+    let workspace = Workspace::with_engines();
+    let mut client =
+        with_pseudopotential(&workspace, "MATMCP_QE_LDA_PSEUDO_DIR", "C.pz-rrkjus.UPF");
+    let on_gpaw = verified(&mut client, of_builtin("C", json!({ "functional": "lda" })));
+    let run = json!({ "run_id": on_gpaw["run_id"] });
+    let on_qe = finish(&mut client, "cross_check", run);
+    assert_eq!(on_qe["method"], "LDA", "{on_qe:#}");
+    let gap_ev = on_gpaw["band_gap_ev"].as_f64().unwrap();
+    assert_near(&on_qe["band_gap_ev"], gap_ev, 0.05);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use simgate_testkit::{
     Client, assert_contains, assert_near, corpus, files_under, oracle, output_of, write_program,
 };
 
-use crate::support::{Workspace, builtin, finish};
+use crate::support::{Workspace, builtin, check, finish};
 
 /// Marks the content of a POTCAR, which VASP's licence forbids to pass on.
 const LICENSED_TEXT: &str = "LICENSED";
@@ -27,11 +27,11 @@ fn with_vasp(workspace: &Workspace, installation: &Path, script: &str) -> Client
         );
         fs::write(installation.join(format!("POTCAR.{symbol}")), header).unwrap();
     }
-    write_program(&installation.join("vasp"), script).unwrap();
+    write_program(&installation.join("vasp_std"), script).unwrap();
     workspace
         .launch
         .clone()
-        .env("MATMCP_VASP_COMMAND", installation.join("vasp"))
+        .env("MATMCP_VASP_COMMAND", installation.join("vasp_std"))
         .env("MATMCP_VASP_POTCAR_DIR", installation)
         .env("MATMCP_VASP_SCRATCH", installation.join("scratch"))
         .start()
@@ -99,6 +99,47 @@ fn silicon_gives_the_real_runs_gap_after_a_repair_and_no_potcar_is_kept() {
         assert_near(&input["volume"], 5.4305f64.powi(3) / 4.0, 1e-6);
         let has_fixed_density = input["incar"]["ICHARG"] == 11;
         assert_eq!(has_fixed_density, input["style"] == "Reciprocal");
+    }
+}
+
+#[test]
+#[ignore = "needs SIMGATE_CORPUS"]
+fn a_hybrid_with_coupling_takes_kpoints_opt_and_the_spinor_program() {
+    let (workspace, installation) = (Workspace::with_engines(), tempfile::tempdir().unwrap());
+    let script = stand_in("BRMIX", "ENCUT");
+    let without_spinors = format!("grep -q LSORBIT INCAR && exit 1\n{script}");
+    let mut client = with_vasp(&workspace, installation.path(), &without_spinors);
+    write_program(&installation.path().join("vasp_ncl"), &script).unwrap();
+    let request = json!({
+        "query": "Si", "use_builtin": true, "engine": "vasp", "npoints": 0,
+        "functional": "hse06", "spin_orbit": true,
+    });
+    let reply = finish(&mut client, "run_verified_workflow", request);
+    assert_eq!(reply["method"], "HSE06+SOC", "{reply:#}");
+    // The stand-in's hybrid adds 0.6 eV to the gap of the file that is replayed.
+    assert_near(&reply["band_gap_ev"], 0.6143 + 0.6, 1e-3);
+    assert_contains(
+        &check(&reply, "gap_correction")["detail"],
+        "self-consistently",
+    );
+    let inputs = inputs(&workspace);
+    assert!(inputs.iter().any(|input| input["incar"]["HFSCREEN"] == 0.2));
+}
+
+#[test]
+fn each_functional_has_its_tag_and_its_paw_data() {
+    for (functional, tag, title) in [("pbesol", "PS", "PAW_PBE"), ("lda", "CA", "PAW_LDA")] {
+        let (workspace, installation) = (Workspace::new(), tempfile::tempdir().unwrap());
+        let lda_set = installation.path().join("POT_LDA_PAW_54");
+        fs::create_dir(&lda_set).unwrap();
+        let header = "PAW_LDA Si\n LEXCH = CA\n ZVAL = 4.0\n ENMAX = 245.0";
+        fs::write(lda_set.join("POTCAR.Si"), header).unwrap();
+        let script = "grep PAW_ POTCAR; grep GGA INCAR; exit 1";
+        let mut client = with_vasp(&workspace, installation.path(), script);
+        let request = json!({ "query": "Si", "use_builtin": true, "engine": "vasp", "functional": functional });
+        let reply = finish(&mut client, "run_verified_workflow", request);
+        assert_contains(&reply["root_cause"], title);
+        assert_contains(&reply["root_cause"], &format!("GGA = {tag}"));
     }
 }
 

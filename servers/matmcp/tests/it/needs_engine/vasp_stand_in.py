@@ -1,8 +1,10 @@
 """Stands in for VASP on silicon, by replaying the band structure run in a `vasprun.xml.gz`.
 
-Each requested k-point gets the energies of the nearest recorded one under cubic symmetry.
+Each requested k-point gets the energies of the nearest recorded one under cubic symmetry. A hybrid
+opens the gap by a fixed amount, and spin-orbit coupling gives each band twice.
 """
 
+import copy
 import gzip
 import sys
 from collections.abc import Iterable
@@ -13,6 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+
+FILLED_BANDS = 4
+# What the hybrid adds to the filled and to the empty bands, in eV.
+HYBRID_SHIFTS_EV = (-0.2, 0.4)
 
 
 def child(parent: Element, path: str) -> Element:
@@ -46,8 +52,8 @@ def in_irreducible_wedge(points: Array, cell: Array) -> Array:
     return np.where(corner_is_nearer[:, None], from_corner, from_centre)
 
 
-def requested_points() -> Array:
-    _, _, style, *rows = Path("KPOINTS").read_text().splitlines()
+def requested_points(file: str) -> Array:
+    _, _, style, *rows = Path(file).read_text().splitlines()
     if style == "Gamma":
         grid = np.array(rows[0].split(), int)
         return np.array([index / grid for index in np.ndindex(*grid)])
@@ -64,32 +70,45 @@ def recorded_run(file: str) -> Element:
 
 tags = dict(line.split(" = ") for line in Path("INCAR").read_text().splitlines())
 assert "LICENSED" in Path("POTCAR").read_text()
-if tags["ICHARG"] == "11":
+if tags["ICHARG"] != "2":
     assert Path("CHGCAR").is_file()
 else:
     Path("CHGCAR").write_text("density")
 
 run = recorded_run(sys.argv[1])
-points = requested_points()
 point_list = child(run, "kpoints/varray[@name='kpointlist']")
 recorded_cell = table(child(run, "structure/crystal/varray[@name='basis']"))
 recorded = in_irreducible_wedge(table(point_list), recorded_cell)
-requested = in_irreducible_wedge(points, numbers(Path("POSCAR").read_text().splitlines()[2:5]))
-nearest = np.linalg.norm(requested[:, None] - recorded[None], axis=2).argmin(axis=1)
-
 spins = child(run, "calculation/eigenvalues/array/set")
 states = [table(point) for point in spins[0]]
-only_spin = Element("set")
-spins[:] = [only_spin]
-for index in nearest:
-    # Bands beyond the recorded ones repeat the highest.
-    bands = np.minimum(np.arange(int(tags["NBANDS"])), len(states[index]) - 1)
-    replace_rows(SubElement(only_spin, "set"), "r", states[index][bands])
-replace_rows(point_list, "v", points)
-weights = np.full((len(points), 1), 1 / len(points))
-replace_rows(child(run, "kpoints/varray[@name='weights']"), "v", weights)
+
+
+def answer(file: str) -> None:
+    """Gives the run the k-points of `file`, and their states."""
+    points = requested_points(file)
+    cell = numbers(Path("POSCAR").read_text().splitlines()[2:5])
+    distances = np.linalg.norm(in_irreducible_wedge(points, cell)[:, None] - recorded, axis=2)
+    orbitals = np.arange(int(tags["NBANDS"])) // (2 if "LSORBIT" in tags else 1)
+    only_spin = Element("set")
+    spins[:] = [only_spin]
+    for index in distances.argmin(axis=1):
+        # Bands beyond the recorded ones repeat the highest.
+        rows = states[index][np.minimum(orbitals, len(states[index]) - 1)]
+        if "LHFCALC" in tags:
+            rows[:, 0] += np.where(orbitals < FILLED_BANDS, *HYBRID_SHIFTS_EV)
+        replace_rows(SubElement(only_spin, "set"), "r", rows)
+    replace_rows(point_list, "v", points)
+    weights = np.full((len(points), 1), 1 / len(points))
+    replace_rows(child(run, "kpoints/varray[@name='weights']"), "v", weights)
+
+
+if Path("KPOINTS_OPT").is_file():
+    answer("KPOINTS_OPT")
+    parts = [copy.deepcopy(child(run, path)) for path in ("kpoints", "calculation/eigenvalues")]
+    SubElement(child(run, "calculation"), "eigenvalues_kpoints_opt").extend(parts)
+answer("KPOINTS")
 for setting in run.iter("i"):
     name = setting.get("name")
-    if name in ("ICHARG", "ISPIN", "NELM", "NBANDS"):
+    if name in ("ICHARG", "ISPIN", "NELM", "NBANDS", "LHFCALC", "LSORBIT") and name in tags:
         setting.text = tags[name]
 ElementTree(run).write("vasprun.xml")
