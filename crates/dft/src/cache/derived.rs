@@ -6,11 +6,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use simgate_bands::{EdgeShift, Point};
 
-use super::{CalculationCache, Conditions, store};
+use super::{CalculationCache, Conditions, first_revision, store};
 use crate::engine::{Derivation, ShiftRequest};
+
+/// Raise this when a change in a derivation can change its answers, so that none is reused.
+const REVISION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Derived {
+    #[serde(default = "first_revision")]
+    revision: u32,
     request: Value,
     answer: Value,
 }
@@ -60,7 +65,7 @@ impl CalculationCache<'_> {
         let (folder, request) = (self.folder(&orbitals)?, json!(derivation));
         let saved = (folder.list()?.iter())
             .filter_map(|entry| store::load_answer::<Derived>(&entry.path))
-            .find(|derived| derived.request == request);
+            .find(|derived| derived.revision == REVISION && derived.request == request);
         if let Some(derived) = saved {
             return Ok(serde_json::from_value(derived.answer)?);
         }
@@ -73,7 +78,11 @@ impl CalculationCache<'_> {
             .engine
             .derive(&calculation, &ground, derivation, &target))
         .with_context(|| format!("{derivation} failed in `{target}`"))?;
-        let derived = Derived { request, answer };
+        let derived = Derived {
+            revision: REVISION,
+            request,
+            answer,
+        };
         store::save_answer(&target, &derived)?;
         store::add_to_index(self.runs, self.run, &folder)?;
         Ok(serde_json::from_value(derived.answer)?)

@@ -40,5 +40,9 @@ def gllbsc(occupied: Any, states: Any, count: int, filled: int, _bands: int) -> 
     levels = energies_ev(states)
     edges = levels[:, filled - 1].max(), levels[:, filled].min()
     potential = occupied.hamiltonian.xc.response.calculate_discontinuity_potential(*edges)
+    # GPAW takes the first level above the Fermi level for the empty one, and smearing can put the
+    # Fermi level outside a narrow gap.
+    middle_hartree = sum(edges) / 2 / import_module("ase.units").Ha
+    states.wfs.fermi_levels = import_module("numpy").array([middle_hartree])
     _, discontinuity = states.hamiltonian.xc.response.calculate_discontinuity(potential)
     return [[0.0, discontinuity] for _ in range(count)]

@@ -33,6 +33,9 @@ const MAX_FURTHER_POINTS: usize = 24;
 const RIVAL_WINDOW_EV: f64 = 0.25;
 /// What the interpolation of the shift leaves open in the place of an edge.
 const PLACE_UNCERTAINTY_EV: f64 = 0.005;
+/// GLLB-SC's discontinuity is at most this times the root of the orbitals' gap in eV. It is the
+/// functional's constant 8√2/3π², times the root of one hartree in eV.
+const DISCONTINUITY_FACTOR: f64 = 1.993;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Correction {
@@ -307,6 +310,13 @@ impl Correction {
 
     pub(super) fn finding(&self, conditions: &Conditions) -> Finding {
         let functional = conditions.method.functional;
+        let possible_ev = 0.0..=DISCONTINUITY_FACTOR * self.orbital_gap_ev.sqrt();
+        let is_possible = |shift: &EdgeShift| possible_ev.contains(&shift.conduction_ev);
+        if functional == Functional::Gllbsc && !self.shifts.iter().all(is_possible) {
+            let detail = "the discontinuity of GLLB-SC is not one that the orbitals' gap allows";
+            return Finding::fail(Check::GapCorrection, detail)
+                .with_fix("run it again, as a new run");
+        }
         let sizes: Vec<_> = self.grids.iter().copied().map(grid_label).collect();
         let how = match functional {
             Functional::Hse06 => format!(
@@ -327,6 +337,36 @@ impl Correction {
                 format!("{functional} does not converge to {TOLERANCE_EV} eV; {grids}, and a finer grid is over the limit"),
             )
             .with_fix("raise `ecut`, or use another functional"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use simgate_verifier::Status;
+
+    use super::*;
+
+    #[test]
+    fn a_discontinuity_that_belongs_to_another_band_fails() {
+        let mut conditions = Conditions::of_silicon();
+        conditions.method.functional = Functional::Gllbsc;
+        for (conduction_ev, status) in [
+            (0.02, Status::Pass),
+            (4.0, Status::Fail),
+            (-0.04, Status::Fail),
+        ] {
+            let correction = Correction {
+                shifts: vec![EdgeShift {
+                    point: [0.0; 3],
+                    valence_ev: 0.0,
+                    conduction_ev,
+                }],
+                grids: Vec::new(),
+                uncertainties_ev: Some([0.01; 2]),
+                orbital_gap_ev: 0.06,
+            };
+            assert_eq!(correction.finding(&conditions).status, status);
         }
     }
 }

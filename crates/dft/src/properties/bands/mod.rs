@@ -248,6 +248,7 @@ impl Property for Bands {
         rules
             .including(Check::iter())
             .revised(Check::BandGapVsMp, 2)
+            .revised(Check::GapCorrection, 2)
     }
 
     fn parameters(job: &Computation<'_>, request: &BandsRequest) -> Result<Parameters> {

@@ -175,14 +175,14 @@ fn gallium_arsenide_has_its_split_off_band() {
 }
 
 #[test]
-fn no_method_depends_on_the_use_of_symmetry() {
+fn no_method_depends_on_the_use_of_symmetry_or_on_the_fermi_level() {
     let mut python = Command::new(gpaw_python());
     python.args(["-B", "-c", include_str!("symmetry_oracle.py")]);
     python.arg(repository().join("crates/dft/src/engine"));
     python.env("OMP_NUM_THREADS", "1").stdin(Stdio::null());
     let gaps_ev: BTreeMap<String, [f64; 2]> =
         serde_json::from_slice(&output_of(&mut python).unwrap()).unwrap();
-    assert_eq!(gaps_ev.len(), 9);
+    assert_eq!(gaps_ev.len(), 10);
     for (method, [with_ev, without_ev]) in gaps_ev {
         assert!(
             (with_ev - without_ev).abs() < 0.01,

@@ -78,7 +78,13 @@ for gpaw.GPAW in (with_symmetry, without_symmetry):
             if xc == "PBE":
                 found["HSE06"] = found[xc] + correction_ev(folder, "hse06")
             if xc == "GLLBSC":
-                found[xc] += correction_ev(folder, "gllbsc")
+                discontinuity_ev = correction_ev(folder, "gllbsc")
+                found[xc] += discontinuity_ev
+            if xc == "GLLBSC" and gpaw.GPAW is with_symmetry:
+                # Smearing can put the Fermi level among the empty bands, as in InAs.
+                bridge["last_calculator"][folder].wfs.fermi_levels += 0.3
+                moved_ev = correction_ev(folder, "gllbsc")
+                gaps_ev["GLLBSC with another Fermi level"] = [discontinuity_ev, moved_ev]
         for method, value in found.items():
             gaps_ev.setdefault(method, []).append(value)
 print(json.dumps(gaps_ev), file=output, flush=True)
