@@ -18,7 +18,7 @@ use crate::{Servers, progress};
 
 /// How far the gaps of one structure on two engines may differ.
 const ENGINE_TOLERANCE_EV: f64 = 0.05;
-const MAX_WAIT_S: u64 = 24 * 3600;
+pub(super) const MAX_WAIT_S: u64 = 24 * 3600;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -98,8 +98,7 @@ pub(crate) fn run(servers: &Servers, arguments: &Arguments) -> Result<()> {
             names.join(", ")
         );
     }
-    let workspace = target_folder().join("reproduce").join("matmcp");
-    fs::create_dir_all(&workspace)?;
+    let workspace = workspace()?;
     let table = folder.join("results.csv");
     let mut missed = Vec::new();
     for case in cases
@@ -134,6 +133,13 @@ pub(crate) fn run(servers: &Servers, arguments: &Arguments) -> Result<()> {
     );
     ensure!(missed.is_empty(), "not reproduced: {}", missed.join(", "));
     Ok(())
+}
+
+/// The folder that all subjects of matmcp share, so that each reuses the others' calculations.
+pub(super) fn workspace() -> Result<PathBuf> {
+    let workspace = target_folder().join("reproduce").join("matmcp");
+    fs::create_dir_all(&workspace)?;
+    Ok(workspace)
 }
 
 fn compute(servers: &Servers, workspace: &Path, folder: &Path, case: &Case) -> Result<Value> {

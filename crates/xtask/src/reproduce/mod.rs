@@ -2,6 +2,7 @@
 
 mod cases;
 mod error_bars;
+mod gaps_beyond_pbe;
 mod invariance;
 mod matmcp;
 mod meander;
@@ -18,6 +19,8 @@ use crate::servers::Servers;
 pub(crate) enum Subject {
     /// Band gaps of crystals and layers
     Matmcp(matmcp::Arguments),
+    /// The gaps of 25 crystals by each method, against other calculations and experiment
+    GapsBeyondPbe(gaps_beyond_pbe::Arguments),
     /// The seven antennas of Flores Córdova 2026, table 2
     Openems(openems::Arguments),
     /// A meandered inverted-F on a board with 123 vias, from its Gerber files
@@ -31,6 +34,7 @@ pub(crate) enum Subject {
 pub(crate) fn run(servers: impl FnOnce() -> Result<Servers>, subject: &Subject) -> Result<()> {
     match subject {
         Subject::Matmcp(arguments) => matmcp::run(&servers()?, arguments),
+        Subject::GapsBeyondPbe(arguments) => gaps_beyond_pbe::run(&servers()?, arguments),
         Subject::Openems(arguments) => openems::run(servers, arguments),
         Subject::Meander => meander::run(&servers()?),
         Subject::ErrorBars(arguments) => error_bars::run(&servers()?, arguments),
