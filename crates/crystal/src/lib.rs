@@ -2,6 +2,7 @@
 //!
 //! The crate computes on values: it opens no file and starts no process.
 
+mod birch_murnaghan;
 pub mod builders;
 mod formats;
 pub mod formula;
@@ -14,6 +15,7 @@ mod tests;
 mod vacuum;
 pub mod validation;
 
+pub use birch_murnaghan::BirchMurnaghan;
 pub use formats::{FileContent, FileFormat};
 pub use formula::Formula;
 pub use standard_cell::StandardCell;

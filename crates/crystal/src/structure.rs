@@ -57,6 +57,14 @@ impl Structure {
         self.lattice().determinant().abs()
     }
 
+    /// This structure, scaled evenly to a cell of `volume` Å³.
+    pub fn with_volume(&self, volume: f64) -> Self {
+        Self {
+            cell: (self.lattice() * (volume / self.volume()).cbrt()).into(),
+            sites: self.sites.clone(),
+        }
+    }
+
     /// The lengths a, b and c in Å.
     pub fn lengths(&self) -> [f64; 3] {
         self.cell.map(|vector| Vector3::from(vector).norm())

@@ -10,6 +10,7 @@ use simgate_dft::properties::absorption::Absorption;
 use simgate_dft::properties::bands::Bands;
 use simgate_dft::properties::convergence::Convergence;
 use simgate_dft::properties::effective_masses::EffectiveMasses;
+use simgate_dft::properties::equation_of_state::EquationOfState;
 use simgate_dft::properties::projected_dos::ProjectedDos;
 use simgate_dft::properties::relaxation::Relaxation;
 use simgate_dft::properties::{Property, Request};
@@ -76,6 +77,11 @@ pub(crate) fn all() -> Vec<Tool<Matmcp>> {
             "Gives the absorption spectrum of the run's bands, the lowest allowed transition, and the efficiency limit of a \
              solar cell made of a film. Use a `gllbsc` or `hse06` run, since it depends on the gap.",
         ),
+        property_tool::<EquationOfState>(
+            "calc_equation_of_state",
+            "Gives a bulk crystal's volume at zero pressure and its bulk modulus, with the curve. It moves its range to the \
+             minimum, relaxes shape and atoms at each volume, and raises the settings until both converge. The run's structure stays.",
+        ),
         Tool::new(
             "verify_run",
             "Checks convergence, forces, drift, consistency with a PBE reference and the files' digests, and warns of missing \
@@ -94,7 +100,7 @@ pub(crate) fn all() -> Vec<Tool<Matmcp>> {
             "Checks what you are about to say against a run's sealed evidence, and answers each claim with `supported`, \
              `contradicted` (with the true value) or `no_evidence`. Say only what is supported; a provisional number never is. \
              Numbers: `band_gap_ev`, `gap_uncertainty_ev`, `direct_gap_ev`, `indirect_gap_ev`, `split_off_ev`, `total_energy_ev`, \
-             `dos_at_fermi_per_ev`, `magnetic_moment`, `d_band_center_ev`, `allowed_gap_ev`, `solar_efficiency_pct`, masses such as `electron_mass_1` and `hole_dos_mass`, and of a relaxed cell `lattice_a_a`, `lattice_b_a`, \
+             `dos_at_fermi_per_ev`, `magnetic_moment`, `d_band_center_ev`, `allowed_gap_ev`, `solar_efficiency_pct`, `bulk_modulus_gpa`, masses such as `electron_mass_1` and `hole_dos_mass`, and of a relaxed cell `lattice_a_a`, `lattice_b_a`, \
              `lattice_c_a` and `volume_per_atom_a3`. Labels: `method`, `gap_type`, `near_direct` (`true` or `false`), `vbm`, `cbm`, \
              `verdict`. No check converges `fermi_ev`, so it is provisional. Give the `functional` and `spin_orbit` that you will name; a run of another method supports nothing.",
             reads,
@@ -213,6 +219,7 @@ enum Plot {
     Pdos,
     OrbitalBands,
     Absorption,
+    EquationOfState,
     Convergence,
 }
 

@@ -4,7 +4,7 @@ use nalgebra::{Matrix3, Vector3};
 use serde::{Deserialize, Serialize};
 use simgate_crystal::Structure;
 
-const GPA_PER_EV_PER_A3: f64 = 160.217_66;
+pub(crate) const GPA_PER_EV_PER_A3: f64 = 160.217_66;
 /// Where the cell holds vacuum, stress is referred to this volume, which is typical of a solid.
 const VOLUME_PER_ATOM_A3: f64 = 18.0;
 

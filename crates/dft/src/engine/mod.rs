@@ -31,7 +31,7 @@ use self::bridge::Bridge;
 pub(crate) use self::derivation::{
     Derivation, GridCell, OpticalBands, ShiftRequest, StrengthRequest, TransitionRequest,
 };
-pub(crate) use self::ground_state::{GroundState, virial_ev_per_gpa};
+pub(crate) use self::ground_state::{GPA_PER_EV_PER_A3, GroundState, virial_ev_per_gpa};
 use self::method::SpinOrbit;
 pub(crate) use self::method::{Capabilities, DataKind, HubbardShell, Method, Spin};
 pub use self::method::{Functional, MethodChoice};

@@ -7,6 +7,7 @@ pub mod absorption;
 pub mod bands;
 pub mod convergence;
 pub mod effective_masses;
+pub mod equation_of_state;
 pub mod projected_dos;
 pub mod relaxation;
 
@@ -44,4 +45,5 @@ pub(crate) const PROPERTIES: &[&dyn AnyProperty] = &[
     register::<projected_dos::ProjectedDos>(),
     register::<effective_masses::EffectiveMasses>(),
     register::<absorption::Absorption>(),
+    register::<equation_of_state::EquationOfState>(),
 ];

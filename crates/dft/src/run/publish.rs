@@ -170,13 +170,16 @@ impl Publication {
         Ok(())
     }
 
-    /// Adds a result file, and the quantities that it holds.
+    /// Adds a result file, and the quantities that it holds. If a relaxed cell and an equation of
+    /// state both give the volume, the later one is sealed, unless it is only provisional.
     fn add_result(&mut self, name: &str, reply: Value, fields: Vec<QuantityField>) {
-        self.quantities.extend(
-            fields
-                .into_iter()
-                .filter_map(|field| field.read(&reply, name)),
-        );
+        for quantity in fields.into_iter().filter_map(|it| it.read(&reply, name)) {
+            match (self.quantities.iter_mut()).find(|known| known.name == quantity.name) {
+                None => self.quantities.push(quantity),
+                Some(known) if reply["provisional"].is_null() => *known = quantity,
+                Some(_) => {}
+            }
+        }
         self.files.push((name.to_owned(), Content::Json(reply)));
     }
 

@@ -129,6 +129,17 @@ impl Motion {
         self.strain.symmetric_eigenvalues().amax()
     }
 
+    /// The largest principal value of dE/dε, if this holds a [`gradient`] and not a motion.
+    pub(super) fn largest_virial_ev(&self) -> f64 {
+        self.largest_strain() * strain_scale(self.atom_shifts.len()).powi(2)
+    }
+
+    /// This motion without its even expansion.
+    pub(super) fn at_fixed_volume(mut self) -> Self {
+        self.strain -= Matrix3::identity() * self.strain.trace() / 3.0;
+        self
+    }
+
     /// The factor by which the motion exceeds a shift of `shift_a` Å or a strain of `strain`.
     pub(super) fn size_relative_to(&self, shift_a: f64, strain: f64) -> f64 {
         (self.longest_shift() / shift_a).max(self.largest_strain() / strain)
@@ -146,7 +157,7 @@ impl Motion {
         Ok(moved)
     }
 
-    fn vector(&self) -> DVector<f64> {
+    pub(super) fn vector(&self) -> DVector<f64> {
         let strain = self.strain * strain_scale(self.atom_shifts.len());
         let coordinates = self.atom_shifts.iter().flatten().chain(&strain);
         DVector::from_vec(coordinates.copied().collect())

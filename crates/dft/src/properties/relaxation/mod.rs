@@ -3,6 +3,7 @@
 mod cell;
 mod checks;
 mod descent;
+mod fixed_volume;
 mod freedom;
 mod optimizer;
 mod stiffness;
@@ -19,6 +20,7 @@ use strum::IntoEnumIterator;
 use self::cell::RelaxedCell;
 pub(crate) use self::cell::{CellValues, STIFFNESS_MARGIN};
 pub(crate) use self::checks::Check;
+pub(crate) use self::fixed_volume::relax_at_fixed_volume;
 use self::freedom::Freedom;
 pub(crate) use self::stiffness::{Slope, Stiffness};
 use super::{
