@@ -172,8 +172,19 @@ fn a_meander_with_twelve_vias_resonates_as_with_them_resolved() {
     let mut meander = model("meander_12_vias");
     meander["boundaries"] = json!(vec!["MUR"; 6]);
     let results = solve(&meander);
-    // This is the resonance with every via resolved, which takes ten times as long.
-    let resolved_ghz = 2.2742;
+    let primitives = meander["primitives"].as_array().unwrap().iter();
+    let resolving = |via: &Value| {
+        let radius = via["radius"].as_f64()?;
+        let corner = |side: f64| {
+            let [x, y, z] = [0, 1, 2].map(|axis| number(&via["start"][axis]));
+            json!([x + side * radius, y + side * radius, z])
+        };
+        Some(json!({ "start": corner(-1.0), "stop": corner(1.0), "cell_mm": [radius, radius, 9] }))
+    };
+    meander["refined_regions"] = primitives.filter_map(resolving).collect();
+    let resolved = solve(&meander);
+    assert!(!has_models(&resolved));
+    let resolved_ghz = number(&resolved["f_res_ghz"]);
     assert_near(&results["f_res_ghz"], resolved_ghz, 0.005 * resolved_ghz);
     assert!(number(&results["cells"]) * number(&results["timesteps"]) < 3e9);
 }
