@@ -18,6 +18,11 @@ const NEAR_PER_A: f64 = 0.03;
 const SPARE_BANDS: usize = 6;
 /// What the noise of the energies and the place of the edge leave open, as a share of a mass.
 const LEAST_ERROR: f64 = 0.02;
+/// A carrier's masses are final if their error is under this share.
+pub(super) const TOLERANCE: f64 = 0.1;
+/// With a larger error than this, the masses say nothing and are left out.
+const MAX_SHOWN_ERROR: f64 = 0.5;
+const MAX_CUTOFF_RAISES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -66,13 +71,38 @@ struct EdgeStates {
 }
 
 impl Carrier {
+    /// The basis changes in steps around an edge, which can spoil a curvature at a cutoff that is
+    /// enough for the gap. The cutoff is raised while it is the cause of too large an error.
     pub(super) fn compute(
         cache: &mut CalculationCache<'_>,
         bands: &Bands,
         kind: Kind,
-        mut edge: Edge,
+        edge: Edge,
     ) -> Result<Self> {
-        let conditions = &bands.conditions;
+        let (mut conditions, mut raises) = (bands.conditions.clone(), 0);
+        loop {
+            let (carrier, cutoff_error) = Self::under(cache, bands, &conditions, kind, edge)?;
+            let is_final = (carrier.relative_uncertainty).is_some_and(|error| error < TOLERANCE);
+            conditions = Axis::Cutoff.refine(&conditions);
+            if is_final
+                || cutoff_error < TOLERANCE / 2.0
+                || raises == MAX_CUTOFF_RAISES
+                || !Axis::Cutoff.allows(&conditions)
+            {
+                return Ok(carrier);
+            }
+            raises += 1;
+        }
+    }
+
+    /// The masses under `conditions`, and the largest share of one that the cutoff leaves open.
+    fn under(
+        cache: &mut CalculationCache<'_>,
+        bands: &Bands,
+        conditions: &Conditions,
+        kind: Kind,
+        mut edge: Edge,
+    ) -> Result<(Self, f64)> {
         let zone = conditions.structure.zone()?;
         let mut special = bands.path.high_symmetry_points().into_iter();
         edge.point = (special.find(|&point| zone.distance(point, edge.point) < NEAR_PER_A))
@@ -98,11 +128,16 @@ impl Carrier {
         };
         let curvatures = around(conditions, None)?;
         let mut errors: Vec<_> = curvatures.along.iter().map(|it| it.step_error).collect();
+        let mut cutoff_error = 0.0_f64;
         for axis in [Axis::Cutoff, Axis::KGrid] {
             let finer = around(&axis.refine(conditions), Some(&curvatures))?;
             for ((error, own), finer) in errors.iter_mut().zip(&curvatures.along).zip(finer.along) {
                 // As on the ladders, all further steps are taken to add up to twice the first.
-                *error += 2.0 * (finer.inverse_mass / own.inverse_mass - 1.0).abs();
+                let from_axis = 2.0 * (finer.inverse_mass / own.inverse_mass - 1.0).abs();
+                *error += from_axis;
+                if axis == Axis::Cutoff {
+                    cutoff_error = cutoff_error.max(from_axis);
+                }
             }
         }
         let is_extremum = curvatures.along.iter().all(|it| it.inverse_mass > 0.0);
@@ -118,10 +153,10 @@ impl Carrier {
             relative_uncertainty: Some(rounded(largest_error))
                 .filter(|error| is_extremum && error.is_finite()),
         };
-        if carrier.relative_uncertainty.is_some() {
+        if (carrier.relative_uncertainty).is_some_and(|error| error < MAX_SHOWN_ERROR) {
             carrier.describe(&curvatures);
         }
-        Ok(carrier)
+        Ok((carrier, cutoff_error))
     }
 
     fn describe(&mut self, Curvatures { is_tensor, along }: &Curvatures) {

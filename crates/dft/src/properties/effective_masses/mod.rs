@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use simgate_bands::GapKind;
 use simgate_verifier::{Finding, Gate, Rules};
 
-use self::carrier::{Carrier, Kind};
+use self::carrier::{Carrier, Kind, TOLERANCE};
 use super::bands::{self, Bands};
 use super::convergence::Convergence;
 use super::{
@@ -17,8 +17,6 @@ use super::{
 use crate::cache::{Conditions, Parameters};
 use crate::engine::{EngineKind, Functional};
 
-/// A carrier's masses are final if their error is under this share.
-const TOLERANCE: f64 = 0.1;
 const ELECTRON_CHECK: &str = "electron_mass_convergence";
 const HOLE_CHECK: &str = "hole_mass_convergence";
 

@@ -175,6 +175,17 @@ fn gallium_arsenide_has_its_split_off_band() {
 }
 
 #[test]
+fn a_step_in_the_basis_does_not_spoil_the_hole_mass_of_magnesium_oxide() {
+    let workspace = Workspace::with_engines();
+    let request = of_builtin("MgO", json!({ "effective_masses": true }));
+    let reply = verified(&mut workspace.client(), request);
+    let along_axis = &reply["effective_masses"]["hole"]["by_direction"][0];
+    assert_eq!(along_axis["direction"], json!([1.0, 0.0, 0.0]), "{reply:#}");
+    // A plain GPAW script gives this heavy hole at 800 eV, with steps of 0.04 /Å.
+    assert_near(&along_axis["masses"][0], 2.114, 0.1);
+}
+
+#[test]
 fn no_method_depends_on_the_use_of_symmetry_or_on_the_fermi_level() {
     let mut python = Command::new(gpaw_python());
     python.args(["-B", "-c", include_str!("symmetry_oracle.py")]);
