@@ -12,6 +12,8 @@ pub enum Effect {
     Updates,
     /// Like `Updates`, but it may take the place of something that the user made.
     Replaces,
+    /// Changes something that the user made, and changes it further on every call.
+    Alters,
     /// Deletes or stops something.
     Destroys,
     /// Costs money.

@@ -142,7 +142,7 @@ impl<S: 'static> Tool<S> {
             .read_only(effect == Effect::Reads)
             .destructive(matches!(
                 effect,
-                Effect::Replaces | Effect::Destroys | Effect::Spends
+                Effect::Replaces | Effect::Alters | Effect::Destroys | Effect::Spends
             ))
             .idempotent(matches!(
                 effect,

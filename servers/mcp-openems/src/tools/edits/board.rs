@@ -15,7 +15,7 @@ pub(super) fn tools() -> Vec<EditTool> {
              keep-out that clears the copper drawn so far.",
             add_feature,
         ),
-        EditTool::new(
+        EditTool::cumulative(
             "oems_transform",
             "Mirrors, then turns about the origin, then shifts primitives and ports.",
             |model, placement: Placement| Ok(format!("moved {} parts", model.place(&placement)?)),

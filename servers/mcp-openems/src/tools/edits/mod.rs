@@ -51,7 +51,7 @@ pub(super) fn tools() -> Vec<Tool<OpenEms>> {
             "oems_edit_model",
             "Makes many changes in one call: all, or none if one is bad. Each \
              is a call of an `oems_set_*`, `oems_add_*`, `oems_delete_*`, repeat, transform or material tool.",
-            full_mode_only(Effect::Replaces),
+            full_mode_only(Effect::Alters),
             edit_model,
         ),
         Tool::new(
@@ -88,10 +88,30 @@ impl EditTool {
         Self::reading_files(name, description, move |model, _, own| change(model, own))
     }
 
+    /// The same for a change that adds up if it is repeated.
+    fn cumulative<A: DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        description: &'static str,
+        change: fn(&mut Model, A) -> Result<String>,
+    ) -> Self {
+        Self::with_effect(name, description, Effect::Alters, move |model, _, own| {
+            change(model, own)
+        })
+    }
+
     /// The same for a change that reads the user's files.
     fn reading_files<A: DeserializeOwned + JsonSchema + 'static>(
         name: &'static str,
         description: &'static str,
+        change: impl Fn(&mut Model, &Files<'_>, A) -> Result<String> + Copy + Send + Sync + 'static,
+    ) -> Self {
+        Self::with_effect(name, description, Effect::Replaces, change)
+    }
+
+    fn with_effect<A: DeserializeOwned + JsonSchema + 'static>(
+        name: &'static str,
+        description: &'static str,
+        effect: Effect,
         change: impl Fn(&mut Model, &Files<'_>, A) -> Result<String> + Copy + Send + Sync + 'static,
     ) -> Self {
         let handler = move |server: &OpenEms, _: &Call<'_>, arguments: WithProject<A>| {
@@ -102,7 +122,7 @@ impl EditTool {
         };
         Self {
             name,
-            tool: Tool::with_closure(name, description, full_mode_only(Effect::Replaces), handler),
+            tool: Tool::with_closure(name, description, full_mode_only(effect), handler),
             apply: Box::new(move |model, files, arguments| {
                 change(model, files, read_arguments(arguments)?)
             }),
