@@ -57,6 +57,11 @@ impl Structure {
         self.lattice().determinant().abs()
     }
 
+    /// In Å³.
+    pub fn volume_per_atom(&self) -> f64 {
+        self.volume() / self.sites.len() as f64
+    }
+
     /// This structure, scaled evenly to a cell of `volume` Å³.
     pub fn with_volume(&self, volume: f64) -> Self {
         Self {

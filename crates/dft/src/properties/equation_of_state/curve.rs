@@ -97,7 +97,7 @@ impl Curve {
         }
         bail!(
             "the energy has no minimum that the search could reach, which ended at {:.1} Å³ for each atom; a crystal that only dispersion binds may have none",
-            volume_per_atom_a3(&conditions.structure)
+            conditions.structure.volume_per_atom()
         )
     }
 
@@ -176,7 +176,7 @@ impl Range<'_, '_> {
         let (relaxed, ground) = relax_at_fixed_volume(self.cache, &start, self.shape_stress_gpa)?;
         let structure = relaxed.structure;
         let point = CurvePoint {
-            volume_a3: volume_per_atom_a3(&structure),
+            volume_a3: structure.volume_per_atom(),
             pressure_gpa: -ground.stress_gpa(&structure).trace() / 3.0,
             energy_ev: ground.energy_ev / structure.sites.len() as f64,
         };
@@ -202,7 +202,7 @@ impl Range<'_, '_> {
         }
         let (fit, volume_a3) = (
             fit_of(&[smaller, larger]),
-            volume_per_atom_a3(&centre.structure),
+            centre.structure.volume_per_atom(),
         );
         let factor = match fit {
             Some(fit) => (fit.volume / volume_a3).clamp(MAX_MOVE_FACTOR.recip(), MAX_MOVE_FACTOR),
@@ -265,8 +265,4 @@ fn shape_stress_gpa(fit: &BirchMurnaghan) -> f64 {
 fn modulus_noise_gpa(error_gpa: f64) -> f64 {
     let [smaller, larger] = END_SHARES;
     2.0 * error_gpa / (larger - smaller)
-}
-
-fn volume_per_atom_a3(structure: &Structure) -> f64 {
-    structure.volume() / structure.sites.len() as f64
 }

@@ -237,5 +237,5 @@ impl Observable for Stress<'_, '_> {
 }
 
 fn volume_per_atom_a3(structure: &Structure) -> Option<f64> {
-    (structure.is_bulk()).then(|| structure.volume() / structure.sites.len() as f64)
+    (structure.is_bulk()).then(|| structure.volume_per_atom())
 }
